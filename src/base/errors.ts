@@ -1,0 +1,91 @@
+/** Every failure code, with the exit status that the CLI gives it. */
+export const ERROR_CODES = {
+  server_error: 1,
+  invalid_result: 1,
+  check_failed: 1,
+  undo_conflict: 1,
+  internal: 1,
+
+  usage: 2,
+  invalid_config: 2,
+  invalid_arguments: 2,
+  unknown_server: 2,
+  unknown_tool: 2,
+  not_found: 2,
+  server_disabled: 2,
+  unsupported: 2,
+  limit_exceeded: 2,
+  state_unreadable: 2,
+  state_unwritable: 2,
+
+  untrusted: 3,
+  denied: 3,
+  approval_required: 3,
+  approval_expired: 3,
+  tool_changed: 3,
+  policy_unreadable: 3,
+  audit_failed: 3,
+  sign_in_required: 3,
+
+  command_not_found: 4,
+  server_exited: 4,
+  server_unreachable: 4,
+  protocol_error: 4,
+  frame_too_large: 4,
+  timeout: 4,
+  outcome_unknown: 4,
+  cancelled: 4,
+} as const;
+
+export type ErrorCode = keyof typeof ERROR_CODES;
+
+/** A failure as plain data: its cause, and the next step. */
+export interface Failure {
+  code: ErrorCode;
+  message: string;
+  suggestion: string;
+  /** For `invalid_arguments` and `invalid_result`: what is wrong with each field. */
+  fields?: FieldError[];
+}
+
+export interface FieldError {
+  /** A JSON Pointer to the field, also when the field is missing. Empty for the whole value. */
+  path: string;
+  message: string;
+}
+
+export class PosternError extends Error implements Failure {
+  override readonly name = 'PosternError';
+  readonly fields?: FieldError[];
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly suggestion: string,
+    options?: { cause?: unknown; fields?: FieldError[] },
+  ) {
+    super(message, options);
+    this.fields = options?.fields;
+  }
+
+  static from(error: unknown): PosternError {
+    if (error instanceof PosternError) return error;
+    return new PosternError('internal', messageOf(error), 'This is a fault in Postern. Please report it.', {
+      cause: error,
+    });
+  }
+
+  toJSON(): Failure {
+    const { code, message, suggestion, fields } = this;
+    return fields ? { code, message, suggestion, fields } : { code, message, suggestion };
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `ENOENT`-style code of a failed system call. */
+export function errnoOf(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}

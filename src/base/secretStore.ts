@@ -1,0 +1,19 @@
+import { join } from 'node:path';
+import { StateFile } from './stateFile.ts';
+
+/** Where tokens and passwords are kept. The editor's `SecretStorage` fits it as it is. */
+export interface SecretStore {
+  get(key: string): PromiseLike<string | undefined>;
+  store(key: string, value: string): PromiseLike<void>;
+  delete(key: string): PromiseLike<void>;
+}
+
+/** The CLI's store: a user-only file in the state folder. */
+export function fileSecretStore(home: string): SecretStore {
+  const file = new StateFile<{ secrets: Record<string, string> }>(join(home, 'secrets.json'), 1, { secrets: {} });
+  return {
+    get: async (key) => file.read().secrets[key],
+    store: (key, value) => file.update(({ secrets }) => ({ secrets: { ...secrets, [key]: value } })),
+    delete: (key) => file.update(({ secrets: { [key]: _removed, ...secrets } }) => ({ secrets })),
+  };
+}

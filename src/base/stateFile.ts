@@ -1,0 +1,52 @@
+import { messageOf, PosternError } from './errors.ts';
+import { PRIVATE_FILE } from './home.ts';
+import { isObject } from './json.ts';
+import { LiveFile } from './liveFile.ts';
+import { unwritable, withLock } from './lock.ts';
+
+/**
+ * A versioned, user-only JSON file that several processes change without losing each other's writes.
+ * One that is damaged or from a newer release is reported and never overwritten.
+ */
+export class StateFile<T extends object> {
+  private readonly file: LiveFile<T>;
+
+  constructor(
+    readonly path: string,
+    private readonly version: number,
+    empty: T,
+  ) {
+    this.file = new LiveFile(path, (text) => (text === undefined ? empty : { ...empty, ...this.parse(text) }));
+  }
+
+  read(): T {
+    try {
+      return this.file.read();
+    } catch (error) {
+      if (error instanceof PosternError) throw error;
+      const suggestion = 'Repair the file, or move it away to start afresh.';
+      throw new PosternError('state_unreadable', `Can't read ${this.path}: ${messageOf(error)}`, suggestion);
+    }
+  }
+
+  /** `change` gets the latest content and returns the next. It must not alter what it is given. */
+  update(change: (current: T) => T): Promise<void> {
+    return withLock(this.path, async () => {
+      const { default: writeFileAtomic } = await import('write-file-atomic');
+      const text = JSON.stringify({ version: this.version, ...change(this.read()) }, undefined, 2);
+      await writeFileAtomic(this.path, `${text}\n`, { mode: PRIVATE_FILE }).catch((error: unknown) => {
+        throw unwritable(this.path, error);
+      });
+    });
+  }
+
+  private parse(text: string): T {
+    const value: unknown = JSON.parse(text);
+    if (!isObject(value) || typeof value.version !== 'number') throw new Error('it has no format version');
+    const { version, ...content } = value;
+    if (version > this.version) {
+      throw new PosternError('state_unreadable', `${this.path} was written by a newer Postern.`, 'Update Postern.');
+    }
+    return content as T;
+  }
+}

@@ -1,0 +1,31 @@
+// Controls other than tab and line ends, format characters (bidirectional, zero-width, tags), and blank fillers.
+const HIDDEN = /(?![\t\n]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
+export function hasHiddenCharacters(text: string): boolean {
+  return text.search(HIDDEN) !== -1;
+}
+
+/** Spells out what a reader can't see and a terminal would obey, as `⟨U+202E⟩`. */
+export function revealHidden(text: string): string {
+  return text.replace(HIDDEN, (found) => `⟨U+${found.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}⟩`);
+}
+
+/** One line of at most `limit` characters, for labels and previews. */
+export function oneLine(text: string, limit = 120): string {
+  const line = revealHidden(text.slice(0, limit * 4).replace(/\s+/g, ' ')).trim();
+  return line.length > limit || text.length > limit * 4 ? `${line.slice(0, limit - 1)}…` : line;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString('en-US')} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+export function formatBytes(bytes: number): string {
+  if (bytes < 1024) return `${bytes} B`;
+  return bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)} KB` : `${(bytes / 1024 ** 2).toFixed(1)} MB`;
+}
+
+export function formatDuration(ms: number): string {
+  if (ms < 10) return `${ms.toFixed(1)} ms`;
+  return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+}

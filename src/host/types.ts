@@ -1,0 +1,147 @@
+import type { Failure, FieldError } from '../base/errors.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { SecretStore } from '../base/secretStore.ts';
+import type { AskInput, ConfigOptions, ServerDefinition } from '../config/types.ts';
+import type {
+  CallToolResult,
+  Catalog,
+  CreateMessageResult,
+  ElicitParams,
+  ElicitResult,
+  RequestOptions,
+  SampleParams,
+  SignInBrowser,
+  Tool,
+} from '../mcp/types.ts';
+import type { Caller, Rule, RuleView } from '../policy/types.ts';
+import type { Effect, FileChange, StorageLimits } from '../records/types.ts';
+
+export interface HostOptions extends ConfigOptions {
+  shell: Shell;
+  secrets: SecretStore;
+  /** Restricted Mode: servers that the workspace defines never start. */
+  restricted?: boolean;
+  /** Follow config and state files as they change. For hosts that outlive one command. */
+  watch?: boolean;
+  /** Whether frames are kept in the state folder. */
+  recording: boolean;
+  /** Also write this host's frames to this file. */
+  captureFile?: string;
+  limits?: Partial<StorageLimits>;
+  /** How long an approval may wait. Five minutes unless set. */
+  approvalTimeoutMs?: number;
+}
+
+/** What the host asks of the person at the editor or the terminal. Where a function is absent, the answer is no. */
+export interface Shell {
+  confirmTrust?(server: ServerView, signal: AbortSignal): Promise<boolean>;
+  /** The signal fires when the request is withdrawn. An answer after that is ignored. */
+  approve?(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer>;
+  askInput?: AskInput;
+  elicit?(server: string, params: ElicitParams, signal: AbortSignal): Promise<ElicitResult>;
+  /** Asked at each server start. Resolves to nothing where no model can be had. */
+  sampler?(): Promise<Sampler | undefined>;
+  browser?(server: string): SignInBrowser;
+}
+
+/** Gets the user's approval, then the model's answer. */
+export type Sampler = (server: string, params: SampleParams, signal: AbortSignal) => Promise<CreateMessageResult>;
+
+export type ServerState = 'stopped' | 'starting' | 'running' | 'stopping' | 'restarting' | 'failed';
+
+/** A server as shells show it. Secrets in the definition are masked. */
+export interface ServerView extends Omit<ServerDefinition, 'secrets'> {
+  state: ServerState;
+  /** `changed`: trusted once, with other launch settings. `restricted`: Restricted Mode forbids it. */
+  trust: 'trusted' | 'untrusted' | 'changed' | 'restricted';
+  /** The whole command line or URL, quoted so that each argument can be told apart. */
+  commandLine: string;
+  /** Why it is `failed` or `restarting`. */
+  failure?: Failure;
+  pid?: number;
+  /** The live catalog, or else the last known one. */
+  catalog?: Catalog;
+}
+
+export interface ToolView {
+  server: string;
+  tool: Tool;
+  /** What the tool's definition alone suggests. Each call is still judged with its arguments. */
+  risk: 'read' | 'write' | 'destructive';
+  /** Set while the definition differs from the accepted one. `before` is absent for a tool that was added. */
+  change?: ToolChange;
+  /** Signs of a poisoned description, in plain words. */
+  flags: string[];
+  /** The user hid it from agents. */
+  switchedOff: boolean;
+}
+
+export interface ToolChange {
+  before?: Tool;
+  after: Tool;
+}
+
+export interface CallRequest extends RequestOptions {
+  server: string;
+  tool: string;
+  args: unknown;
+  caller: Caller;
+  /** The caller's own words on why it makes the call. */
+  reason?: string;
+  /** The caller's `_meta`. */
+  meta?: JsonObject;
+  /** Told when the call starts to wait for approval, and when it is sent. */
+  onStage?: (stage: 'approval' | 'sent') => void;
+}
+
+export interface CallResult {
+  id: string;
+  traceId: string;
+  /** Secrets in it are masked when the caller is an agent. */
+  result: CallToolResult;
+  /** What was sent, which the user may have edited. */
+  args: JsonObject;
+  /** Why the call was allowed. */
+  why: string;
+  durationMs: number;
+  effect?: Effect;
+}
+
+/** One question to the user. Plain JSON. */
+export interface ApprovalRequest {
+  /** New for each question, also when the same call asks again after an edit. */
+  id: string;
+  callId: string;
+  caller: Caller;
+  /** The caller's own words: a claim, not a fact. */
+  reason?: string;
+  server: string;
+  tool: Tool;
+  args: JsonObject;
+  /** Why this call asks, in plain words. */
+  risks: string[];
+  /** The `ask` rule that matched. */
+  rule?: RuleView;
+  /** A prediction from the arguments. */
+  changes: FileChange[];
+  /** The local files that the arguments name. */
+  paths: string[];
+  /** Why the call can't be undone, or can be only in part. Absent when undo covers it. */
+  noUndo?: string;
+  toolChange?: ToolChange;
+  /** What may be allowed from now on, narrowest first. Empty where no rule could stop this call from asking. */
+  offers: Array<{ rule: Rule; summary: string }>;
+  /** The user's last edit and why it was refused. `args` is then still what it was before that edit. */
+  rejectedEdit?: { args: unknown; errors: FieldError[] };
+  /** Epoch milliseconds. */
+  expiresAt: number;
+}
+
+export type ApprovalAnswer =
+  /** `acceptChange` also accepts the tool's changed definition. `flag` marks an answer given by `--yes`. */
+  | { choice: 'once'; acceptChange?: boolean; flag?: boolean }
+  /** `offer` is an index into `offers`. */
+  | { choice: 'window' | 'always'; offer: number }
+  /** The edited call is validated and decided afresh, and shown again unless a rule denies it. */
+  | { choice: 'edit'; args: unknown }
+  | { choice: 'deny'; message?: string };

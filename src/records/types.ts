@@ -1,0 +1,67 @@
+import type { ErrorCode } from '../base/errors.ts';
+import type { JsonObject } from '../base/json.ts';
+
+/** A change to one local file: predicted before a call, or observed after it. */
+export interface FileChange {
+  path: string;
+  kind: 'create' | 'modify' | 'delete' | 'move';
+  movedTo?: string;
+  /** The text on each side. Absent where the file does not exist, or where `note` says why it can't be shown. */
+  before?: string;
+  after?: string;
+  note?: string;
+}
+
+/** What a call really did to the local files that it named. */
+export interface Effect {
+  changed: Array<Pick<FileChange, 'path' | 'kind'>>;
+  /** Set when the call reported success but changed nothing, or something other than the prediction. */
+  flag?: 'no-change' | 'differs';
+  undoable: boolean;
+}
+
+export type DecidedBy = 'risk' | 'rule' | 'grant' | 'user' | 'flag' | 'host';
+
+/** What is known of a call once it has been decided. */
+export interface CallRecord {
+  id: string;
+  /** ISO 8601, on the host's clock. */
+  time: string;
+  caller: string;
+  server: string;
+  tool: string;
+  /** The arguments with secrets masked and long values shortened. */
+  args: JsonObject;
+  /** Whether `args` is exactly what was sent, so that the call can be made again from it. */
+  argsComplete: boolean;
+  /** The reason that the caller stated. */
+  reason?: string;
+  decision: 'allow' | 'deny';
+  /** `flag` is `--yes`. `host` is a refusal before policy: an unknown tool, invalid arguments, no approver. */
+  decidedBy: DecidedBy;
+  /** Why it was decided so, with the rule if there was one. */
+  why: string;
+  approvalMs?: number;
+  traceId: string;
+}
+
+export interface CallOutcome {
+  /** `error` is the tool's own `isError`. `unknown` is a call that may have run but was never answered. */
+  outcome: 'ok' | 'error' | 'refused' | 'failed' | 'cancelled' | 'unknown';
+  /** Without the wait for approval. */
+  durationMs: number;
+  resultBytes: number;
+  errorCode?: ErrorCode;
+  effect?: Effect;
+}
+
+/** One call in the audit. */
+export interface AuditEntry extends CallRecord, CallOutcome {
+  undone?: boolean;
+}
+
+export interface StorageLimits {
+  captureBytes: number;
+  auditBytes: number;
+  undoBytes: number;
+}
