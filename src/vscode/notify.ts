@@ -1,0 +1,39 @@
+import * as vscode from 'vscode';
+import { PosternError } from '../base/errors.ts';
+import { oneLine } from '../base/text.ts';
+import type { Editor } from './editor.ts';
+
+/** Text for a notification or an input box, where `[label](command:…)` would become a link. */
+export function plainMessage(text: string, limit = 600): string {
+  return oneLine(text, limit).replaceAll('](', '] (');
+}
+
+/** Text for a quick pick or the status bar, where `$(name)` would become an icon. */
+export function plainLabel(text: string, limit?: number): string {
+  return oneLine(text, limit).replaceAll('$(', '$\u200a(');
+}
+
+/** Tells the cause and the next step. What the user cancelled is no news to them. */
+export function showFailure(error: unknown): void {
+  if (error instanceof vscode.CancellationError) return;
+  const { code, message, suggestion } = PosternError.from(error);
+  if (code === 'cancelled') return;
+  void vscode.window.showErrorMessage(`${plainMessage(message)} ${plainMessage(suggestion, 380)}`);
+}
+
+/** Registers a command whose failures are shown as plain text. It then resolves to `undefined`. */
+export function registerCommand<Args extends unknown[]>(
+  editor: Editor,
+  id: string,
+  handler: (...args: Args) => unknown,
+): void {
+  const run = async (...args: Args): Promise<unknown> => {
+    try {
+      return await handler(...args);
+    } catch (error) {
+      showFailure(error);
+      return undefined;
+    }
+  };
+  editor.context.subscriptions.push(vscode.commands.registerCommand(id, run));
+}

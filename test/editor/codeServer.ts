@@ -1,0 +1,90 @@
+import { execFile, execFileSync, spawn } from 'node:child_process';
+import { cpSync, existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, delimiter, dirname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import which from 'which';
+import { eventually, ROOT } from '../support/scratch.ts';
+
+/** How long any one step may take. Generous, because only a failing test waits it out. */
+export const PATIENCE_MS = 60_000;
+
+const CACHE = join(homedir(), '.cache/postern/editor');
+
+/** Installs the VSIX and the test extensions in a profile inside `box`, and serves it on loopback. */
+export async function startCodeServer(box, { settings, extensions, restricted, env: extraEnv }) {
+  const program = which.sync('code-server', { nothrow: true, path: `${process.env.PATH}${delimiter}${CACHE}/bin` });
+  if (!program) {
+    throw new Error(`Editor tests need code-server: micromamba create -y -p ${CACHE} -c conda-forge code-server`);
+  }
+  const vsix = resolve(process.env.POSTERN_VSIX ?? join(ROOT, 'postern.vsix'));
+  if (!existsSync(vsix)) throw new Error(`There is no ${vsix}. Run: npm run package`);
+
+  const profile = join(box.root, 'editor');
+  box.write(join(profile, 'data/User/settings.json'), settings);
+  box.write(join(profile, 'config.yaml'), 'auth: none\n');
+  for (const folder of extensions) cpSync(folder, join(profile, 'extensions', basename(folder)), { recursive: true });
+
+  // code-server from conda-forge runs on the first `node` in PATH, and needs the one that it came with.
+  const PATH = `${dirname(realpathSync(program))}${delimiter}${box.env.PATH}`;
+  const options = { cwd: profile, env: { ...box.env, PATH, EXTENSIONS_GALLERY: '{}', ...extraEnv } };
+  const args = [
+    `--user-data-dir=${profile}/data`,
+    `--extensions-dir=${profile}/extensions`,
+    `--config=${profile}/config.yaml`,
+  ];
+  await promisify(execFile)(program, [...args, '--install-extension', vsix], options);
+
+  args.push('--bind-addr=127.0.0.1:0', '--disable-telemetry', '--disable-update-check', '--disable-proxy');
+  if (!restricted) args.push('--disable-workspace-trust');
+  const child = spawn(program, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += text));
+
+  const processes = () => descendants(child.pid!);
+  const end = () => {
+    if (child.exitCode !== null || child.signalCode !== null) return;
+    for (const pid of [child.pid!, ...processes()]) signal(pid, 'SIGKILL');
+  };
+  const interrupted = () => process.exit(1);
+  process.once('exit', end).once('SIGTERM', interrupted).once('SIGINT', interrupted);
+  box.defer(() => {
+    process.off('exit', end).off('SIGTERM', interrupted).off('SIGINT', interrupted);
+    end();
+  });
+
+  const url = await eventually(() => {
+    if (child.exitCode !== null) throw new Error(`code-server ended at start:\n${output}`);
+    return /listening on (http:\/\/127\.0\.0\.1:\d+\/)/.exec(output)?.[1];
+  }, PATIENCE_MS);
+  return { url: url as string, profile, processes };
+}
+
+/** A process that has ended but was not yet collected by its parent counts as ended. */
+export function isAlive(pid: number) {
+  return processTable().some((row) => row.pid === pid);
+}
+
+function descendants(root: number) {
+  const table = processTable();
+  const found = [root];
+  for (const parent of found) found.push(...table.filter((row) => row.parent === parent).map((row) => row.pid));
+  return found.slice(1);
+}
+
+function processTable() {
+  return execFileSync('ps', ['-A', '-o', 'pid=,ppid=,stat='], { encoding: 'utf8' })
+    .trim()
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/))
+    .filter(([, , state]) => !state.startsWith('Z'))
+    .map(([pid, parent]) => ({ pid: Number(pid), parent: Number(parent) }));
+}
+
+function signal(pid: number, name: NodeJS.Signals) {
+  try {
+    process.kill(pid, name);
+  } catch {
+    // It ended with its parent.
+  }
+}

@@ -1,0 +1,139 @@
+import type { Frame, Locator, Page } from 'playwright-core';
+import { eventually } from '../support/scratch.ts';
+import { PATIENCE_MS } from './codeServer.ts';
+
+type Text = string | RegExp;
+
+const exactly = (text: Text) =>
+  typeof text === 'string' ? new RegExp(`^\\s*${text.replace(/[^\w\s]/g, '\\$&')}\\s*$`) : text;
+const matches = (text: string, wanted: Text) =>
+  typeof wanted === 'string' ? text.includes(wanted) : wanted.test(text);
+
+/** Waits until `read` gives text that holds `wanted`, and returns it. A failure shows the last text. */
+export async function waitForText(read: () => Promise<string>, wanted: Text): Promise<string> {
+  let last = '';
+  await eventually(async () => matches((last = await read()), wanted), PATIENCE_MS).catch((cause) => {
+    throw new Error(`Waited for ${wanted}, but saw:\n${last}`, { cause });
+  });
+  return last;
+}
+
+/** What a user sees and clicks. A view is named by its title, such as `Servers`, and a row by its label. */
+export function workbench(page: Page) {
+  const view = (title: string) =>
+    page.locator('.pane').filter({ has: page.locator('.pane-header h3.title', { hasText: exactly(title) }) });
+
+  const row = (title: string, label: Text): Locator =>
+    view(title)
+      .locator('.monaco-list-rows > .monaco-list-row')
+      .filter({ has: page.locator('.label-name', { hasText: exactly(label) }) })
+      .first();
+
+  const readTree = (title: string): Promise<string> =>
+    view(title)
+      .locator('.monaco-list-rows > .monaco-list-row')
+      .evaluateAll((rows) =>
+        rows
+          .sort((a, b) => Number(a.dataset.index) - Number(b.dataset.index))
+          .map((item) => {
+            const [label, description] = ['.label-name', '.label-description'].map(
+              (part) => item.querySelector(part)?.textContent,
+            );
+            const indent = '  '.repeat(Number(item.getAttribute('aria-level')) - 1);
+            return `${indent}${label}${description ? ` [${description}]` : ''}`;
+          })
+          .join('\n'),
+      );
+
+  const setExpanded = async (title: string, label: Text, expanded: boolean) => {
+    const item = row(title, label);
+    if ((await item.getAttribute('aria-expanded')) !== String(expanded))
+      await item.locator('.monaco-tl-twistie').click();
+  };
+
+  const quickInput = page.locator('.quick-input-widget');
+  const dialog = page.locator('.monaco-dialog-box');
+
+  return {
+    view,
+    row,
+    /** The rows on screen, one a line, as `  label [description]`. With `wanted`, waits until they hold it. */
+    tree: (title: string, wanted?: Text) => (wanted ? waitForText(() => readTree(title), wanted) : readTree(title)),
+    clickRow: (title: string, label: Text) => row(title, label).locator('.label-name').click(),
+    expand: (title: string, label: Text) => setExpanded(title, label, true),
+    collapse: (title: string, label: Text) => setExpanded(title, label, false),
+
+    /** Clicks one of the icons that a row shows under the pointer. */
+    async rowAction(title: string, label: Text, action: string) {
+      const button = row(title, label).getByRole('button', { name: action });
+      // A row that is redrawn under a still pointer hides its icons.
+      await eventually(async () => (await row(title, label).hover(), button.isVisible()), PATIENCE_MS);
+      await button.click();
+    },
+
+    /** Chooses from a row's context menu. */
+    async rowMenu(title: string, label: Text, entry: string) {
+      await row(title, label).click({ button: 'right' });
+      await page.getByRole('menuitem', { name: entry }).hover();
+      await page.keyboard.press('Enter');
+    },
+
+    /** Rests the pointer on a row, and gives its tooltip. */
+    async tooltip(title: string, label: Text): Promise<Locator> {
+      await page.mouse.move(700, 5);
+      const hover = page.locator('.monaco-hover.workbench-hover');
+      await hover.waitFor({ state: 'hidden' });
+      await row(title, label).locator('.label-name').hover();
+      await hover.waitFor();
+      return hover;
+    },
+
+    quickInput,
+    /** Types in the open quick pick, if `typed` is given, and clicks the entry. */
+    async pick(label: Text, typed?: string) {
+      if (typed !== undefined) await quickInput.locator('input[type=text]').fill(typed);
+      const name = page.locator('.label-name', { hasText: exactly(label) });
+      await quickInput.locator('.monaco-list-row').filter({ has: name }).first().click();
+    },
+    /** Answers the open input box. */
+    async input(text: string) {
+      await quickInput.locator('input[type=text], input[type=password]').fill(text);
+      await page.keyboard.press('Enter');
+    },
+
+    dialog,
+    /** Waits for a modal dialog, clicks a button, and returns the dialog's text. */
+    async answerDialog(button: Text) {
+      const choice = dialog.getByRole('button', { name: exactly(button) });
+      await choice.waitFor();
+      const text = await dialog.innerText();
+      await choice.click();
+      return text;
+    },
+
+    /** Waits for a notification that holds the text. */
+    async notification(text: Text): Promise<Locator> {
+      const toast = page.locator('.notification-toast', { hasText: text }).first();
+      await toast.waitFor();
+      return toast;
+    },
+
+    /** The content of the visible webview whose panel, view or page has this title. Ask again once it was hidden. */
+    webview: (title: Text): Promise<Frame> =>
+      eventually(async () => {
+        for (const frame of page.frames()) if (await isWebview(frame, title).catch(() => false)) return frame;
+        return undefined;
+      }, PATIENCE_MS).catch((cause) => {
+        throw new Error(`No visible webview has the title ${title}.`, { cause });
+      }),
+  };
+}
+
+async function isWebview(frame: Frame, title: Text) {
+  const outer = frame.parentFrame();
+  if (!outer?.parentFrame()) return false;
+  const element = await frame.frameElement();
+  if ((await element.getAttribute('id')) !== 'active-frame') return false;
+  if (!(await (await outer.frameElement()).isVisible())) return false;
+  return [await element.getAttribute('title'), await frame.title()].some((text) => text && matches(text, title));
+}
