@@ -1,0 +1,2 @@
+/** What any page may ask for. */
+export type PageIntent = { type: 'ready' } | { type: 'copy'; text: string };
