@@ -1,0 +1,198 @@
+import { PosternError } from '../../base/errors.ts';
+import { Emitter } from '../../base/events.ts';
+import { unwritable } from '../../base/lock.ts';
+import type { Tap, TapSource } from '../../base/wire.ts';
+import type { Redactor } from '../redactor.ts';
+import { type CapturedEvent, FrameEncoder, isLarge, sizeOf } from './encode.ts';
+import { Segments } from './segments.ts';
+import { FileSink, SegmentSink, type Sink } from './sinks.ts';
+import { StderrLines } from './stderrLines.ts';
+
+export interface CaptureOptions {
+  home: string;
+  folders: readonly string[];
+  redactor: Redactor;
+  /** Whether frames are kept in the state folder. */
+  recording: boolean;
+  /** Also write them to this file. */
+  file?: string;
+  maxBytes?: number;
+}
+
+interface Queued {
+  time: number;
+  encoder: FrameEncoder;
+  event: CapturedEvent;
+}
+
+const DELAY_MS = 5;
+const SLICE_MS = 8;
+const BATCH_CHARACTERS = 64 * 1024;
+/** Room for two of the largest frames. Past it frames are counted and dropped, because traffic must never wait. */
+const MAX_QUEUED_BYTES = 320 * 1024 * 1024;
+const FRAME_OVERHEAD_BYTES = 1024;
+
+/** Records every connection of one host. A tap only queues; masking and writing happen later, in short slices. */
+export class Capture {
+  readonly segments: Segments;
+  /** Why frames could not be kept in the state folder, until they can again. */
+  failure: PosternError | undefined;
+
+  private readonly written = new Emitter();
+  /** Fires after frames reach the disk, or fail to. */
+  readonly onDidWrite = this.written.event;
+
+  private readonly id = `${process.pid}-${Math.random().toString(36).slice(2, 6)}`;
+  private readonly store: SegmentSink;
+  private readonly file: FileSink | undefined;
+  private fileFailure: PosternError | undefined;
+  private readonly holding = new Set<StderrLines>();
+  private readonly overflow = new Map<FrameEncoder, number>();
+  private connections = 0;
+  private queue: Queued[] = [];
+  private queuedBytes = 0;
+  private work: Generator<void> | undefined;
+  private clockOffset = performance.timeOrigin;
+  private pruning: Promise<void> = Promise.resolve();
+  private pruneWaiting = false;
+  private watchingExit = false;
+  private closed = false;
+
+  constructor(private readonly options: CaptureOptions) {
+    this.segments = new Segments(options.home, options.folders, options.maxBytes);
+    this.store = new SegmentSink(this.segments, () => this.prune());
+    this.file = options.file === undefined ? undefined : new FileSink(options.file);
+  }
+
+  get recording(): boolean {
+    return this.options.recording;
+  }
+
+  configure({ recording, maxBytes }: Pick<CaptureOptions, 'recording' | 'maxBytes'>): void {
+    this.flush();
+    this.options.recording = recording;
+    this.segments.configuredBytes = maxBytes;
+    this.store.close();
+    this.prune();
+  }
+
+  tap(source: TapSource): Tap {
+    const encoder = new FrameEncoder(`${this.id}.${++this.connections}`, source, this.options.redactor);
+    const stderr = new StderrLines((bytes) => this.enqueue(encoder, { kind: 'stderr', bytes }));
+    return (event) => {
+      if (event.kind === 'stderr') {
+        stderr.push(event.bytes);
+        if (stderr.isHolding) this.holding.add(stderr);
+        return;
+      }
+      if (event.kind === 'exit' && this.holding.delete(stderr)) stderr.release();
+      this.enqueue(encoder, event);
+    };
+  }
+
+  /** Writes all that is queued, now. */
+  flush(): void {
+    while (this.work) if (this.work.next().done) this.work = undefined;
+  }
+
+  /** Throws if the file that the user named could not be written. */
+  async close(): Promise<void> {
+    if (this.closed) return this.pruning;
+    this.finish();
+    this.closed = true;
+    process.off('exit', this.finish);
+    if (this.file) this.fileFailure ??= attempt(this.file, []);
+    this.store.close();
+    this.file?.close();
+    await this.pruning;
+    if (this.fileFailure) throw this.fileFailure;
+  }
+
+  private readonly finish = (): void => {
+    for (const stderr of this.holding) stderr.release();
+    this.flush();
+  };
+
+  private enqueue(encoder: FrameEncoder, event: CapturedEvent): void {
+    if (this.closed || !(this.options.recording || this.file)) return;
+    if (this.queuedBytes > MAX_QUEUED_BYTES) {
+      this.overflow.set(encoder, (this.overflow.get(encoder) ?? 0) + 1);
+      return;
+    }
+    if (!this.work) this.begin();
+    this.queuedBytes += sizeOf(event) + FRAME_OVERHEAD_BYTES;
+    this.queue.push({ time: this.clockOffset + performance.now(), encoder, event });
+  }
+
+  private begin(): void {
+    // The precise clock stands still while the machine sleeps.
+    const drift = Date.now() - (this.clockOffset + performance.now());
+    if (Math.abs(drift) > 1000) this.clockOffset += drift;
+    if (!this.watchingExit) process.on('exit', this.finish);
+    this.watchingExit = true;
+    const work = (this.work = this.drain());
+    const slice = (): void => {
+      const deadline = performance.now() + SLICE_MS;
+      while (this.work === work && performance.now() < deadline) if (work.next().done) this.work = undefined;
+      if (this.work === work) setImmediate(slice);
+    };
+    setTimeout(slice, DELAY_MS).unref();
+  }
+
+  private *drain(): Generator<void> {
+    while (this.queue.length > 0) {
+      const { queue } = this;
+      this.queue = [];
+      let batch = '';
+      for (const { time, encoder, event } of queue) {
+        const large = isLarge(event);
+        if (!large) batch += encoder.line(time, event);
+        if (batch && (large || batch.length > BATCH_CHARACTERS)) {
+          this.write([Buffer.from(batch)]);
+          batch = '';
+          yield;
+        }
+        if (large) this.write(yield* encoder.largeLine(time, event));
+        this.queuedBytes -= sizeOf(event) + FRAME_OVERHEAD_BYTES;
+      }
+      if (batch) this.write([Buffer.from(batch)]);
+      for (const [encoder, frames] of this.overflow) {
+        this.overflow.delete(encoder);
+        this.enqueue(encoder, { kind: 'dropped', frames });
+        if (this.queuedBytes > MAX_QUEUED_BYTES) break;
+      }
+    }
+  }
+
+  private write(lines: Buffer[]): void {
+    if (this.file) this.fileFailure ??= attempt(this.file, lines);
+    if (!this.options.recording) return;
+    this.failure = attempt(this.store, lines);
+    this.written.fire();
+  }
+
+  private prune(): void {
+    if (this.pruneWaiting) return;
+    this.pruneWaiting = true;
+    this.pruning = this.pruning
+      .then(() => {
+        this.pruneWaiting = false;
+        return this.segments.prune();
+      })
+      .catch((error: unknown) => void (this.failure = failureOf(this.store, error)));
+  }
+}
+
+function attempt(sink: Sink, lines: Buffer[]): PosternError | undefined {
+  try {
+    sink.write(lines);
+    return undefined;
+  } catch (error) {
+    sink.close();
+    return failureOf(sink, error);
+  }
+}
+
+function failureOf(sink: Sink, error: unknown): PosternError {
+  return error instanceof PosternError ? error : unwritable(sink.path, error);
+}
