@@ -1,0 +1,88 @@
+/** A credential that can be told by its form alone. */
+export interface TokenShape {
+  /** In plain words. */
+  kind: string;
+  /** Regular expression sources: how it starts, and the rest. */
+  start: string;
+  rest: string;
+}
+
+// Every repeat is bounded, so that no input makes a scan slower than linear.
+export const TOKEN_SHAPES: readonly TokenShape[] = [
+  { kind: 'a GitHub token', start: 'gh[pousr]_', rest: '[A-Za-z0-9]{30,255}' },
+  { kind: 'a GitHub token', start: 'github_pat_', rest: '\\w{40,255}' },
+  { kind: 'a GitLab token', start: 'glpat-', rest: '[\\w-]{20,300}(?:\\.\\w{2}\\.\\w{9})?' },
+  { kind: 'an Anthropic key', start: 'sk-', rest: 'ant-[\\w-]{20,300}' },
+  {
+    kind: 'an API key',
+    start: 'sk-',
+    rest: '(?:(?:proj|svcacct|admin|or-v1|live)-[\\w-]{20,300}|[A-Za-z0-9]{20,300})',
+  },
+  { kind: 'a Stripe key', start: '[sr]k_(?:live|test)_', rest: '[A-Za-z0-9]{16,255}' },
+  { kind: 'a webhook secret', start: 'whsec_', rest: '[A-Za-z0-9+/=]{24,255}' },
+  { kind: 'an AWS access key', start: 'A[KS]IA', rest: '[A-Z0-9]{16}(?![A-Za-z0-9+])' },
+  { kind: 'a Google API key', start: 'AIza', rest: '[\\w-]{35}(?![\\w+/-])' },
+  { kind: 'a Google client secret', start: 'GOCSPX-', rest: '[\\w-]{24,64}' },
+  { kind: 'a Google access token', start: 'ya29\\.', rest: '[\\w.-]{30,4096}' },
+  { kind: 'a Slack token', start: 'xox[abeoprs]-', rest: '\\d[A-Za-z0-9-]{10,255}' },
+  { kind: 'a Slack token', start: 'xapp-', rest: '\\d-[A-Za-z0-9-]{10,255}' },
+  { kind: 'a Slack webhook', start: 'hooks\\.slack\\.com', rest: '/services/T\\w{2,20}/B\\w{2,20}/\\w{16,64}' },
+  { kind: 'an npm token', start: 'npm_', rest: '[A-Za-z0-9]{36,64}' },
+  { kind: 'a PyPI token', start: 'pypi-', rest: 'AgE[\\w-]{50,1024}' },
+  { kind: 'a Hugging Face token', start: 'hf_', rest: '[A-Za-z0-9]{34,64}' },
+  { kind: 'a Groq key', start: 'gsk_', rest: '[A-Za-z0-9]{48,64}' },
+  { kind: 'a SendGrid key', start: 'SG\\.', rest: '[\\w-]{20,24}\\.[\\w-]{39,50}' },
+  { kind: 'a Shopify token', start: 'shp(?:at|ca|pa|ss)_', rest: '[A-Za-z0-9]{32,64}' },
+  { kind: 'a Linear key', start: 'lin_api_', rest: '[A-Za-z0-9]{32,128}' },
+  { kind: 'a Notion token', start: 'ntn_', rest: '[A-Za-z0-9]{40,64}' },
+  { kind: 'a Docker token', start: 'dckr_pat_', rest: '[\\w-]{27,64}' },
+  { kind: 'a Vault token', start: 'hv[sbr]\\.', rest: '[\\w-]{24,512}' },
+  { kind: 'a JSON Web Token', start: 'eyJ', rest: '[\\w-]{8,2048}\\.eyJ[\\w-]{4,16384}\\.[\\w-]{8,2048}' },
+];
+
+/**
+ * How much a name says of its value. Any value under a `password` name is secret. One under a `credential` name is,
+ * unless it is short or prose. One under a `vague` name, such as `token`, must also look generated.
+ */
+export type KeyStrength = 'password' | 'credential' | 'vague';
+
+/** The last word of every secret name, for scans to look for. */
+export const KEY_ENDINGS = 'pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth(?:orization)?|cookie|pat';
+
+const ENDING = new RegExp(`(?:${KEY_ENDINGS})$`, 'i');
+const NOT_A_VALUE = /^(?:is|has|use|show|hide|require[sd]?|needs?|enable|allow|no)_/;
+const PASSWORD = /(?:password|passwd|passphrase)$|_pwd$|(?:^|_)(?:db|smtp|mail|user|admin|root|redis|mysql|pg)_pass$/;
+const POSITION_TOKEN =
+  /(?:page|paging|pagination|next|prev|previous|progress|continuation|continue|cursor|sync|delta|resume|resumption|cancel|cancellation|idempotency|change|start|end|stop|result|done|bos|eos|pad|unk|sep|cls|mask|max|per|design)_?token$/;
+const CREDENTIAL =
+  /secret$|.token$|(?:api|access|secret|private|signing|encryption|master|account|license|auth|subscription|role)_?key$|(?:^|_)(?:authorization|cookie)$/;
+const LOOKUP_KEY =
+  /(?:public|publishable|primary|foreign|sort|partition|cache|storage|idempotency|project|object)_key$/;
+
+export function keyStrength(name: string): KeyStrength | undefined {
+  if (name.length > 100 || !ENDING.test(name)) return undefined;
+  const words = name
+    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
+    .replace(/[-. ]/g, '_')
+    .toLowerCase();
+  if (NOT_A_VALUE.test(words) || POSITION_TOKEN.test(words) || LOOKUP_KEY.test(words)) return undefined;
+  if (PASSWORD.test(words) || /_PASS$|^Pwd$/.test(name)) return 'password';
+  if (CREDENTIAL.test(words)) return 'credential';
+  return /^token$|(?:^|_)(?:credentials?|auth)$/.test(words) || /_(?:KEY|PAT)$/.test(name) ? 'vague' : undefined;
+}
+
+/** Whether a variable, header or field of this name holds a secret: `GITHUB_TOKEN` does, `nextPageToken` does not. */
+export function isSecretKey(name: string): boolean {
+  return keyStrength(name) !== undefined;
+}
+
+let wholeShape: RegExp | undefined;
+
+/** Whether a value is a credential by its form, whatever its name: a known token, a private key, a URL's password. */
+export function looksSecret(value: string): boolean {
+  wholeShape ??= new RegExp(
+    `(?<![\\w-])(?:${TOKEN_SHAPES.map(({ start, rest }) => start + rest).join('|')})` +
+      '|PRIVATE KEY(?: BLOCK)?-----|://[^\\s/@:]{0,256}:[^\\s/@]{1,256}@|^Bearer \\S{8}',
+  );
+  return wholeShape.test(value);
+}

@@ -1,0 +1,58 @@
+import { type Span, startsWord } from './span.ts';
+
+/** Anything shorter would blank out ordinary words and numbers. */
+const SHORTEST = 6;
+/** Below this length a value could be part of a longer word by chance. */
+const UNMISTAKABLE = 12;
+
+/** The secrets that Postern was given, in each spelling that they travel in. */
+export class KnownValues {
+  private readonly values = new Set<string>();
+  /** Spellings by their longest run of letters and digits, which no escaping changes. */
+  private readonly spellings = new Map<string, Set<string>>();
+  private anchors: RegExp | undefined;
+
+  add(given: string): void {
+    const value = given.trim();
+    if (value.length < SHORTEST || this.values.has(value)) return;
+    this.values.add(value);
+    const escaped = JSON.stringify(value).slice(1, -1);
+    const form = new URLSearchParams({ v: value }).toString().slice(2);
+    const component = encodeURIComponent(Buffer.from(value).toString());
+    const anchor = (value.match(/[A-Za-z\d]{1,64}/g) ?? []).reduce((a, b) => (b.length > a.length ? b : a), '');
+    const spellings = this.spellings.get(anchor) ?? new Set();
+    for (const spelling of [value, escaped, form, component]) spellings.add(spelling);
+    this.spellings.set(anchor, spellings);
+    this.anchors = undefined;
+    // A header's credential also travels without its scheme.
+    this.add(/^(?:bearer|basic|token) +(\S+)$/i.exec(value)?.[1] ?? '');
+  }
+
+  has(text: string): boolean {
+    return this.values.has(text);
+  }
+
+  hasCue(text: string): boolean {
+    if (this.spellings.size === 0) return false;
+    this.anchors ??= new RegExp([...this.spellings.keys()].join('|'));
+    return this.anchors.test(text);
+  }
+
+  scan(text: string, spans: Span[]): void {
+    if (!this.hasCue(text)) return;
+    for (const [anchor, spellings] of this.spellings) {
+      if (!text.includes(anchor)) continue;
+      for (const spelling of spellings) {
+        for (
+          let start = text.indexOf(spelling);
+          start !== -1;
+          start = text.indexOf(spelling, start + spelling.length)
+        ) {
+          const end = start + spelling.length;
+          const inWord = !startsWord(text, start) || /[A-Za-z\d]/.test(text.charAt(end));
+          if (spelling.length >= UNMISTAKABLE || !inWord) spans.push({ start, end, kind: 'a configured secret' });
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import { KEY_ENDINGS, TOKEN_SHAPES } from '../../base/secretShapes.ts';
+import { assignedSecret, isStandIn } from './namedValues.ts';
+import { matchAt, type Span, startsWord } from './span.ts';
+
+const KEY_BLOCK = /PRIVATE KEY(?: BLOCK)?-----(?<=BEGIN [A-Z\d ]{11,40}-----)(?:\s|\\{1,4}[nr]){0,80}/y;
+const BASE64_LINES = /(?:[A-Za-z\d+/=]|(?:\s|\\{1,4}[nr]){1,80}(?=[A-Za-z\d+/=]{16})){1,16384}/y;
+const USERINFO = /(:\/\/[^\s/@:"'<>]{0,256}:)([^\s/"'<>]{1,256})@[\w[]|(:\/\/)([\w-]{20,256})@/y;
+const BEARER = /Bearer ([\w.~+/-]{16,4096}=*)/y;
+
+/** Finds secrets by their form or their name. One pass looks for short cues, and only those are examined. */
+export class ShapeScan {
+  private readonly shapes = TOKEN_SHAPES.map(({ kind, start, rest }) => ({
+    kind,
+    pattern: new RegExp(start + rest, 'y'),
+  }));
+
+  // A cue must still show when the text is JSON-escaped, since a text without one is never decoded.
+  private readonly formCue = new RegExp(
+    [
+      ...new Set(TOKEN_SHAPES.map(({ start }) => start)),
+      'PRIVATE KEY',
+      'Bearer ',
+      ':\\\\{0,7}/\\\\{0,7}/(?=[^\\s/@]{1,512}@)',
+    ].join('|'),
+    'g',
+  );
+
+  private readonly nameCue = new RegExp(`(?:${KEY_ENDINGS})(?=["']?\\]?\\s{0,32}[:=]|\\\\)`, 'gi');
+
+  hasCue(text: string): boolean {
+    return text.search(this.formCue) !== -1 || text.search(this.nameCue) !== -1;
+  }
+
+  scan(text: string, spans: Span[]): void {
+    eachCue(this.formCue, text, spans, (cue) => this.formAt(text, cue.index));
+    eachCue(this.nameCue, text, spans, (cue) => assignedSecret(text, cue.index + cue[0].length));
+  }
+
+  private formAt(text: string, index: number): Span | undefined {
+    if (text[index] === ':') return userinfoAt(text, index);
+    if (text[index] === 'P') return privateKeyAt(text, index);
+    if (!startsWord(text, index)) return undefined;
+    if (text[index] === 'B') return bearerAt(text, index);
+    // Inside base64, `+` and `-` are digits.
+    if (/[+-]/.test(text.charAt(index - 1)) && /\w/.test(text.charAt(index - 2))) return undefined;
+    for (const { kind, pattern } of this.shapes) {
+      const token = matchAt(pattern, text, index)?.[0];
+      if (token) return { start: index, end: index + token.length, kind };
+    }
+    return undefined;
+  }
+}
+
+function eachCue(cue: RegExp, text: string, spans: Span[], examine: (cue: RegExpExecArray) => Span | undefined): void {
+  cue.lastIndex = 0;
+  for (let found = cue.exec(text); found; found = cue.exec(text)) {
+    const span = examine(found);
+    if (!span) continue;
+    spans.push(span);
+    cue.lastIndex = Math.max(cue.lastIndex, span.end);
+  }
+}
+
+function userinfoAt(text: string, index: number): Span | undefined {
+  const found = matchAt(USERINFO, text, index);
+  const secret = found?.[2] ?? found?.[4];
+  if (!found || !secret || isStandIn(secret)) return undefined;
+  const start = index + (found[1] ?? found[3] ?? '').length;
+  return { start, end: start + secret.length, kind: 'a password in a URL' };
+}
+
+function bearerAt(text: string, index: number): Span | undefined {
+  const token = matchAt(BEARER, text, index)?.[1];
+  if (!token || !/\d/.test(token) || isStandIn(token)) return undefined;
+  const start = index + 'Bearer '.length;
+  return { start, end: start + token.length, kind: 'a bearer token' };
+}
+
+function privateKeyAt(text: string, index: number): Span | undefined {
+  const opening = matchAt(KEY_BLOCK, text, index)?.[0];
+  if (!opening) return undefined;
+  const start = index + opening.length;
+  const window = text.slice(start, start + 16_384);
+  const dashes = window.indexOf('-----');
+  const closed = window.startsWith('-----END', dashes);
+  const body = closed ? window.slice(0, dashes).trimEnd() : (matchAt(BASE64_LINES, text, start)?.[0] ?? '');
+  // Code that builds or parses a key names the two lines with no key between them.
+  return /[A-Za-z\d+/]{20}/.test(body.slice(0, 256))
+    ? { start, end: start + body.length, kind: 'a private key' }
+    : undefined;
+}

@@ -1,0 +1,112 @@
+import { isObject } from '../base/json.ts';
+import { isSecretKey } from '../base/secretShapes.ts';
+import { isJsonText, scanJson } from './masking/jsonScan.ts';
+import { KnownValues } from './masking/knownValues.ts';
+import { namedSecret } from './masking/namedValues.ts';
+import { ShapeScan } from './masking/shapeScan.ts';
+import { joinSpans, MASK, maskSpans, type Span } from './masking/span.ts';
+
+export { MASK };
+
+/** What lies deeper in a value is masked whole, unread. */
+const MAX_DEPTH = 1000;
+/** JSON inside a string inside JSON is decoded this many times over, and then read as plain text. */
+const MAX_ENCODINGS = 4;
+
+/** Whether a value carries the marker, as text that was read through masking and is being written back does. */
+export function containsMask(json: unknown): boolean {
+  const waiting = [json];
+  while (waiting.length > 0) {
+    const value = waiting.pop();
+    if (typeof value === 'string' && value.includes(MASK)) return true;
+    if (typeof value !== 'object' || value === null) continue;
+    for (const [key, item] of Object.entries(value)) waiting.push(key, item);
+  }
+  return false;
+}
+
+/** Replaces secrets with `MASK`: values that it was told of, values under secret names, and known shapes. */
+export class Redactor {
+  private readonly known = new KnownValues();
+  private shapes: ShapeScan | undefined;
+
+  add(value: string): void {
+    this.known.add(value);
+  }
+
+  /** JSON text stays valid JSON. Every character outside a secret is kept. */
+  mask(text: string): string {
+    const spans = this.spansIn(text, 0);
+    return spans.length === 0 ? text : maskSpans(text, spans);
+  }
+
+  /** Copies only what leads to a secret, so a value without one comes back as the same object. */
+  maskValue<T>(json: T): T {
+    return this.walk(json, '', 0, []) as T;
+  }
+
+  /** The kind of the first secret in a value, such as "a GitHub token". */
+  find(json: unknown): string | undefined {
+    const kinds: string[] = [];
+    this.walk(json, '', 0, kinds);
+    return kinds[0];
+  }
+
+  containsMask(json: unknown): boolean {
+    return containsMask(json);
+  }
+
+  /** Keeps the scheme of `Authorization`, which helps in finding a fault and gives nothing away. */
+  maskHeaders(headers: Record<string, string>): Record<string, string> {
+    return Object.fromEntries(
+      Object.entries(headers).map(([name, value]) => [
+        name,
+        isSecretKey(name) ? (/^(?:bearer|basic|dpop) /i.exec(value)?.[0] ?? '') + MASK : this.mask(value),
+      ]),
+    );
+  }
+
+  private spansIn(text: string, encodings: number): Span[] {
+    if (text.length < 6) return [];
+    this.shapes ??= new ShapeScan();
+    if (/^\s*["[{]/.test(text) || text.length < 256) {
+      if (!this.shapes.hasCue(text) && !this.known.hasCue(text)) return [];
+      // A configured secret may itself be JSON, such as a key file in a variable.
+      if (encodings < MAX_ENCODINGS && isJsonText(text) && !this.known.has(text)) {
+        return scanJson(text, (decoded) => this.spansIn(decoded, encodings + 1));
+      }
+    }
+    const spans: Span[] = [];
+    this.known.scan(text, spans);
+    this.shapes.scan(text, spans);
+    return joinSpans(spans);
+  }
+
+  private walk(value: unknown, name: string, depth: number, kinds: string[]): unknown {
+    if (typeof value === 'string') return this.walkText(value, name, kinds);
+    if (typeof value !== 'object' || value === null) return value;
+    if (depth > MAX_DEPTH) {
+      kinds.push('data that is nested too deeply to check');
+      return MASK;
+    }
+    const found = kinds.length;
+    if (!isObject(value)) {
+      const items = (value as unknown[]).map((item) => this.walk(item, '', depth + 1, kinds));
+      return kinds.length === found ? value : items;
+    }
+    const entries = Object.keys(value).map((key) => [
+      this.walkText(key, '', kinds),
+      this.walk(value[key], key, depth + 1, kinds),
+    ]);
+    return kinds.length === found ? value : Object.fromEntries(entries);
+  }
+
+  private walkText(text: string, name: string, kinds: string[]): string {
+    const named = name && namedSecret(name, text);
+    const spans = this.spansIn(text, 0);
+    const kind = spans[0]?.kind ?? named;
+    if (!kind) return text;
+    kinds.push(kind);
+    return named ? MASK : maskSpans(text, spans);
+  }
+}
