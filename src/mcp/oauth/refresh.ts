@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OAuthError, refreshAuthorization } from '@modelcontextprotocol/client';
 import { sha256 } from '../../base/digest.ts';
-import { StateFile } from '../../base/stateFile.ts';
 import { configuredClient } from './client.ts';
 import type { Authority } from './discovery.ts';
 import { signInFailed } from './failures.ts';
 import { guardedFetch } from './guardedFetch.ts';
-import { readSession, sessionPath, withSessionLock, writeSession, type Session } from './store.ts';
+import { notesOf } from './notes.ts';
+import { readSession, withSessionLock, writeSession, type Session } from './store.ts';
 import { tokenFailure, tokensOf } from './tokens.ts';
 import type { AuthorizeOptions } from './types.ts';
 
@@ -26,11 +26,11 @@ export function refresh(
   authority: Authority,
   refused: string | undefined,
 ): Promise<Session | undefined> {
-  const spent = new StateFile<{ digests: string[] }>(`${sessionPath(options)}.json`, 1, { digests: [] });
+  const notes = notesOf(options);
   return withSessionLock(options, async () => {
     const deadline = performance.now() + CATCH_UP_MS;
     let session = await readSession(options);
-    while (session?.refreshToken && spent.read().digests.includes(sha256(session.refreshToken))) {
+    while (session?.refreshToken && notes.read().spent.includes(sha256(session.refreshToken))) {
       if (performance.now() > deadline) return undefined;
       await sleep(50);
       session = await readSession(options);
@@ -46,7 +46,7 @@ export function refresh(
     });
     if (!next.accessToken) return undefined;
     if (next.refreshToken !== refreshToken) {
-      await spent.update(({ digests }) => ({ digests: [sha256(refreshToken), ...digests].slice(0, REMEMBERED) }));
+      await notes.update((old) => ({ ...old, spent: [sha256(refreshToken), ...old.spent].slice(0, REMEMBERED) }));
     }
     options.tap({ kind: 'oauth', step: 'refresh', detail: 'Got a new access token' });
     return next;

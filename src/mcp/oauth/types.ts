@@ -25,5 +25,5 @@ export interface Challenge {
   /** The token is good, but does not cover the request. */
   stepUp: boolean;
   scope?: string;
-  resourceMetadataUrl?: URL;
+  resourceMetadataUrl?: string;
 }

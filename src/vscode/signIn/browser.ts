@@ -1,0 +1,39 @@
+import * as vscode from 'vscode';
+import type { SignInBrowser } from '../../mcp/types.ts';
+import { plainMessage } from '../notify.ts';
+
+export function editorBrowser(server: string, isRequested: () => boolean): SignInBrowser {
+  return {
+    get requested() {
+      return isRequested();
+    },
+
+    // In a remote window the listener is on the remote machine, and this forwards its port to the user's.
+    externalUrl: async (loopback) =>
+      new URL((await vscode.env.asExternalUri(vscode.Uri.parse(loopback.href))).toString(true)),
+
+    async open(url, signal) {
+      const name = plainMessage(server, 80);
+      if (!isRequested()) {
+        const question = `The MCP server ${name} asks you to sign in at ${url.host}.`;
+        if (!(await vscode.window.showInformationMessage(question, 'Sign In')) || signal.aborted) return false;
+      }
+      // A `Uri` decodes the query, which corrupts a value that holds `&` or `+`. The editor passes a string on as it is.
+      if (!(await vscode.env.openExternal(url.href as unknown as vscode.Uri))) return false;
+      return waitForBrowser(`Signing in to ${name}. Continue in your browser.`, signal);
+    },
+  };
+}
+
+/** Resolves to true once the sign-in is over, and to false if the user gives up first. */
+function waitForBrowser(title: string, over: AbortSignal): Thenable<boolean> {
+  return vscode.window.withProgress(
+    { title, location: vscode.ProgressLocation.Notification, cancellable: true },
+    (_progress, cancellation) =>
+      new Promise((resolve) => {
+        if (over.aborted) resolve(true);
+        over.addEventListener('abort', () => resolve(true));
+        cancellation.onCancellationRequested(() => resolve(false));
+      }),
+  );
+}
