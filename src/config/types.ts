@@ -17,6 +17,10 @@ export interface ServerSource extends FileLocation {
   label: string;
   /** `explicit` is a file named with `--config`, which is consent to start its servers. */
   scope: 'user' | 'workspace' | 'explicit';
+  /** The keys that lead to the entry. The last is its name in the file. */
+  path: string[];
+  /** Where relative paths start, and where the server runs unless it says otherwise. */
+  folder: string;
 }
 
 /** A value that the user is asked for once, written `${input:ID}` in a launch. */
@@ -69,6 +73,8 @@ export interface ConfigOptions {
   disabledSources?: string[];
   /** The running editor's own `mcp.json` files: the user's and the profile's. */
   editorFiles?: string[];
+  /** Read large files in the background: see `LoadedConfig.pending`. For hosts that must stay responsive. */
+  background?: boolean;
 }
 
 export interface LoadedConfig {
@@ -77,6 +83,11 @@ export interface LoadedConfig {
   problems: ConfigProblem[];
   /** Every file that was looked for or read, `envFile`s too: a change to one calls for a new load. */
   files: string[];
+  /**
+   * Set while a large file is being read in the background: load again when it resolves. Until then that file gives
+   * what it last held, so after a first load its servers are missing and the others' names may yet change.
+   */
+  pending?: Promise<void>;
 }
 
 export type AskInput = (input: InputDefinition, server: string, signal: AbortSignal) => Promise<string | undefined>;

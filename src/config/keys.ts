@@ -1,0 +1,137 @@
+import { isObject, type JsonObject } from '../base/json.ts';
+import type { Framing, Launch, OAuthSettings } from '../base/launch.ts';
+import { oneLine } from '../base/text.ts';
+
+/** An entry of our own `mcp.json`, once checked. */
+export interface Entry {
+  type?: string;
+  command?: string;
+  args?: Array<string | number>;
+  env?: Record<string, string | number | boolean | null>;
+  envFile?: string;
+  cwd?: string;
+  url?: string;
+  headers?: Record<string, string | number>;
+  headersHelper?: string;
+  oauth?: OAuthSettings;
+  framing?: Framing;
+  disabled?: boolean;
+  timeoutMs?: number;
+  enabledTools?: string[];
+  disabledTools?: string[];
+  watch?: string | string[];
+}
+
+/** Where findings about an entry go. `key` is the one they are about. */
+export interface Report {
+  problem(key: string | undefined, message: string): void;
+  warning(key: string | undefined, message: string): void;
+}
+
+export const TRANSPORTS = new Map<unknown, Launch['transport']>([
+  ['stdio', 'stdio'],
+  ['local', 'stdio'],
+  ['http', 'http'],
+  ['streamable-http', 'http'],
+  ['streamableHttp', 'http'],
+  ['sse', 'sse'],
+  ['socket', 'socket'],
+]);
+
+/** The longest delay that a timer takes. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+type Test = (value: unknown) => boolean;
+const text: Test = (value) => typeof value === 'string' && /\S/.test(value);
+// A longer number, such as an account id, has already lost digits.
+const word: Test = (value) =>
+  typeof value === 'string' || (typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER);
+const flag: Test = (value) => typeof value === 'boolean';
+const listOf =
+  (test: Test): Test =>
+  (value) =>
+    Array.isArray(value) && value.every(test);
+const mapOf =
+  (name: RegExp, test: Test): Test =>
+  (value) =>
+    isObject(value) && Object.entries(value).every(([key, item]) => name.test(key) && test(item));
+const between =
+  (least: number, most: number): Test =>
+  (value) =>
+    Number.isInteger(value) && (value as number) >= least && (value as number) <= most;
+
+const OAUTH_KEYS = new Map(
+  Object.entries({
+    clientId: text,
+    clientSecret: text,
+    clientMetadataUrl: text,
+    scopes: listOf(text),
+    callbackPort: between(1, 65_535),
+  } satisfies Record<keyof OAuthSettings, Test>),
+);
+
+/** To add a key: one row here, its type in `Entry`, and the same in media/schemas/mcp.schema.json. */
+const KEYS: Record<keyof Entry, [test: Test, expected: string]> = {
+  type: [(value) => TRANSPORTS.has(value), '"stdio", "http", "sse" or "socket"'],
+  command: [text, 'the name or path of a program, such as "npx"'],
+  args: [listOf(word), 'a list of strings, such as ["-y", "some-package"]'],
+  env: [
+    mapOf(/^[^=]+$/, (value) => word(value) || flag(value) || value === null),
+    'an object of strings, such as {"NAME": "value"}. Put long numbers in quotes',
+  ],
+  envFile: [text, 'the path of a file'],
+  cwd: [text, 'the path of a folder'],
+  url: [text, 'a URL, such as "https://example.com/mcp"'],
+  headers: [mapOf(/^[\w!#$%&'*+.^`|~-]+$/, word), 'an object of header names and strings, such as {"X-Team": "web"}'],
+  headersHelper: [text, 'a shell command'],
+  oauth: [
+    (value) => isObject(value) && Object.entries(value).every(([key, item]) => OAUTH_KEYS.get(key)?.(item)),
+    'an object with any of clientId, clientSecret, clientMetadataUrl, scopes (a list) and callbackPort (a number)',
+  ],
+  framing: [(value) => value === 'newline' || value === 'content-length', '"newline" or "content-length"'],
+  disabled: [flag, 'true or false, without quotes'],
+  timeoutMs: [
+    between(1, MAX_TIMEOUT_MS),
+    'a number above 0, without quotes, that comes to whole milliseconds under 24 days',
+  ],
+  enabledTools: [listOf(text), 'a list of tool names'],
+  disabledTools: [listOf(text), 'a list of tool names'],
+  watch: [(value) => text(value) || listOf(text)(value), 'a glob or a list of globs'],
+};
+
+const HINTS = new Map([
+  ['timeout', 'Use "timeoutMs".'],
+  ['enabled', 'Use "disabled".'],
+  ['serverUrl', 'Use "url".'],
+  ['httpUrl', 'Use "url".'],
+  ...['autoApprove', 'alwaysAllow', 'trust'].map((key) => [key, 'Rules go in policy.json.'] as const),
+  ...['retry', 'outbox'].map((key) => [key, 'This version does not support it.'] as const),
+]);
+
+export function isEntryKey(key: string): key is keyof Entry {
+  return Object.hasOwn(KEYS, key);
+}
+
+/** The keys that are valid. `spelling` gives a key as the file has it. */
+export function checkEntry(raw: JsonObject, report: Report, spelling = (key: string): string => key): Entry {
+  const entry: JsonObject = {};
+  for (const [key, value] of Object.entries(raw)) {
+    if (isEntryKey(key)) {
+      const [test, expected] = KEYS[key];
+      if (test(value)) entry[key] = value;
+      else report.problem(key, `"${spelling(key)}" must be ${expected}.`);
+    } else if (key !== 'sandbox') {
+      report.warning(key, `The key "${oneLine(key, 40)}" is ignored. ${hintFor(key)}`.trim());
+    } else if (value !== false) {
+      // To run it unconfined would give less safety than was asked for.
+      report.problem(key, `This version can't sandbox a server. Remove "${spelling(key)}" to run it without one.`);
+    }
+  }
+  return entry;
+}
+
+function hintFor(key: string): string {
+  const typed = key.toLowerCase().replace(/[^a-z]/g, '');
+  const near = Object.keys(KEYS).find((known) => [typed, `${typed}s`, `${typed}d`].includes(known.toLowerCase()));
+  return HINTS.get(key) ?? (near ? `Did you mean "${near}"?` : '');
+}
