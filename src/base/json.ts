@@ -10,3 +10,20 @@ export function canonicalJson(value: unknown): string {
     isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
   );
 }
+
+/** The UTF-8 size of a JSON value, short of its escapes, without building its text. */
+export function jsonSize(value: unknown): number {
+  let size = 0;
+  for (const pending = [value]; pending.length > 0;) {
+    const item = pending.pop();
+    if (typeof item === 'string') size += Buffer.byteLength(item) + 2;
+    else if (typeof item !== 'object' || item === null) size += String(item).length;
+    else {
+      const keys = Array.isArray(item) ? [] : Object.keys(item);
+      const children = Object.values(item);
+      size += 1 + Math.max(children.length, 1) + keys.reduce((sum, key) => sum + Buffer.byteLength(key) + 3, 0);
+      for (const child of children) pending.push(child);
+    }
+  }
+  return size;
+}

@@ -1,5 +1,7 @@
-// Controls other than tab and line ends, format characters (bidirectional, zero-width, tags), and blank fillers.
-const HIDDEN = /(?![\t\n]|\r\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+// Controls, format characters (bidirectional, zero-width, tags) and blank fillers. Tabs and line ends are not hidden,
+// and neither are the selector and the joiner inside an emoji.
+const HIDDEN =
+  /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}](?<![\t\n]|\r(?=\n)|\p{Extended_Pictographic}\uFE0F|[\p{Extended_Pictographic}\p{Emoji_Modifier}]\uFE0F?\u200D(?=\p{Extended_Pictographic}))/gu;
 
 export function hasHiddenCharacters(text: string): boolean {
   return text.search(HIDDEN) !== -1;

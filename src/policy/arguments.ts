@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { isObject, type JsonObject } from '../base/json.ts';
+import { patchPaths } from '../records/undo/patchPaths.ts';
+import { MAX_PATH_LENGTH, type Locate, type Location } from './locate.ts';
+import { isSensitiveName } from './sensitiveFiles.ts';
+
+/** A string somewhere in a call's arguments. */
+export interface ArgumentText {
+  /** Its keys from the top, joined by dots. List positions are left out, as in a rule. */
+  argument: string;
+  /** The last word of its own key, in lower case: `path` for `repoPath`. */
+  word: string;
+  text: string;
+}
+
+export interface NamedPath extends Location {
+  argument: string;
+  text: string;
+}
+
+const PATH_WORD = /^((file|dir|folder)?(path|name)s?(?<!^names?)|files?|dirs?|director(y|ies)|folders?|cwd|workdir)$/;
+const MAYBE_PATH_WORD = /^(sources?|src|destination|dest|dst|targets?|from|to|input|output|root|location|repo)$/;
+const PROSE_WORD = /^(contents?|text|body|message|string|str|pattern|query|description|prompt|title|regex|sql)$/;
+const PATCH_WORD = /^(patch|patches|diff|input)$/;
+export const COMMAND_WORD = /^(commands?|cmd|script|shell|code|sql|statement|query)$/;
+
+export function textsOf(args: JsonObject): ArgumentText[] {
+  const texts: ArgumentText[] = [];
+  const visit = (value: unknown, argument: string, word: string): void => {
+    if (typeof value === 'string') texts.push({ argument, word, text: value });
+    else if (Array.isArray(value)) for (const item of value) visit(item, argument, word);
+    else if (isObject(value)) {
+      for (const key of Object.keys(value)) {
+        // Some tools take a map from file name to content.
+        if (argument && PATH_WORD.test(word) && /[./\\]/.test(key)) texts.push({ argument, word, text: key });
+        visit(value[key], argument ? `${argument}.${key}` : key, /[./\\]/.test(key) ? 'content' : lastWord(key));
+      }
+    }
+  };
+  visit(args, '', '');
+  return texts;
+}
+
+function lastWord(key: string): string {
+  const words = key
+    .slice(-64)
+    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
+    .toLowerCase()
+    .split(/[^a-z]+/)
+    .filter(Boolean);
+  const last = words.at(-1) ?? '';
+  return /^names?$/.test(last) && /^(file|dir|folder)$/.test(words.at(-2) ?? '') ? 'filename' : last;
+}
+
+/** The files that a call's arguments name, told by the name of the argument or by the shape of its value. */
+export function namedPaths(texts: ArgumentText[], locate: Locate): NamedPath[] {
+  return texts.flatMap((item) =>
+    pathsIn(item, locate).map((text) => ({ argument: item.argument, text, ...locate(text) })),
+  );
+}
+
+function pathsIn({ word, text }: ArgumentText, locate: Locate): string[] {
+  if (text.includes('\n') && PATCH_WORD.test(word)) return patchPaths(text);
+  if (text === '' || /^(?!file:)[a-z][a-z\d+.-]+:\/\/(?!.*\.\.)/i.test(text)) return [];
+  if (PATH_WORD.test(word)) return [text];
+  if (PROSE_WORD.test(word) || text.length > MAX_PATH_LENGTH || text.includes('\n')) return [];
+  if (/^(file:|~[/\\]|[a-z]:[/\\]|\\\\)|(^|[/\\])\.\.([/\\]|$)/i.test(text) || isSensitiveName(text)) return [text];
+  // `/v1/users` is a route, and `/etc/hosts` a file.
+  if (text.startsWith('/')) return MAYBE_PATH_WORD.test(word) || existsSync(/^\/+[^/]*/.exec(text)![0]) ? [text] : [];
+  return MAYBE_PATH_WORD.test(word) && (/^[^@]*[./\\][^@]*$/.test(text) || locate(text).existing.length) ? [text] : [];
+}

@@ -1,0 +1,114 @@
+import { basename, isAbsolute, relative, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { isObject } from '../base/json.ts';
+import { comparable, isWithin } from '../base/realPath.ts';
+import { compileSchema } from '../base/schema.ts';
+import type { CallFacts } from './facts.ts';
+import { textGlob } from './globs.ts';
+import type { Location } from './locate.ts';
+import type { Condition } from './types.ts';
+
+export type CallTest = (call: CallFacts) => boolean;
+type ValueTest = (value: unknown, call: CallFacts) => boolean;
+
+const ANCHOR = /^(\$\{workspaceFolder\}|\$\{userHome\}|~)(?:[/\\]+|$)/;
+
+/**
+ * Where an argument can be read in several ways (a list, a link, a relative path), doubt counts against the call:
+ * a rule that `loosens` must hold for every reading, and one that tightens for any.
+ */
+export async function compileCondition(argument: string, condition: Condition, loosens: boolean): Promise<CallTest> {
+  const holds = <T>(items: T[], test: (item: T) => boolean): boolean =>
+    loosens ? items.length > 0 && items.every(test) : items.some(test);
+  const readings = ({ real, written }: Location): string[] => (loosens ? real : [...real, ...written]);
+  const named = (call: CallFacts): Array<Location & { text: string }> =>
+    call.paths.filter((path) => `${path.argument}.`.startsWith(`${argument}.`));
+  const eachItem =
+    (test: ValueTest): ValueTest =>
+    (value, call) =>
+      holds([value].flat(Infinity), (item) => test(item, call));
+  /** A patch or a map of files stands for the files that it names. */
+  const locationsOf = (item: unknown, call: CallFacts): Location[] => {
+    const isPath = typeof item === 'string' && (!item.includes('\n') || named(call).some(({ text }) => text === item));
+    return isPath ? [call.locate(item)] : typeof item === 'string' || isObject(item) ? named(call) : [];
+  };
+  const onPaths = (test: (path: string, call: CallFacts) => boolean): ValueTest =>
+    eachItem((item, call) => holds(locationsOf(item, call).flatMap(readings), (path) => test(path, call)));
+  const asPathOrText = (anchored: boolean, path: ValueTest, text: ValueTest): ValueTest => {
+    return (value, call) => {
+      if (!anchored && named(call).length === 0) return text(value, call);
+      return path(value, call) || (!loosens && text(value, call));
+    };
+  };
+
+  const tests: ValueTest[] = [];
+  const { within, glob, equals, schema } = condition;
+  if (within !== undefined) {
+    tests.push(onPaths((path, call) => placesOf(within, call, loosens).some((folder) => isWithin(path, folder))));
+  }
+  if (glob !== undefined) {
+    const matches = textGlob(glob);
+    const asText = eachItem((item) => typeof item !== 'object' && matches(String(item as string)));
+    tests.push(asPathOrText(ANCHOR.test(glob), onPaths(await pathGlob(glob, loosens)), asText));
+  }
+  if ('equals' in condition) {
+    const same = eachItem((item) => isDeepStrictEqual(item, equals));
+    const asValue: ValueTest = (value, call) => isDeepStrictEqual(value, equals) || same(value, call);
+    if (typeof equals !== 'string') tests.push(asValue);
+    else {
+      const asPath = onPaths((path, call) =>
+        placesOf(equals, call, loosens).some((file) => comparable(file) === comparable(path)),
+      );
+      tests.push(asPathOrText(ANCHOR.test(equals), asPath, asValue));
+    }
+  }
+  if (schema !== undefined) {
+    const validate = await compileSchema(schema, { exact: true });
+    tests.push((value) => validate(value).length === 0);
+  }
+  return (call) => holds(valuesAt(call.args, argument), (value) => tests.every((test) => test(value, call)));
+}
+
+/** The values under a name such as `edits.path`. One that is missing is `undefined` only inside a list. */
+function valuesAt(value: unknown, name: string): unknown[] {
+  if (Array.isArray(value)) {
+    return value.flatMap((item) => {
+      const found = valuesAt(item, name);
+      return found.length > 0 ? found : [undefined];
+    });
+  }
+  if (!isObject(value)) return [];
+  const dot = name.indexOf('.');
+  const head = name.slice(0, dot);
+  const nested = dot > 0 && Object.hasOwn(value, head) ? valuesAt(value[head], name.slice(dot + 1)) : [];
+  return Object.hasOwn(value, name) ? [value[name], ...nested] : nested;
+}
+
+/** The real places that a path in a rule stands for. A relative one is taken from each workspace folder. */
+function placesOf(text: string, call: CallFacts, loosens: boolean): string[] {
+  const { folders, userHome } = call.places;
+  const anchor = ANCHOR.exec(text);
+  const rest = text.slice(anchor?.[0].length ?? 0);
+  const bases = anchor && anchor[1] !== '${workspaceFolder}' ? [userHome] : folders;
+  const written = isAbsolute(rest) ? [resolve(rest)] : bases.map((base) => resolve(base, rest));
+  return written.flatMap((path) => {
+    const { real } = call.locate(path);
+    if (!loosens) return [path, ...real];
+    // A link that a repository brings must not stretch an allow rule to wherever it points.
+    return folders.some((folder) => isWithin(path, folder)) ? [path] : real;
+  });
+}
+
+async function pathGlob(glob: string, loosens: boolean): Promise<(path: string, call: CallFacts) => boolean> {
+  const { default: picomatch } = await import('picomatch');
+  const { base, glob: wild } = picomatch.scan(glob.replace(ANCHOR, ''), { unescape: true });
+  const start = (ANCHOR.exec(glob)?.[0] ?? '') + base;
+  const matches = picomatch(comparable(wild || '**'), { dot: true, flags: 's' });
+  return (path, call) => {
+    const under = (folder: string): boolean =>
+      isWithin(path, folder) && (wild ? matches(comparable(relative(folder, path))) : relative(folder, path) === '');
+    if (placesOf(start, call, loosens).some(under)) return true;
+    // To forbid `*.pem` or `**/.env` is to forbid it anywhere.
+    return !loosens && start === '' && (matches(comparable(path)) || matches(comparable(basename(path))));
+  };
+}

@@ -1,0 +1,35 @@
+import type { JsonObject } from '../base/json.ts';
+import type { Tool } from '../mcp/types.ts';
+import type { ArgumentText, NamedPath } from './arguments.ts';
+import type { Locate } from './locate.ts';
+import type { Caller } from './types.ts';
+
+/** The places that rules and risks refer to. Links in them are resolved. */
+export interface Places {
+  folders: string[];
+  userHome: string;
+  /** Postern's state folder. */
+  home: string;
+  /** Every config and policy file that Postern reads or looks for. */
+  controlFiles: string[];
+}
+
+/** All that a decision rests on. Gathering it reads the disk; deciding on it does not. */
+export interface CallFacts {
+  caller: Caller;
+  server: string;
+  tool: Tool;
+  args: JsonObject;
+  texts: ArgumentText[];
+  paths: NamedPath[];
+  locate: Locate;
+  places: Places;
+  /** The kind of the first secret in the arguments. */
+  secret: string | undefined;
+  /** The arguments hold the marker that stands for a masked secret. */
+  masked: boolean;
+  /** The tool's definition is not the one that the user accepted. */
+  changed: boolean;
+  /** Signs that the tool's description is poisoned. */
+  flags: string[];
+}

@@ -1,0 +1,64 @@
+import { dirname } from 'node:path';
+import { isFolder, isWithin } from '../base/realPath.ts';
+import { isSecretFile } from '../base/secretFiles.ts';
+import { COMMAND_WORD } from './arguments.ts';
+import type { CallFacts } from './facts.ts';
+import { literalGlob } from './globs.ts';
+import { compileRule, describeRule } from './rule.ts';
+import type { Condition, Rule } from './types.ts';
+
+export interface Offer {
+  rule: Rule;
+  summary: string;
+}
+
+const MAX_COMMAND_IN_A_RULE = 500;
+
+/** The allow rules that would cover this call, narrowest first. None of them holds a secret. */
+export async function offersFor(call: CallFacts): Promise<Offer[]> {
+  const base: Rule = {
+    action: 'allow',
+    server: literalGlob(call.server),
+    tool: literalGlob(call.tool.name),
+    caller: literalGlob(call.caller.name),
+  };
+  const fixed = call.secret ? [] : textConditions(call);
+  const offers = new Map<string, Offer>();
+  for (const conditions of [
+    [...fixed, ...pathConditions(call, false)],
+    [...fixed, ...pathConditions(call, true)],
+    [],
+  ]) {
+    const rule = conditions.length > 0 ? { ...base, args: Object.fromEntries(conditions) } : base;
+    const summary = describeRule(rule);
+    const compiled = await compileRule({ id: '', rule, summary, origin: 'window' });
+    if (compiled.matches(call)) {
+      offers.set(summary, { rule, summary: rule.args ? summary : `${summary}, with any arguments` });
+    }
+  }
+  return [...offers.values()];
+}
+
+/** The same command, and the same site. */
+function textConditions({ texts }: CallFacts): Array<[string, Condition]> {
+  return texts.flatMap(({ argument, word, text }): Array<[string, Condition]> => {
+    if (COMMAND_WORD.test(word) && text.length <= MAX_COMMAND_IN_A_RULE) return [[argument, { equals: text }]];
+    if (!/^https?:\/\//.test(text) || !URL.canParse(text) || !/^ur[li]s?$/.test(word)) return [];
+    const { origin } = new URL(text);
+    return [[argument, { glob: `${literalGlob(origin)}${text === origin ? '{,/*}' : '/*'}` }]];
+  });
+}
+
+/** The folder that each path argument is in, or with `wide` its workspace folder. Elsewhere, that one path. */
+function pathConditions({ paths, places }: CallFacts, wide: boolean): Array<[string, Condition]> {
+  return [...new Set(paths.map(({ argument }) => argument))].map((argument) => {
+    const real = paths.filter((path) => path.argument === argument).flatMap((path) => path.real);
+    const first = real[0]!;
+    const workspace = places.folders.find((folder) => real.every((path) => isWithin(path, folder)));
+    if (real.length === 1 && (!workspace || isSecretFile(first))) return [argument, { equals: first }];
+    if (wide && workspace) return [argument, { within: workspace }];
+    let folder = isFolder(first) ? first : dirname(first);
+    while (folder !== dirname(folder) && !real.every((path) => isWithin(path, folder))) folder = dirname(folder);
+    return [argument, { within: folder }];
+  });
+}

@@ -1,0 +1,107 @@
+import { join } from 'node:path';
+import { digestOf } from '../base/digest.ts';
+import { canonicalJson } from '../base/json.ts';
+import { StateFile } from '../base/stateFile.ts';
+import type { Tool } from '../mcp/types.ts';
+
+interface Pin {
+  tool: Tool;
+  /** Of the real definition, where a secret had to be masked in `tool`. */
+  digest?: string;
+}
+
+interface Stored {
+  pins: Pin[];
+  switchedOff: string[];
+}
+
+export interface PinnedTools {
+  /** The accepted definition, if the tool now has another. */
+  changedFrom(tool: Tool): Tool | undefined;
+  size: number;
+  isPinned(name: string): boolean;
+  isSwitchedOff(name: string): boolean;
+}
+
+/** The part of a definition that a model reads or that policy relies on. */
+export function pinnedPart({ name, title, description, inputSchema, outputSchema, annotations }: Tool): Tool {
+  return { name, title, description, inputSchema, outputSchema, annotations };
+}
+
+/** What the user has settled about one server's tools: the accepted definitions, and which are hidden from agents. */
+export class PinStore {
+  private readonly file: StateFile<Stored>;
+  private indexed: { stored: Stored; tools: PinnedTools } | undefined;
+
+  constructor(
+    home: string,
+    serverKey: string,
+    private readonly mask: (tool: Tool) => Tool,
+  ) {
+    this.file = new StateFile<Stored>(join(home, 'pins', `${serverKey}.json`), 1, { pins: [], switchedOff: [] });
+  }
+
+  get path(): string {
+    return this.file.path;
+  }
+
+  read(): PinnedTools {
+    const stored = this.file.read();
+    if (this.indexed?.stored !== stored) this.indexed = { stored, tools: index(stored) };
+    return this.indexed.tools;
+  }
+
+  /** Pins the tools that are seen for the first time. A pin outlives its tool, so leaving and returning hides nothing. */
+  async pinNew(tools: Tool[]): Promise<void> {
+    const known = this.read();
+    if (tools.every(({ name }) => known.isPinned(name))) return;
+    await this.file.update((stored) => {
+      const names = new Set(stored.pins.map(({ tool }) => tool.name));
+      const added = tools.filter(({ name }) => !names.has(name));
+      return { ...stored, pins: [...stored.pins, ...added.map((tool) => this.pinOf(tool))] };
+    });
+  }
+
+  accept(tools: Tool[]): Promise<void> {
+    const names = new Set(tools.map(({ name }) => name));
+    return this.file.update((stored) => ({
+      ...stored,
+      pins: [...stored.pins.filter(({ tool }) => !names.has(tool.name)), ...tools.map((tool) => this.pinOf(tool))],
+    }));
+  }
+
+  switchOff(name: string, off: boolean): Promise<void> {
+    return this.file.update((stored) => ({
+      ...stored,
+      switchedOff: [...stored.switchedOff.filter((other) => other !== name), ...(off ? [name] : [])],
+    }));
+  }
+
+  private pinOf(tool: Tool): Pin {
+    const real = pinnedPart(tool);
+    const masked = this.mask(real);
+    return masked === real ? { tool: real } : { tool: masked, digest: digestOf(real) };
+  }
+}
+
+function index({ pins, switchedOff }: Stored): PinnedTools {
+  const byName = new Map(pins.map((pin) => [pin.tool.name, pin]));
+  const off = new Set(switchedOff);
+  const verdicts = new WeakMap<Tool, boolean>();
+  return {
+    size: byName.size,
+    isPinned: (name) => byName.has(name),
+    isSwitchedOff: (name) => off.has(name),
+    changedFrom(tool) {
+      const pin = byName.get(tool.name);
+      if (!pin) return undefined;
+      if (!verdicts.has(tool)) verdicts.set(tool, fits(pinnedPart(tool), pin));
+      return verdicts.get(tool) ? undefined : pin.tool;
+    },
+  };
+}
+
+function fits(tool: Tool, pin: Pin): boolean {
+  if (JSON.stringify(tool) === JSON.stringify(pin.tool)) return true;
+  return pin.digest ? digestOf(tool) === pin.digest : canonicalJson(tool) === canonicalJson(pin.tool);
+}

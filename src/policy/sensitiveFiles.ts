@@ -1,0 +1,19 @@
+import { isSecretFile } from '../base/secretFiles.ts';
+
+// Whoever writes one of these decides what runs next, or what is allowed to.
+const CONTROL_FILES = [
+  /(^|\/)\.git(\/hooks(\/.*)?|\/config)?\/?$/i,
+  /(^|\/)\.postern(\/|$)/i,
+  /(^|[/._-])mcp([_-](config|settings))?\.json$/i,
+  /(^|\/)(claude_desktop_config\.json|\.claude\.json|\.codex\/config\.toml|\.gemini\/settings\.json)$/i,
+];
+
+/** Whether a path names an MCP config, a policy file or git's hooks, wherever it is. */
+export function isControlFile(path: string): boolean {
+  const slashed = path.replaceAll('\\', '/');
+  return CONTROL_FILES.some((pattern) => pattern.test(slashed));
+}
+
+export function isSensitiveName(text: string): boolean {
+  return !/\s/.test(text) && (isSecretFile(text) || isControlFile(text));
+}

@@ -1,0 +1,136 @@
+import assert from 'node:assert/strict';
+import { resolve } from 'node:path';
+import { test } from 'node:test';
+import fc from 'fast-check';
+import { namedPaths, textsOf } from '../../src/policy/arguments.ts';
+import { decide } from '../../src/policy/decide.ts';
+import { literalGlob, textGlob } from '../../src/policy/globs.ts';
+import { offersFor } from '../../src/policy/offers.ts';
+import { compileRule } from '../../src/policy/rule.ts';
+
+const RUNS = { seed: 20270102, numRuns: 400 };
+const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
+
+const locate = (text) => {
+  const paths = [resolve('/w', text)];
+  return { real: paths, written: paths, existing: [] };
+};
+
+function factsOf({ caller, name, readOnly, args, changed }): any {
+  const texts = textsOf(args);
+  return {
+    caller: { name: caller, kind: 'agent' },
+    server: 'files',
+    tool: { name, inputSchema: { type: 'object' }, annotations: { readOnlyHint: readOnly } },
+    args,
+    texts,
+    paths: namedPaths(texts, locate),
+    locate,
+    places: { folders: ['/w'], userHome: '/u', home: '/u/state', controlFiles: [] },
+    changed,
+    masked: false,
+    flags: [],
+  };
+}
+
+const path = fc
+  .array(fc.constantFrom('src', 'lib', '..', '.', 'a.ts', '.env', '.git', 'hooks', 'a b', '[x]'), {
+    minLength: 1,
+    maxLength: 4,
+  })
+  .map((parts) => parts.join('/'));
+const calls = fc
+  .record({
+    caller: fc.constantFrom('bot', 'ci', 'b*t'),
+    name: fc.constantFrom('read_file', 'write_file', 'delete_file', 'a/b'),
+    readOnly: fc.boolean(),
+    changed: fc.constantFrom(false, false, false, true),
+    args: fc.record(
+      { path: fc.oneof(path, fc.array(path, { maxLength: 3 }), fc.integer(), fc.constant(null)) },
+      { requiredKeys: [] },
+    ),
+  })
+  .map(factsOf);
+const condition = fc.oneof(
+  fc.record({ within: fc.constantFrom('${workspaceFolder}', 'src', '/w/lib', '/') }),
+  fc.record({ glob: fc.constantFrom('**/*.ts', 'src/**', '*', '${workspaceFolder}/lib/*') }),
+  fc.record({ equals: path }),
+  fc.constant({ schema: { type: 'array' } }),
+);
+const ruleOf = (action) =>
+  fc.record(
+    {
+      action,
+      server: fc.constantFrom('files', 'f*', 'other'),
+      tool: fc.constantFrom('*', '*_file', 'write_*', 'read_file'),
+      caller: fc.constantFrom('bot', '?i'),
+      args: fc.record({ path: condition }),
+    },
+    { requiredKeys: ['action'] },
+  );
+const rules = fc.array(ruleOf(fc.constantFrom('allow', 'allow', 'ask', 'deny')), { maxLength: 5 });
+
+async function actionFor(call, list) {
+  const compiled = await Promise.all(list.map((rule) => compileRule({ id: '', rule, summary: '', origin: 'user' })));
+  return decide(call, { rules: compiled }).action;
+}
+
+test('adding a deny or an ask never allows more', () =>
+  fc.assert(
+    fc.asyncProperty(calls, rules, ruleOf(fc.constantFrom('ask', 'deny')), async (call, list, added) => {
+      assert.ok(STRICTNESS[await actionFor(call, [...list, added])] >= STRICTNESS[await actionFor(call, list)]);
+    }),
+    RUNS,
+  ));
+
+test('the order of rules never matters', () =>
+  fc.assert(
+    fc.asyncProperty(
+      calls,
+      rules.chain((list) => fc.tuple(fc.constant(list), fc.shuffledSubarray(list, { minLength: list.length }))),
+      async (call, [list, shuffled]) => assert.equal(await actionFor(call, shuffled), await actionFor(call, list)),
+    ),
+    RUNS,
+  ));
+
+test('no rule allows a changed tool, and an unreadable policy allows nothing', () =>
+  fc.assert(
+    fc.asyncProperty(calls, rules, async (call, list) => {
+      assert.notEqual(await actionFor({ ...call, changed: true }, list), 'allow');
+      assert.equal(decide(call, { rules: [], unreadable: 'broken' }).action, 'deny');
+    }),
+    RUNS,
+  ));
+
+test('whatever an allow rule matches, the same rule as a deny matches too', () =>
+  fc.assert(
+    fc.asyncProperty(calls, ruleOf(fc.constant('allow')), async (call, rule) => {
+      const allowing = await compileRule({ id: '', rule, summary: '', origin: 'user' } as any);
+      if (allowing.matches(call)) assert.equal(await actionFor(call, [{ ...rule, action: 'deny' }]), 'deny');
+    }),
+    RUNS,
+  ));
+
+test('each offered rule allows the call, for that caller alone', () =>
+  fc.assert(
+    fc.asyncProperty(calls, async (call) => {
+      if (!decide(call, { rules: [] }).avoidable) return;
+      const offers = await offersFor(call);
+      assert.ok(offers.length > 0);
+      for (const { rule } of offers) {
+        assert.equal(await actionFor(call, [rule]), 'allow');
+        assert.equal(await actionFor({ ...call, caller: { name: 'bat', kind: 'agent' } }, [rule]), 'ask');
+      }
+    }),
+    RUNS,
+  ));
+
+test('a literal glob matches its text and no other, and * matches any text', () =>
+  fc.assert(
+    fc.property(fc.string({ unit: fc.constantFrom(...'ab*?{},[]!\\/.\n($') }), fc.string(), (text, other) => {
+      const matches = textGlob(literalGlob(text));
+      assert.ok(matches(text) && textGlob('*')(text));
+      assert.equal(matches(other), other === text);
+    }),
+    RUNS,
+  ));
