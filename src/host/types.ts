@@ -68,7 +68,7 @@ export interface ToolView {
   tool: Tool;
   /** What the tool's definition alone suggests. Each call is still judged with its arguments. */
   risk: 'read' | 'write' | 'destructive';
-  /** Set while the definition differs from the accepted one. `before` is absent for a tool that was added. */
+  /** Set while the definition differs from the accepted one. */
   change?: ToolChange;
   /** Signs of a poisoned description, in plain words. */
   flags: string[];
@@ -77,7 +77,7 @@ export interface ToolView {
 }
 
 export interface ToolChange {
-  before?: Tool;
+  before: Tool;
   after: Tool;
 }
 

@@ -1,0 +1,240 @@
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { abortable, abortError } from '../base/abort.ts';
+import { PosternError } from '../base/errors.ts';
+import { formatDuration } from '../base/text.ts';
+import { offersFor } from '../policy/offers.ts';
+import { pinnedPart } from '../policy/pins.ts';
+import type { RuleBook } from '../policy/ruleBook.ts';
+import type { DecidedBy } from '../records/types.ts';
+import type { UndoStore } from '../records/undo/store.ts';
+import { takeArguments } from './arguments.ts';
+import type { Judge, Judgement } from './judge.ts';
+import { previewOf, runsLocally, type Preview } from './localFiles.ts';
+import type { ServerSet } from './servers.ts';
+import type { Tools } from './tools.ts';
+import type { ApprovalAnswer, ApprovalRequest, CallRequest, HostOptions } from './types.ts';
+
+const DEFAULT_TIMEOUT_MS = 5 * 60_000;
+const MAX_WAITING = 200;
+
+/** How a call was settled. With `refusal` it must not be sent. */
+export interface Verdict {
+  judgement: Judgement;
+  by: DecidedBy;
+  why: string;
+  refusal?: PosternError;
+}
+
+interface Parts {
+  options: HostOptions;
+  judge: Judge;
+  servers: ServerSet;
+  tools: Tools;
+  rules: RuleBook;
+  undo: UndoStore;
+}
+
+/** The verdict on a call that policy allows or denies by itself. */
+export function verdictOf(judgement: Judgement): Verdict {
+  const { action, rule, why } = judgement.decision;
+  if (judgement.policyUnreadable) {
+    const refusal = new PosternError('policy_unreadable', why, 'No call is allowed until the user fixes that file.');
+    return { judgement, by: 'host', why, refusal };
+  }
+  const by = !rule ? 'risk' : rule.origin === 'window' ? 'grant' : 'rule';
+  if (action === 'allow') return { judgement, by, why };
+  const suggestion = 'Do not retry this call. Only the user can change the rule.';
+  return { judgement, by, why, refusal: new PosternError('denied', `Denied by policy. ${why}`, suggestion) };
+}
+
+/** Puts calls to the user, and sees to it that an answer counts only for exactly what was shown. */
+export class Approvals {
+  private readonly waiting = new Set<AbortController>();
+
+  constructor(private readonly parts: Parts) {}
+
+  /** Throws when nobody answers: no approver, the time ran out, or the caller cancelled. */
+  async settle(request: CallRequest, callId: string, judgement: Judgement): Promise<Verdict> {
+    const { shell, approvalTimeoutMs = DEFAULT_TIMEOUT_MS } = this.parts.options;
+    if (!shell.approve) {
+      throw new PosternError(
+        'approval_required',
+        `This call needs the user's approval, and nobody is there to give it. ${judgement.decision.why}`,
+        request.caller.kind === 'user'
+          ? 'Run it in a terminal to be asked, or pass --yes.'
+          : `Ask the user to open this folder in VS Code with Postern, or to add an allow rule to ${this.parts.rules.userFile}.`,
+      );
+    }
+    if (this.waiting.size >= MAX_WAITING) {
+      const message = `${MAX_WAITING} calls are already waiting for approval.`;
+      throw new PosternError('limit_exceeded', message, 'Wait until the user has answered them.');
+    }
+    const withdrawn = new AbortController();
+    const timer = setTimeout(() => {
+      const message = `Nobody approved the call within ${formatDuration(approvalTimeoutMs)}, so it was not made.`;
+      withdrawn.abort(new PosternError('approval_expired', message, 'Tell the user, then make the call again.'));
+    }, approvalTimeoutMs);
+    const signal = request.signal ? AbortSignal.any([request.signal, withdrawn.signal]) : withdrawn.signal;
+    this.waiting.add(withdrawn);
+    request.onStage?.('approval');
+    try {
+      return await this.converse(
+        { ...request, signal },
+        { callId, expiresAt: Date.now() + approvalTimeoutMs },
+        judgement,
+      );
+    } finally {
+      clearTimeout(timer);
+      this.waiting.delete(withdrawn);
+    }
+  }
+
+  withdrawAll(): void {
+    const reason = new PosternError('cancelled', 'Postern closed before the call was approved.', 'Make it again.');
+    for (const withdrawn of this.waiting) withdrawn.abort(reason);
+  }
+
+  private async converse(
+    request: CallRequest & { signal: AbortSignal },
+    call: Pick<ApprovalRequest, 'callId' | 'expiresAt'>,
+    first: Judgement,
+  ): Promise<Verdict> {
+    const { judge } = this.parts;
+    let judgement = first;
+    let edited = false;
+    let rejectedEdit: ApprovalRequest['rejectedEdit'];
+    // An edited call is shown again even where a rule would allow it: the user has not yet said yes.
+    while (judgement.decision.action === 'ask' || (edited && judgement.decision.action === 'allow')) {
+      const shown = judgement;
+      const preview = await previewOf(shown);
+      const question = { ...(await this.question(request, shown, preview)), ...call, rejectedEdit };
+      const answer = await this.ask(question, request, shown);
+      rejectedEdit = undefined;
+      if (answer?.choice === 'deny') return denial(shown, answer.message);
+      if (answer?.choice === 'edit') {
+        try {
+          judgement = await judge.judge(request, takeArguments(answer.args));
+          edited = true;
+        } catch (error) {
+          if (!(error instanceof PosternError) || !error.fields) throw error;
+          rejectedEdit = { args: answer.args, errors: error.fields };
+        }
+        continue;
+      }
+      judgement = await judge.judge(request, shown.facts.args);
+      if (!answer || !sameQuestion(shown, judgement)) continue;
+      if (!isDeepStrictEqual(preview, await previewOf(judgement))) continue;
+      await this.remember(answer, question, judgement);
+      const how = answer.choice === 'once' && answer.flag ? '--yes' : `the user${edited ? ', after an edit' : ''}`;
+      return { judgement, by: how === '--yes' ? 'flag' : 'user', why: `Allowed by ${how}. ${shown.decision.why}` };
+    }
+    return verdictOf(judgement);
+  }
+
+  /** Resolves to nothing when the question goes stale, as when an answer to another call made a rule for this one. */
+  private async ask(
+    question: ApprovalRequest,
+    request: CallRequest & { signal: AbortSignal },
+    shown: Judgement,
+  ): Promise<ApprovalAnswer | undefined> {
+    const { options, judge, rules, servers, tools } = this.parts;
+    const stale = new AbortController();
+    const signal = AbortSignal.any([request.signal, stale.signal]);
+    const recheck = (): void => {
+      judge.judge(request, shown.facts.args).then(
+        (now) => sameQuestion(shown, now) || stale.abort(),
+        () => stale.abort(),
+      );
+    };
+    const stopped = new AbortController();
+    const onServer = (name: string | undefined): void => {
+      if (name !== undefined && name !== request.server) return;
+      const { state } = shown.server.supervisor;
+      if (state === 'running') recheck();
+      else if (state === 'stopping' || state === 'stopped') {
+        const message = `${request.server} was stopped before the call was approved.`;
+        stopped.abort(new PosternError('cancelled', message, 'Make the call again.'));
+        stale.abort();
+      }
+    };
+    const onRules = (): void => onServer(undefined);
+    const listeners = [rules.onDidChange(onRules), servers.onDidChange(onServer), tools.onDidChange(onServer)];
+    try {
+      signal.throwIfAborted();
+      const answer = options.shell.approve!(structuredClone(question), signal);
+      // Something may have changed while the preview was being made.
+      onServer(undefined);
+      return await abortable(answer, signal);
+    } catch (error) {
+      for (const cause of [request.signal, stopped.signal]) if (cause.aborted) throw abortError(cause);
+      if (stale.signal.aborted) return undefined;
+      throw error;
+    } finally {
+      for (const listener of listeners) listener.dispose();
+    }
+  }
+
+  private async question(
+    { caller, reason }: CallRequest,
+    judgement: Judgement,
+    { paths, changes }: Preview,
+  ): Promise<Omit<ApprovalRequest, 'callId' | 'expiresAt'>> {
+    const { view, facts, decision } = judgement;
+    return {
+      id: randomUUID(),
+      caller,
+      reason,
+      server: view.server,
+      tool: view.tool,
+      args: facts.args,
+      risks: [...new Set([...decision.risks, ...view.flags])],
+      rule: decision.action === 'ask' ? decision.rule : undefined,
+      changes,
+      paths,
+      noUndo: await this.noUndo(judgement, paths),
+      toolChange: view.change,
+      offers: decision.avoidable ? await offersFor(facts) : [],
+    };
+  }
+
+  private async noUndo(judgement: Judgement, paths: string[]): Promise<string | undefined> {
+    if (judgement.view.risk === 'read') return undefined;
+    if (!runsLocally(judgement)) return "This call can't be undone: the server runs on another machine.";
+    if (paths.length === 0) return "This call can't be undone: its arguments name no local file.";
+    return this.parts.undo.limitsFor(paths);
+  }
+
+  private async remember(
+    answer: Exclude<ApprovalAnswer, { choice: 'edit' | 'deny' }>,
+    { offers }: ApprovalRequest,
+    { view }: Judgement,
+  ): Promise<void> {
+    const { rules, tools } = this.parts;
+    if (answer.choice === 'once') {
+      if (answer.acceptChange && view.change) await tools.accept(view.server, [view.tool]);
+      return;
+    }
+    const offer = offers[answer.offer];
+    if (!offer) throw new PosternError('denied', 'The answer chose a rule that was not offered.', 'Call again.');
+    await (answer.choice === 'window' ? rules.grant(offer.rule) : rules.add(offer.rule));
+  }
+}
+
+function denial(judgement: Judgement, message: string | undefined): Verdict {
+  const why = message ? `The user denied the call, saying: ${message}` : 'The user denied the call.';
+  const suggestion = message ? "Follow the user's message." : 'Do not retry it. Ask the user how to go on.';
+  return { judgement, by: 'user', why, refusal: new PosternError('denied', why, suggestion) };
+}
+
+/** An approval binds the server's launch, the tool's definition, where the paths lead, and what was said of the risk. */
+function sameQuestion(a: Judgement, b: Judgement): boolean {
+  const essence = ({ server, view, facts, decision }: Judgement): unknown[] => [
+    server.definition.fingerprint,
+    pinnedPart(view.tool),
+    facts.paths.map(({ real }) => real),
+    decision.action,
+    decision.risks,
+  ];
+  return isDeepStrictEqual(essence(a), essence(b));
+}

@@ -1,0 +1,149 @@
+import type { Disposable } from '../base/events.ts';
+import { watchFiles } from '../config/watch.ts';
+import type {
+  CompleteParams,
+  Completion,
+  Connection,
+  GetPromptResult,
+  ReadResourceResult,
+  RequestOptions,
+} from '../mcp/types.ts';
+import { RuleBook } from '../policy/ruleBook.ts';
+import { Audit } from '../records/audit/audit.ts';
+import { Capture } from '../records/capture/capture.ts';
+import { Redactor } from '../records/redactor.ts';
+import { UndoStore } from '../records/undo/store.ts';
+import { Approvals } from './approvals.ts';
+import { Judge } from './judge.ts';
+import { Pipeline } from './pipeline.ts';
+import { checkPromptArguments } from './prompts.ts';
+import { ServerSet, type Servers } from './servers.ts';
+import { Tools } from './tools.ts';
+import type { CallRequest, CallResult, HostOptions } from './types.ts';
+
+/** The engine under the editor, the CLI and the gateway. Making one reads the config and starts nothing. */
+export class Host {
+  readonly redactor = new Redactor();
+  readonly capture: Capture;
+  readonly audit: Audit;
+  readonly undo: UndoStore;
+  readonly rules: RuleBook;
+  readonly tools: Tools;
+  private readonly serverSet: ServerSet;
+  private readonly approvals: Approvals;
+  private readonly pipeline: Pipeline;
+  private readonly calls = new Set<Promise<unknown>>();
+  private watching: { files: string; watchers: Disposable[] } | undefined;
+  private closing: Promise<void> | undefined;
+
+  constructor(readonly options: HostOptions) {
+    const { home, folders, limits, recording, captureFile: file } = options;
+    const { redactor } = this;
+    this.capture = new Capture({ home, folders, redactor, recording, file, maxBytes: limits?.captureBytes });
+    const audit = (this.audit = new Audit({ home, maxBytes: limits?.auditBytes }));
+    const undo = (this.undo = new UndoStore({ home, audit, maxBytes: limits?.undoBytes }));
+    const rules = (this.rules = new RuleBook(home, folders));
+    const servers = (this.serverSet = new ServerSet(options, redactor, this.capture));
+    const tools = (this.tools = new Tools(servers, rules));
+    const judge = new Judge(options, servers, tools, rules, redactor);
+    const approvals = (this.approvals = new Approvals({ options, judge, servers, tools, rules, undo }));
+    this.pipeline = new Pipeline({ servers, judge, approvals, audit, undo, redactor });
+
+    servers.onDidReplace((name) => rules.lapse(name));
+    servers.onDidChange((name) => {
+      if (name !== undefined) return;
+      rules.setFolders(options.folders);
+      this.watch();
+    });
+    this.watch();
+  }
+
+  get servers(): Servers {
+    return this.serverSet;
+  }
+
+  /** Throws a `PosternError` when the call is refused or gets no valid answer. A tool's own error is a result. */
+  async callTool(request: CallRequest): Promise<CallResult> {
+    const call = this.pipeline.call(request);
+    this.calls.add(call);
+    try {
+      return await call;
+    } finally {
+      this.calls.delete(call);
+    }
+  }
+
+  readResource(server: string, uri: string, options?: RequestOptions): Promise<ReadResourceResult> {
+    return this.request(server, options, (connection) => connection.readResource(uri, options));
+  }
+
+  getPrompt(
+    server: string,
+    name: string,
+    args: Record<string, string>,
+    options?: RequestOptions,
+  ): Promise<GetPromptResult> {
+    return this.request(server, options, (connection) => {
+      checkPromptArguments(server, connection.catalog, name, args);
+      return connection.getPrompt(name, args, options);
+    });
+  }
+
+  complete(server: string, params: CompleteParams, options?: RequestOptions): Promise<Completion> {
+    return this.request(server, options, (connection) => connection.complete(params, options));
+  }
+
+  /** While it is held, `servers.onResourceUpdated` tells of changes to the resource, also after a restart. */
+  watchResource(name: string, uri: string): Disposable {
+    let server = this.serverSet.find(name);
+    server.watch(uri, 1);
+    const following = this.serverSet.onDidChange(() => {
+      const successor = this.serverSet.all().find((other) => other.name === name && other !== server);
+      if (successor) (server = successor).watch(uri, 1);
+    });
+    return {
+      dispose: () => {
+        following.dispose();
+        server.watch(uri, -1);
+      },
+    };
+  }
+
+  /** Withdraws approvals, stops every server, and writes out the records. */
+  close(): Promise<void> {
+    return (this.closing ??= (async () => {
+      for (const watcher of this.watching?.watchers ?? []) watcher.dispose();
+      this.approvals.withdrawAll();
+      await this.serverSet.close();
+      await Promise.allSettled(this.calls);
+      await Promise.all([this.audit.close(), this.capture.close()]);
+    })());
+  }
+
+  private async request<T>(
+    name: string,
+    options: RequestOptions | undefined,
+    send: (connection: Connection) => Promise<T>,
+  ): Promise<T> {
+    await this.serverSet.loading;
+    try {
+      return await send(await this.serverSet.find(name).supervisor.ready(options?.signal));
+    } catch (error) {
+      throw this.serverSet.masked(error);
+    }
+  }
+
+  private watch(): void {
+    if (!this.options.watch || this.closing) return;
+    const { serverSet, rules } = this;
+    const groups: Array<[string[], () => void]> = [
+      [serverSet.files, () => serverSet.reload()],
+      [serverSet.stateFiles, () => serverSet.recheckTrust()],
+      [rules.files, () => void rules.current()],
+    ];
+    const files = JSON.stringify(groups.map(([paths]) => paths));
+    if (files === this.watching?.files) return;
+    for (const watcher of this.watching?.watchers ?? []) watcher.dispose();
+    this.watching = { files, watchers: groups.map(([paths, onChange]) => watchFiles(paths, onChange)) };
+  }
+}

@@ -1,0 +1,104 @@
+import { homedir } from 'node:os';
+import { resolve } from 'node:path';
+import { PosternError } from '../base/errors.ts';
+import type { JsonObject } from '../base/json.ts';
+import { isFolder, realPath } from '../base/realPath.ts';
+import { describeFields } from '../base/schema.ts';
+import type { Connection } from '../mcp/types.ts';
+import { namedPaths, textsOf } from '../policy/arguments.ts';
+import { decide, type Decision } from '../policy/decide.ts';
+import type { CallFacts, Places } from '../policy/facts.ts';
+import { locator } from '../policy/locate.ts';
+import type { RuleBook } from '../policy/ruleBook.ts';
+import { containsMask, type Redactor } from '../records/redactor.ts';
+import type { Server } from './server.ts';
+import type { ServerSet } from './servers.ts';
+import { inputValidator, type Tools } from './tools.ts';
+import type { CallRequest, HostOptions, ToolView } from './types.ts';
+
+/** A call that is resolved, valid and decided. */
+export interface Judgement {
+  server: Server;
+  connection: Connection;
+  view: ToolView;
+  facts: CallFacts;
+  decision: Decision;
+  policyUnreadable: boolean;
+}
+
+/** The first steps of the pipeline: resolve, validate, decide. They may be taken again as often as things change. */
+export class Judge {
+  private places: Places | undefined;
+
+  constructor(
+    private readonly options: HostOptions,
+    private readonly servers: ServerSet,
+    private readonly tools: Tools,
+    private readonly rules: RuleBook,
+    private readonly redactor: Redactor,
+  ) {
+    servers.onDidChange((name) => {
+      if (name === undefined) this.places = undefined;
+    });
+  }
+
+  async judge({ caller, signal, ...request }: CallRequest, args: JsonObject): Promise<Judgement> {
+    if (this.servers.loading) await this.servers.loading;
+    const server = this.servers.find(request.server);
+    const connection = server.supervisor.connection ?? (await server.supervisor.ready(signal));
+    const view = this.tools.require(server.name, request.tool);
+    const { tool } = view;
+    if (view.switchedOff && caller.kind === 'agent') {
+      throw new PosternError('denied', `The user has switched ${tool.name} off for agents.`, 'Do without this tool.');
+    }
+
+    const fields = (await inputValidator(tool))(args);
+    if (fields.length > 0) {
+      const message = `The arguments do not fit ${tool.name}: ${describeFields(fields, 'the whole')}.`;
+      throw new PosternError('invalid_arguments', message, 'Correct these fields and call again.', { fields });
+    }
+
+    const policy = await this.rules.current();
+    const places = (this.places ??= this.findPlaces());
+    let bases: string[] | undefined;
+    const locate = locator(() => (bases ??= this.basesOf(server, places)), places.userHome);
+    const texts = textsOf(args);
+    const facts: CallFacts = {
+      caller,
+      server: server.name,
+      tool,
+      args,
+      texts,
+      paths: namedPaths(texts, locate),
+      locate,
+      places,
+      secret: this.redactor.find(args),
+      masked: view.risk !== 'read' && containsMask(args),
+      changed: view.change !== undefined,
+      flags: view.flags,
+    };
+    const decision = decide(facts, policy);
+    return { server, connection, view, facts, decision, policyUnreadable: policy.unreadable !== undefined };
+  }
+
+  private findPlaces(): Places {
+    const { folders, home, env } = this.options;
+    const files = [...this.servers.files, ...this.rules.files];
+    let controlFiles: string[] | undefined;
+    return {
+      folders: folders.map((folder) => realPath(folder)),
+      userHome: realPath((process.platform === 'win32' ? env.USERPROFILE : env.HOME) ?? homedir()),
+      home: realPath(home),
+      get controlFiles() {
+        return (controlFiles ??= files.map((file) => realPath(file)));
+      },
+    };
+  }
+
+  /** A server may take a relative path from its roots, from a folder on its command line, or from where it runs. */
+  private basesOf({ definition: { launch } }: Server, { folders, userHome }: Places): string[] {
+    const own = launch?.transport === 'stdio' ? [...launch.args, '.'].map((arg) => resolve(launch.cwd, arg)) : [];
+    const bases = [...new Set([...folders, ...own.filter(isFolder)])];
+    return bases.length > 0 ? bases : [userHome];
+  }
+}

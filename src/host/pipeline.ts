@@ -1,0 +1,224 @@
+import { randomUUID } from 'node:crypto';
+import { abortError } from '../base/abort.ts';
+import { ERROR_CODES, PosternError, type ErrorCode } from '../base/errors.ts';
+import { jsonSize, type JsonObject } from '../base/json.ts';
+import { describeFields, type Validator } from '../base/schema.ts';
+import type { CallTag } from '../base/wire.ts';
+import type { CallToolResult } from '../mcp/types.ts';
+import type { Audit } from '../records/audit/audit.ts';
+import { summarizeArguments } from '../records/audit/summary.ts';
+import type { Redactor } from '../records/redactor.ts';
+import type { CallOutcome, CallRecord, Effect } from '../records/types.ts';
+import type { UndoStore } from '../records/undo/store.ts';
+import { verdictOf, type Approvals, type Verdict } from './approvals.ts';
+import { takeArguments } from './arguments.ts';
+import { FileTurns } from './fileTurns.ts';
+import type { Judge, Judgement } from './judge.ts';
+import { previewOf } from './localFiles.ts';
+import type { ServerSet } from './servers.ts';
+import { outputValidator } from './tools.ts';
+import { traceOf } from './trace.ts';
+import type { CallRequest, CallResult } from './types.ts';
+
+const MAX_REMARK_LENGTH = 2000;
+const NEVER_RAN_OR_ANSWERED = new Set<ErrorCode>([
+  'server_unreachable',
+  'sign_in_required',
+  'server_error',
+  'invalid_result',
+]);
+
+interface Parts {
+  servers: ServerSet;
+  judge: Judge;
+  approvals: Approvals;
+  audit: Audit;
+  undo: UndoStore;
+  redactor: Redactor;
+}
+
+/** One call on its way through, with what has become known of it. */
+interface Call {
+  request: CallRequest;
+  tag: CallTag;
+  meta: JsonObject;
+  time: string;
+  startedAt: number;
+  args: JsonObject;
+  verdict?: Verdict;
+  approvalMs?: number;
+  record?: CallRecord;
+  sent?: boolean;
+  resultBytes: number;
+  effect?: Effect;
+}
+
+/** The one way to a tool: resolve, validate, decide, approve, record, send, check the result, record. */
+export class Pipeline {
+  private readonly turns = new FileTurns();
+
+  constructor(private readonly parts: Parts) {}
+
+  async call(request: CallRequest): Promise<CallResult> {
+    const { judge, audit, redactor, servers } = this.parts;
+    const id = randomUUID();
+    const { traceId, meta } = traceOf(id, request.meta);
+    const call: Call = {
+      request,
+      tag: { callId: id, caller: request.caller.name, traceId },
+      meta,
+      time: new Date().toISOString(),
+      startedAt: performance.now(),
+      args: {},
+      resultBytes: 0,
+    };
+    try {
+      call.args = takeArguments(request.args);
+      const judged = await judge.judge(request, call.args);
+      const verdict = judged.decision.action === 'ask' ? await this.approve(call, judged) : verdictOf(judged);
+      const { judgement, refusal, why } = (call.verdict = verdict);
+      call.args = judgement.facts.args;
+      if (refusal) {
+        if (call.approvalMs === undefined) this.announce(call, judgement, false, why);
+        throw refusal;
+      }
+      const validate = await outputValidator(judgement.view.tool);
+      const result = await (judgement.view.risk === 'read' ? this.send(call, judgement) : this.write(call, judgement));
+      call.resultBytes = jsonSize(result);
+      if (validate) checkResult(request.tool, result, validate);
+      const outcome = outcomeOf(call, result.isError ? 'error' : 'ok');
+      audit.finish(this.recordOf(call, why), outcome);
+      return {
+        id,
+        traceId,
+        result: request.caller.kind === 'agent' ? redactor.maskValue(result) : result,
+        args: call.args,
+        why,
+        durationMs: outcome.durationMs,
+        effect: call.effect,
+      };
+    } catch (error) {
+      const failure = servers.masked(error);
+      const outcome = { ...outcomeOf(call, failedAs(call, failure.code)), errorCode: failure.code };
+      audit.finish(this.recordOf(call, call.verdict?.why ?? failure.message), outcome);
+      throw failure;
+    }
+  }
+
+  private async approve(call: Call, judgement: Judgement): Promise<Verdict> {
+    const asked = performance.now();
+    try {
+      const verdict = await this.parts.approvals.settle(call.request, call.tag.callId, judgement);
+      call.approvalMs = performance.now() - asked;
+      this.announce(call, verdict.judgement, !verdict.refusal, verdict.why);
+      return verdict;
+    } catch (error) {
+      call.approvalMs = performance.now() - asked;
+      this.announce(call, judgement, false, PosternError.from(error).message);
+      throw error;
+    }
+  }
+
+  private announce(
+    { tag, request, approvalMs = 0 }: Call,
+    { server }: Judgement,
+    allowed: boolean,
+    reason: string,
+  ): void {
+    server.tap({ kind: 'approval', call: tag, tool: request.tool, allowed, reason, waitedMs: approvalMs });
+  }
+
+  /** A call that may write is in the audit, and the files that it names are kept, before it leaves. */
+  private async write(call: Call, judgement: Judgement): Promise<CallToolResult> {
+    const { audit, undo } = this.parts;
+    const begin = (): void => audit.begin(this.recordOf(call, call.verdict?.why ?? ''));
+    const { paths, changes } = await previewOf(judgement);
+    if (paths.length === 0) {
+      begin();
+      return this.send(call, judgement);
+    }
+    const rewritten = changes.map(({ path }) => path);
+    return this.turns.run(rewritten, call.request.signal, async (waited) => {
+      begin();
+      const checkpoint = await undo.keep(
+        call.tag.callId,
+        paths,
+        waited ? (await previewOf(judgement)).changes : changes,
+      );
+      let succeeded = false;
+      try {
+        const result = await this.send(call, judgement);
+        succeeded = !result.isError;
+        return result;
+      } finally {
+        call.effect = await checkpoint.settle(succeeded);
+      }
+    });
+  }
+
+  private send(call: Call, { connection, view }: Judgement): Promise<CallToolResult> {
+    const { signal, onProgress, onStage } = call.request;
+    if (signal?.aborted) throw abortError(signal);
+    call.sent = true;
+    onStage?.('sent');
+    return connection.callTool({
+      tool: view.tool,
+      args: call.args,
+      meta: call.meta,
+      call: call.tag,
+      signal,
+      onProgress,
+    });
+  }
+
+  private recordOf(call: Call, why: string): CallRecord {
+    const { redactor } = this.parts;
+    const { request, verdict } = call;
+    const remark = (text: string): string => redactor.mask(text).slice(0, MAX_REMARK_LENGTH);
+    return (call.record ??= {
+      id: call.tag.callId,
+      time: call.time,
+      caller: request.caller.name.slice(0, MAX_REMARK_LENGTH),
+      server: request.server.slice(0, MAX_REMARK_LENGTH),
+      tool: request.tool.slice(0, MAX_REMARK_LENGTH),
+      ...summarizeArguments(call.args, redactor),
+      reason: request.reason && remark(request.reason),
+      decision: verdict && !verdict.refusal ? 'allow' : 'deny',
+      decidedBy: verdict?.by ?? 'host',
+      why: verdict?.by === 'risk' ? why : remark(why),
+      approvalMs: call.approvalMs && Math.round(call.approvalMs),
+      traceId: call.tag.traceId,
+    });
+  }
+}
+
+function outcomeOf(
+  { startedAt, approvalMs = 0, resultBytes, effect }: Call,
+  outcome: CallOutcome['outcome'],
+): CallOutcome {
+  return {
+    outcome,
+    durationMs: Math.round((performance.now() - startedAt - approvalMs) * 100) / 100,
+    resultBytes,
+    effect,
+  };
+}
+
+function failedAs({ sent, verdict }: Call, code: ErrorCode): CallOutcome['outcome'] {
+  if (code === 'cancelled') return 'cancelled';
+  if (sent) return NEVER_RAN_OR_ANSWERED.has(code) ? 'failed' : 'unknown';
+  return ERROR_CODES[code] === 4 || (verdict && !verdict.refusal && code !== 'audit_failed') ? 'failed' : 'refused';
+}
+
+function checkResult(tool: string, result: CallToolResult, validate: Validator): void {
+  if (result.isError) return;
+  const missing = result.structuredContent === undefined;
+  const fields = missing ? [{ path: '', message: 'is missing' }] : validate(result.structuredContent);
+  if (fields.length === 0) return;
+  throw new PosternError(
+    'invalid_result',
+    `${tool} ran, but its result breaks its own output schema: ${describeFields(fields, 'structuredContent')}.`,
+    "The call may have had its effect, so check before repeating it. Report this to the server's author.",
+    { fields },
+  );
+}

@@ -1,0 +1,258 @@
+import { basename } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { PosternError } from '../base/errors.ts';
+import type { Launch } from '../base/launch.ts';
+import type { Tap } from '../base/wire.ts';
+import type { ServerDefinition } from '../config/types.ts';
+import type { AuthOptions, Catalog, Connection, LogLine, Tool } from '../mcp/types.ts';
+import { PinStore } from '../policy/pins.ts';
+import { serverKey, type TrustStore } from '../policy/trust.ts';
+import type { Capture } from '../records/capture/capture.ts';
+import type { Redactor } from '../records/redactor.ts';
+import { CatalogCache } from './catalogCache.ts';
+import { describeLaunch, type LaunchView } from './launchView.ts';
+import { Supervisor } from './supervisor.ts';
+import type { HostOptions, ServerView } from './types.ts';
+
+/** What a server needs of the host around it. */
+export interface ServerContext {
+  options: HostOptions;
+  trust: TrustStore;
+  redactor: Redactor;
+  capture: Capture;
+  onChange(server: string): void;
+  onLog(server: string, line: LogLine): void;
+  onResourceUpdated(server: string, uri: string): void;
+}
+
+/** One configured server with one set of launch settings. Other settings make another `Server`. */
+export class Server {
+  readonly name: string;
+  readonly supervisor: Supervisor;
+  readonly pins: PinStore;
+  readonly tap: Tap;
+  /** How many watchers each resource has. */
+  private readonly watched = new Map<string, number>();
+  private readonly cache: CatalogCache;
+  private indexed: { source: Catalog; catalog: Catalog; tools: Map<string, Tool> } | undefined;
+  private shown: LaunchView | undefined;
+  private recorded: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private current: ServerDefinition,
+    private readonly context: ServerContext,
+    /** The stop of the server that this one replaces, which may hold a port or a lock that it needs. */
+    private readonly predecessor?: Promise<void>,
+  ) {
+    const { home } = context.options;
+    const key = serverKey(current);
+    this.name = current.name;
+    this.pins = new PinStore(home, key, (tool) => context.redactor.maskValue(tool));
+    this.cache = new CatalogCache(home, key, current.fingerprint);
+    let tap: Tap | undefined;
+    this.tap = (event) => (tap ??= context.capture.tap({ side: 'server', server: this.name }))(event);
+    this.supervisor = new Supervisor({
+      name: this.name,
+      admit: (signal) => this.admit(signal),
+      connect: (signal, onLost) => this.connect(signal, onLost),
+      onStateChange: () => context.onChange(this.name),
+    });
+  }
+
+  get definition(): ServerDefinition {
+    return this.current;
+  }
+
+  /** Takes a definition that differs only in what needs no restart, such as its line. */
+  set definition(definition: ServerDefinition) {
+    this.current = definition;
+    this.shown = this.indexed = undefined;
+  }
+
+  get trust(): ServerView['trust'] {
+    const { options, trust } = this.context;
+    if (options.restricted && this.current.source.scope === 'workspace') return 'restricted';
+    return trust.status(this.current, options.folders[0] ?? '');
+  }
+
+  /** The live catalog or else the last known one, less the tools that the config leaves out. */
+  get catalog(): Catalog | undefined {
+    return this.index()?.catalog;
+  }
+
+  tool(name: string): Tool | undefined {
+    return this.index()?.tools.get(name);
+  }
+
+  view(launch: LaunchView = (this.shown ??= describeLaunch(this.current, 'list'))): ServerView {
+    const { secrets: _secrets, ...definition } = this.current;
+    const { state, failure, connection } = this.supervisor;
+    const catalog = (): Catalog | undefined => this.catalog;
+    let trust: ServerView['trust'] = 'untrusted';
+    let shownFailure = failure?.toJSON();
+    try {
+      trust = this.trust;
+    } catch (error) {
+      shownFailure = PosternError.from(error).toJSON();
+    }
+    return {
+      ...definition,
+      ...launch,
+      state,
+      trust,
+      failure: this.context.redactor.maskValue(shownFailure),
+      pid: connection?.pid,
+      get catalog() {
+        return catalog();
+      },
+    };
+  }
+
+  review(): ServerView {
+    return this.view(describeLaunch(this.current, 'review'));
+  }
+
+  grantTrust(): Promise<void> {
+    return this.context.trust.trust(this.current, this.context.options.folders[0] ?? '');
+  }
+
+  /** Counts a watcher of a resource in or out. */
+  watch(uri: string, change: 1 | -1): void {
+    const watchers = (this.watched.get(uri) ?? 0) + change;
+    if (watchers > 0) this.watched.set(uri, watchers);
+    else this.watched.delete(uri);
+    if (this.supervisor.connection) this.subscribe(this.supervisor.connection);
+  }
+
+  async signOut(): Promise<void> {
+    const launch = await this.resolveLaunch(new AbortController().signal);
+    if (launch.transport !== 'http' && launch.transport !== 'sse') return;
+    const { signOut } = await import('../mcp/oauth/authorize.ts');
+    await signOut({ name: this.name, launch, auth: this.auth() });
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.supervisor.stop(), this.predecessor]);
+    await this.recorded;
+  }
+
+  /** Why it can't start, whatever the user would answer. */
+  obstacle(): PosternError | undefined {
+    const { name, source, disabled, problems } = this.current;
+    const where = `${source.file}:${source.line}`;
+    if (disabled) return new PosternError('server_disabled', `${name} is disabled.`, `Enable it in ${where}.`);
+    if (problems.length > 0) {
+      const message = problems.map((problem) => `${problem.file}:${problem.line}: ${problem.message}`).join('\n');
+      return new PosternError('invalid_config', message, `Fix the entry for ${name}.`);
+    }
+    if (this.trust !== 'restricted') return undefined;
+    return new PosternError(
+      'untrusted',
+      `${name} is defined by the workspace, which is in Restricted Mode.`,
+      'Trust the workspace first: run "Workspaces: Manage Workspace Trust".',
+    );
+  }
+
+  private async admit(signal: AbortSignal): Promise<void> {
+    await this.predecessor;
+    const obstacle = this.obstacle();
+    if (obstacle) throw obstacle;
+    const { trust } = this;
+    if (trust === 'trusted') return;
+    if ((await this.context.options.shell.confirmTrust?.(this.review(), signal)) && !signal.aborted) {
+      return this.grantTrust();
+    }
+    throw new PosternError(
+      'untrusted',
+      trust === 'changed'
+        ? `The launch settings of ${this.name} have changed since you trusted it.`
+        : `${this.name} is not trusted, so it was not started.`,
+      `Review and trust it in Postern's Servers view, or run: postern trust ${JSON.stringify(this.name)}`,
+    );
+  }
+
+  private async connect(signal: AbortSignal, onLost: (cause: PosternError) => void): Promise<Connection> {
+    const { name, context } = this;
+    const { shell } = context.options;
+    for (const secret of this.current.secrets) context.redactor.add(secret);
+    const [launch, sampler, { connect }] = await Promise.all([
+      this.resolveLaunch(signal),
+      shell.sampler?.(),
+      import('../mcp/connect.ts'),
+    ]);
+    const connection = await connect({
+      name,
+      launch,
+      signal,
+      onLost,
+      timeoutMs: this.current.timeoutMs,
+      hints: this.cache.read()?.hints ?? {},
+      env: context.options.env,
+      tap: this.tap,
+      auth: this.auth(),
+      requests: {
+        roots: () => context.options.folders.map((path) => ({ uri: pathToFileURL(path).href, name: basename(path) })),
+        elicit: shell.elicit && ((params, cancel) => shell.elicit!(name, params, cancel)),
+        sample: sampler && ((params, cancel) => sampler(name, params, cancel)),
+      },
+      onLog: (line) => context.onLog(name, line),
+      onResourceUpdated: (uri) => context.onResourceUpdated(name, uri),
+      onCatalog: () => {
+        const live = this.supervisor.connection;
+        if (!live) return;
+        this.record(live).catch((error: unknown) => this.warn(error));
+        context.onChange(name);
+      },
+    });
+    try {
+      await this.record(connection);
+    } catch (error) {
+      await connection.close();
+      throw error;
+    }
+    if (this.watched.size > 0) this.subscribe(connection);
+    return connection;
+  }
+
+  /** Resolves once new tools are pinned. The cache is written meanwhile. */
+  private record({ catalog, hints }: Connection): Promise<void> {
+    const pinned = this.pins.pinNew(catalog.tools);
+    const cached = this.cache.write({ catalog: this.context.redactor.maskValue(catalog), hints });
+    this.recorded = Promise.allSettled([this.recorded, pinned, cached]).then(() => undefined);
+    return pinned;
+  }
+
+  private subscribe(connection: Connection): void {
+    connection.watchResources([...this.watched.keys()]).catch((error: unknown) => this.warn(error));
+  }
+
+  private warn(error: unknown): void {
+    this.context.onLog(this.name, { level: 'warning', text: PosternError.from(error).message });
+  }
+
+  private async resolveLaunch(signal: AbortSignal): Promise<Launch> {
+    const { resolveLaunch } = await import('../config/resolve.ts');
+    const { secrets, shell, env } = this.context.options;
+    return resolveLaunch(this.current, { secrets, env, signal, ask: shell.askInput, onSecret: this.auth().onSecret });
+  }
+
+  private auth(): AuthOptions {
+    const { home, secrets, shell } = this.context.options;
+    return {
+      home,
+      secrets,
+      browser: shell.browser?.(this.name),
+      onSecret: (value) => this.context.redactor.add(value),
+    };
+  }
+
+  private index(): typeof this.indexed {
+    const source = this.supervisor.connection?.catalog ?? this.cache.read()?.catalog;
+    if (source && this.indexed?.source !== source) {
+      const { only, except } = this.current.toolFilter;
+      const tools = source.tools.filter(({ name }) => (only?.includes(name) ?? true) && !except?.includes(name));
+      this.indexed = { source, catalog: { ...source, tools }, tools: new Map(tools.map((tool) => [tool.name, tool])) };
+    }
+    return this.indexed;
+  }
+}

@@ -1,0 +1,134 @@
+import { messageOf, PosternError, type FieldError } from '../base/errors.ts';
+import { Emitter } from '../base/events.ts';
+import { compileSchema, type Validator } from '../base/schema.ts';
+import type { Tool } from '../mcp/types.ts';
+import { alwaysDenied } from '../policy/decide.ts';
+import { pinnedPart, type PinnedTools } from '../policy/pins.ts';
+import { poisoningSigns } from '../policy/poisoning.ts';
+import { toolRisk } from '../policy/risk.ts';
+import type { RuleBook } from '../policy/ruleBook.ts';
+import type { Server } from './server.ts';
+import type { ServerSet } from './servers.ts';
+import { didYouMean } from './suggest.ts';
+import type { ToolView } from './types.ts';
+
+/** Each server's tools with what the host knows of them: risk, pins, switches and schemas. */
+export class Tools {
+  private readonly changed = new Emitter<string>();
+  /** The user accepted or switched a tool of this server. */
+  readonly onDidChange = this.changed.event;
+  private flags = new WeakMap<Tool, string[]>();
+
+  constructor(
+    private readonly servers: ServerSet,
+    private readonly rules: RuleBook,
+  ) {
+    servers.onDidChange(() => (this.flags = new WeakMap()));
+  }
+
+  /** From the live catalog, or else the last known one. Starts nothing. */
+  list(name: string): ToolView[] {
+    const server = this.servers.find(name);
+    const tools = server.catalog?.tools;
+    if (!tools) return [];
+    const pins = server.pins.read();
+    return tools.map((tool) => this.view(server, tool, pins));
+  }
+
+  get(name: string, toolName: string): ToolView | undefined {
+    const server = this.servers.find(name);
+    const tool = server.tool(toolName);
+    return tool && this.view(server, tool, server.pins.read());
+  }
+
+  require(name: string, toolName: string): ToolView {
+    const view = this.get(name, toolName);
+    if (view) return view;
+    const catalog = this.servers.find(name).catalog;
+    throw new PosternError(
+      'unknown_tool',
+      `${name} has no tool named ${JSON.stringify(toolName)}.`,
+      catalog?.problems.find((problem) => problem.includes(toolName)) ??
+        didYouMean(toolName, catalog?.tools.map((tool) => tool.name) ?? []) ??
+        'It offers no tools.',
+    );
+  }
+
+  /** What an agent is shown of a server: no tool that has changed, is switched off, or is always denied to it. */
+  async offeredTo(caller: string, name: string): Promise<ToolView[]> {
+    const policy = await this.rules.current();
+    return this.list(name).filter(
+      ({ tool, change, switchedOff }) => !change && !switchedOff && !alwaysDenied(policy, caller, name, tool.name),
+    );
+  }
+
+  /** Whether the server has been seen before, so that its tools could have changed. */
+  hasPins(name: string): boolean {
+    return this.servers.find(name).pins.read().size > 0;
+  }
+
+  async validate(name: string, toolName: string, args: unknown): Promise<FieldError[]> {
+    return (await inputValidator(this.require(name, toolName).tool))(args);
+  }
+
+  /** Takes the definitions that the user was shown, in case the server has changed them again since. */
+  async accept(name: string, tools: Tool[]): Promise<void> {
+    await this.servers.find(name).pins.accept(tools);
+    this.changed.fire(name);
+  }
+
+  async switchOff(name: string, toolName: string, off: boolean): Promise<void> {
+    await this.servers.find(name).pins.switchOff(toolName, off);
+    this.changed.fire(name);
+  }
+
+  private view(server: Server, tool: Tool, pins: PinnedTools): ToolView {
+    const before = pins.changedFrom(tool);
+    if (before) this.rules.lapse(server.name, tool.name);
+    const flags = (): string[] => this.flagsOf(server, tool);
+    return {
+      server: server.name,
+      tool,
+      risk: toolRisk(tool),
+      change: before && { before, after: pinnedPart(tool) },
+      switchedOff: pins.isSwitchedOff(tool.name),
+      get flags() {
+        return flags();
+      },
+    };
+  }
+
+  private flagsOf(server: Server, tool: Tool): string[] {
+    let flags = this.flags.get(tool);
+    if (!flags) {
+      flags = poisoningSigns(tool, (name) =>
+        server.tool(name) ? undefined : this.servers.all().find((other) => other.tool(name))?.name,
+      );
+      this.flags.set(tool, flags);
+    }
+    return flags;
+  }
+}
+
+const validators = new WeakMap<object, Promise<Validator>>();
+
+export function inputValidator(tool: Tool): Promise<Validator> {
+  return validatorOf(tool, tool.inputSchema, 'input');
+}
+
+export function outputValidator(tool: Tool): Promise<Validator> | undefined {
+  return tool.outputSchema && validatorOf(tool, tool.outputSchema, 'output');
+}
+
+function validatorOf(tool: Tool, schema: object, side: 'input' | 'output'): Promise<Validator> {
+  let validator = validators.get(schema);
+  if (!validator) {
+    // Servers in use write dates and URIs loosely, and that is no reason to withhold a result.
+    validator = compileSchema(schema, { formats: side === 'input' }).catch((error: unknown) => {
+      const message = `The ${side} schema of ${tool.name} is not valid JSON Schema: ${messageOf(error)}`;
+      throw new PosternError('invalid_result', message, "Report it to the server's author.");
+    });
+    validators.set(schema, validator);
+  }
+  return validator;
+}
