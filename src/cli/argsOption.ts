@@ -1,0 +1,49 @@
+import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { messageOf, PosternError } from '../base/errors.ts';
+import { isObject, type JsonObject } from '../base/json.ts';
+import { parseJsonc } from '../config/jsonc.ts';
+import type { CommandContext } from './command.ts';
+
+/** The value of `--args`: JSON, `@FILE`, or `@-` for standard input. */
+export async function argumentsOf({ values }: CommandContext): Promise<JsonObject> {
+  const option = values.args;
+  if (typeof option !== 'string') return {};
+  const file = option.startsWith('@') ? option.slice(1) : undefined;
+  const value = parse(file === undefined ? option : await read(file), file ?? '--args');
+  if (isObject(value)) return value;
+  throw new PosternError(
+    'invalid_arguments',
+    'The arguments must be a JSON object.',
+    `Write --args '{"name": "value"}'.`,
+  );
+}
+
+async function read(file: string): Promise<string> {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(
+      await (file === '-' ? buffer(process.stdin) : readFile(file)),
+    );
+  } catch (error) {
+    throw new PosternError(
+      'usage',
+      `Can't read ${file}: ${messageOf(error)}`,
+      'Name a JSON file that is saved as UTF-8.',
+    );
+  }
+}
+
+function parse(text: string, source: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // The slower reader takes comments and trailing commas, and says on which line a fault is.
+    const { value, errors } = parseJsonc(text);
+    if (!errors[0]) return value;
+    throw new PosternError(
+      'invalid_arguments',
+      `${source} is not valid JSON, on line ${errors[0].line}: ${errors[0].message}`,
+      `Check your shell's quoting, as in --args '{"name": "value"}', or use --args @FILE.`,
+    );
+  }
+}

@@ -1,0 +1,52 @@
+import { count } from '../../base/text.ts';
+import type { Shell } from '../../host/types.ts';
+import type { Progress } from '../../mcp/types.ts';
+import type { Effect } from '../../records/types.ts';
+import { argumentsOf } from '../argsOption.ts';
+import type { Command } from '../command.ts';
+import { resultText } from '../content.ts';
+import { terminalShell } from '../shell.ts';
+import { say } from '../terminal.ts';
+
+export const command: Command = {
+  options: { args: { type: 'string' }, yes: { type: 'boolean', short: 'y' }, reason: { type: 'string' } },
+  positionals: [2, 2],
+  async run(context) {
+    const { values, signal, json } = context;
+    const [server, tool] = context.positionals as [string, string];
+    const args = await argumentsOf(context);
+    const host = await context.host(values.yes ? { shell: answeringOnce(terminalShell()) } : {});
+    const showProgress = ({ progress, total, message }: Progress): void =>
+      say(host.redactor.mask(`${progress}${total === undefined ? '' : `/${total}`} ${message ?? ''}`));
+    const { id, result, effect } = await host.callTool({
+      server,
+      tool,
+      args,
+      signal,
+      caller: { name: 'cli', kind: 'user' },
+      reason: values.reason as string | undefined,
+      onProgress: process.stderr.isTTY ? showProgress : undefined,
+    });
+    context.print(result, () => resultText(result));
+    if (effect && (!json || effect.flag)) report(id, effect);
+    return result.isError ? 1 : 0;
+  },
+};
+
+function answeringOnce(shell: Shell): Shell {
+  let spent = false;
+  return {
+    ...shell,
+    async approve(request, signal) {
+      if (spent) return shell.approve?.(request, signal) ?? { choice: 'deny', message: 'it changed after --yes' };
+      spent = true;
+      return { choice: 'once', flag: true };
+    },
+  };
+}
+
+function report(id: string, { changed, flag, undoable }: Effect): void {
+  if (flag === 'no-change') say('Warning: the call reported success, but changed none of the files that it named.');
+  if (flag === 'differs') say('Warning: the call changed files in another way than its arguments predicted.');
+  if (changed.length > 0 && undoable) say(`${count(changed.length, 'file')} changed. To undo: postern undo ${id}`);
+}

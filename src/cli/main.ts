@@ -1,0 +1,116 @@
+import { resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { ERROR_CODES, errnoOf, messageOf, PosternError } from '../base/errors.ts';
+import { posternHome } from '../base/home.ts';
+import { fileSecretStore } from '../base/secretStore.ts';
+import { VERSION } from '../base/version.ts';
+import type { Host } from '../host/host.ts';
+import type { HostOptions } from '../host/types.ts';
+import type { Command, CommandContext } from './command.ts';
+import { helpOn, overview, usageOf } from './help.ts';
+import { print, printFailure } from './output.ts';
+import { COMMANDS } from './table.ts';
+
+const COMMON_OPTIONS = {
+  json: { type: 'boolean' },
+  capture: { type: 'string' },
+  config: { type: 'string' },
+  help: { type: 'boolean', short: 'h' },
+  version: { type: 'boolean' },
+} as const;
+
+const interrupted = new AbortController();
+let opened: Promise<Host> | undefined;
+
+async function run(argv: string[], json: boolean): Promise<number> {
+  // The common options may come before the command's name.
+  const { tokens, values: common } = parseArgs({
+    args: argv,
+    options: COMMON_OPTIONS,
+    strict: false,
+    allowPositionals: true,
+    tokens: true,
+  });
+  const first = tokens.find((token) => token.kind === 'positional');
+  if (!first || first.value === 'help') {
+    if (!first && !common.help && !common.version) throw new PosternError('usage', 'Name a command.', overview());
+    print(false, undefined, () => (common.version ? VERSION : overview()));
+    return 0;
+  }
+  const name = first.value;
+  if (!Object.hasOwn(COMMANDS, name)) {
+    throw new PosternError('usage', `There is no command ${JSON.stringify(name)}.`, 'See postern --help.');
+  }
+  const { command } = await COMMANDS[name]!.load();
+  const { values, positionals } = parse(name, command, argv.toSpliced(first.index, 1));
+  if (values.help) {
+    print(false, undefined, () => helpOn(name, command));
+    return 0;
+  }
+  const [least, most] = command.positionals;
+  if (positionals.length < least || positionals.length > most) {
+    throw new PosternError('usage', `Too ${positionals.length < least ? 'few' : 'many'} arguments.`, usageOf(name));
+  }
+  const home = posternHome();
+  const context: CommandContext = {
+    positionals,
+    values,
+    json,
+    home,
+    signal: interrupted.signal,
+    host: (overrides) => (opened ??= openHost(context, overrides)),
+    print: (data, text) => print(json, data, text),
+  };
+  return (await command.run(context)) ?? 0;
+}
+
+function parse(name: string, command: Command, args: string[]): Pick<CommandContext, 'values' | 'positionals'> {
+  try {
+    return parseArgs({ args, options: { ...command.options, ...COMMON_OPTIONS }, allowPositionals: true });
+  } catch (error) {
+    throw new PosternError('usage', messageOf(error), usageOf(name));
+  }
+}
+
+async function openHost({ values, home }: CommandContext, overrides?: Partial<HostOptions>): Promise<Host> {
+  const [{ Host }, { terminalShell }] = await Promise.all([import('../host/host.ts'), import('./shell.ts')]);
+  const path = (value: unknown): string | undefined => (typeof value === 'string' ? resolve(value) : undefined);
+  const host = new Host({
+    home,
+    folders: [process.cwd()],
+    env: process.env,
+    configFile: path(values.config),
+    captureFile: path(values.capture),
+    recording: process.env.POSTERN_CAPTURE !== 'off',
+    secrets: fileSecretStore(home),
+    shell: terminalShell(),
+    ...overrides,
+  });
+  const [problem] = host.servers.problems();
+  if (values.config !== undefined && problem && host.servers.list().length === 0) {
+    await host.close();
+    const message = `${problem.file}:${problem.line}: ${problem.message}`;
+    throw new PosternError('invalid_config', message, 'Fix the file that --config names.');
+  }
+  return host;
+}
+
+async function main(): Promise<void> {
+  const argv = process.argv.slice(2);
+  const json = argv.slice(0, argv.includes('--') ? argv.indexOf('--') : undefined).includes('--json');
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupted.abort());
+  // The reader has had enough, as `head` does.
+  process.stdout.on('error', (error) => errnoOf(error) === 'EPIPE' && interrupted.abort());
+  const fail = (error: unknown, asJson: boolean): number => {
+    const failure = PosternError.from(error);
+    printFailure(asJson, failure.toJSON());
+    return ERROR_CODES[failure.code];
+  };
+  let status = await run(argv, json).catch((error: unknown) => fail(error, json));
+  const host = await opened?.catch(() => undefined);
+  await host?.close().catch((error: unknown) => (status ||= fail(error, false)));
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  process.exit(status);
+}
+
+void main();

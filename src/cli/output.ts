@@ -1,0 +1,35 @@
+import type { Failure } from '../base/errors.ts';
+import { revealHidden } from '../base/text.ts';
+
+/** One line of JSON. `JSON.stringify` leaves the C1 controls as they are, and some terminals obey them. */
+export function jsonLine(data: unknown): string {
+  const escape = (control: string): string => `\\u00${control.charCodeAt(0).toString(16)}`;
+  return `${JSON.stringify(data).replace(/[\u007f-\u009f]/g, escape)}\n`;
+}
+
+export function print(json: boolean, data: unknown, text: () => string): void {
+  const output = json ? jsonLine(data) : revealHidden(text());
+  if (output) process.stdout.write(output.endsWith('\n') ? output : `${output}\n`);
+}
+
+export function printFailure(json: boolean, failure: Failure): void {
+  if (json) process.stdout.write(jsonLine({ error: failure }));
+  else process.stderr.write(revealHidden(`postern: ${failure.message}\n${failure.suggestion}\n`));
+}
+
+export function columns(rows: string[][]): string {
+  const widths: number[] = [];
+  for (const row of rows) row.forEach((cell, index) => (widths[index] = Math.max(widths[index] ?? 0, cell.length)));
+  return rows
+    .map((row) =>
+      row
+        .map((cell, index) => cell.padEnd(widths[index] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    )
+    .join('\n');
+}
+
+export function indent(text: string, prefix = '  '): string {
+  return text.replace(/^/gm, prefix);
+}

@@ -1,0 +1,56 @@
+import type { Command } from './command.ts';
+
+export interface CommandEntry {
+  usage: string;
+  summary: string;
+  load(): Promise<{ command: Command }>;
+}
+
+/** Each command's code is loaded only when it runs. */
+export const COMMANDS: Record<string, CommandEntry> = {
+  servers: {
+    usage: '',
+    summary: 'Show the configured servers. Starts nothing',
+    load: () => import('./commands/servers.ts'),
+  },
+  add: {
+    usage: '[SNIPPET | @FILE | -- COMMAND...] [--name NAME]',
+    summary: 'Add a server from JSON, a command line or a URL',
+    load: () => import('./commands/add.ts'),
+  },
+  remove: {
+    usage: 'SERVER',
+    summary: 'Remove a server from its config file',
+    load: () => import('./commands/remove.ts'),
+  },
+  trust: {
+    usage: 'SERVER [--yes]',
+    summary: 'Trust its launch settings, and accept its changed tools',
+    load: () => import('./commands/trust.ts'),
+  },
+  login: { usage: 'SERVER', summary: 'Sign in to an HTTP server', load: () => import('./commands/login.ts') },
+  logout: { usage: 'SERVER', summary: 'Forget its tokens', load: () => import('./commands/logout.ts') },
+  list: { usage: '[SERVER]', summary: 'List tools, resources and prompts', load: () => import('./commands/list.ts') },
+  call: {
+    usage: 'SERVER TOOL [--args JSON] [--yes]',
+    summary: 'Call a tool through the gate',
+    load: () => import('./commands/call.ts'),
+  },
+  read: { usage: 'SERVER URI', summary: 'Read a resource', load: () => import('./commands/read.ts') },
+  prompt: { usage: 'SERVER NAME [--args JSON]', summary: 'Get a prompt', load: () => import('./commands/prompt.ts') },
+  audit: {
+    usage: '[verify]',
+    summary: 'Show every call, or check the hash chain',
+    load: () => import('./commands/audit.ts'),
+  },
+  undo: {
+    usage: '[CALL_ID]',
+    summary: 'Restore the files that a call changed',
+    load: () => import('./commands/undo.ts'),
+  },
+  frames: {
+    usage: 'FILE [--filter QUERY]',
+    summary: 'Show the frames of a capture',
+    load: () => import('./commands/frames.ts'),
+  },
+};
