@@ -1,0 +1,28 @@
+// Runs each benchmark in turn, or those named on the command line, and prints ratios to the peers.
+import { readdirSync, readFileSync } from 'node:fs';
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+
+const all = readdirSync(import.meta.dirname)
+  .filter((file) => file.endsWith('.ts'))
+  .filter((file) => /^export async function run\(/m.test(readFileSync(join(import.meta.dirname, file), 'utf8')))
+  .map((file) => file.slice(0, -3));
+const names = process.argv.length > 2 ? process.argv.slice(2) : all;
+const unknown = names.find((name) => !all.includes(name));
+if (unknown) throw new Error(`There is no benchmark "${unknown}". Use: ${all.join(', ')}`);
+
+const figure = (value, unit) =>
+  `${Number(value.toPrecision(3)).toLocaleString('en-US', { maximumFractionDigits: 4 })} ${unit}`;
+
+console.log(`Node ${process.version}, ${cpus().length} cores, ${cpus()[0].model}`);
+for (const name of names) {
+  const rows = await (await import(`./${name}.ts`)).run();
+  console.log(`\n${name}\n\n| Work | Postern | Peer | Times better | Target |\n|---|---|---|---|---|`);
+  for (const { work, unit, ours, peer, peerName, target, higherIsBetter } of rows) {
+    const compared =
+      peer === undefined
+        ? ['', '']
+        : [`${figure(peer, unit)} (${peerName})`, (higherIsBetter ? ours / peer : peer / ours).toFixed(2)];
+    console.log(`| ${[work, figure(ours, unit), ...compared, target ?? ''].join(' | ')} |`);
+  }
+}
