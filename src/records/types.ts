@@ -10,6 +10,8 @@ export interface FileChange {
   before?: string;
   after?: string;
   note?: string;
+  /** The arguments ask for a trial only, so the prediction is that the file stays as it is. */
+  dryRun?: boolean;
 }
 
 /** What a call really did to the local files that it named. */
@@ -17,6 +19,8 @@ export interface Effect {
   changed: Array<Pick<FileChange, 'path' | 'kind'>>;
   /** Set when the call reported success but changed nothing, or something other than the prediction. */
   flag?: 'no-change' | 'differs';
+  /** In the audit: how many more files changed than `changed` lists. */
+  unlisted?: number;
   undoable: boolean;
 }
 
@@ -43,6 +47,8 @@ export interface CallRecord {
   why: string;
   approvalMs?: number;
   traceId: string;
+  /** On the record of an undo: the id of the call that it reverts. */
+  undoes?: string;
 }
 
 export interface CallOutcome {
@@ -56,7 +62,9 @@ export interface CallOutcome {
 }
 
 /** One call in the audit. */
-export interface AuditEntry extends CallRecord, CallOutcome {
+export interface AuditEntry extends CallRecord, Omit<CallOutcome, 'outcome'> {
+  /** `pending` is a call that a living process has sent and still waits for. */
+  outcome: CallOutcome['outcome'] | 'pending';
   undone?: boolean;
 }
 
