@@ -1,0 +1,153 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { messageOf, PosternError } from '../../base/errors.ts';
+import { count } from '../../base/text.ts';
+import type { Audit } from '../audit/audit.ts';
+import type { CallRecord, FileChange } from '../types.ts';
+import { Checkpoint } from './checkpoint.ts';
+import { changedPaths, describeChanges } from './effect.ts';
+import { divertedPaths, presentAt, restore, strangersIn } from './restore.ts';
+import type { Manifest, Shelf, Slot } from './shelf.ts';
+import { MAX_CALL_BYTES, sameEntry, type Snapshot, survey } from './snapshot.ts';
+
+export interface UndoResult {
+  /** The undo's own id in the audit. Undoing that makes the change again. */
+  id: string;
+  callId: string;
+  /** What the undo did to each file. */
+  restored: FileChange[];
+}
+
+/** For a call that never settled, what is there now stands in for what it left. */
+export async function sidesOf(manifest: Manifest): Promise<{ paths: string[]; after: Snapshot }> {
+  let { after } = manifest;
+  if (!after) {
+    const { found } = await survey(manifest.roots, MAX_CALL_BYTES);
+    after = await presentAt([
+      ...new Set([...found.keys(), ...Object.keys(manifest.before), ...manifest.missingParents]),
+    ]);
+  }
+  return { paths: changedPaths(manifest.before, after), after };
+}
+
+/** Puts back what one call changed: all of it, or none. */
+export async function revert(shelf: Shelf, slot: Slot, audit: Audit, force: boolean): Promise<UndoResult> {
+  const manifest = await shelf.readManifest(slot);
+  const { paths, after } = await sidesOf(manifest);
+  const started = performance.now();
+  const record = recordOf(slot.callId, force);
+  const elapsed = (): { durationMs: number; resultBytes: number } => ({
+    durationMs: Math.round(performance.now() - started),
+    resultBytes: 0,
+  });
+  let safety: Checkpoint | undefined;
+  try {
+    if (paths.length === 0) {
+      throw new PosternError('not_found', `Call ${slot.callId} has changed no file.`, 'There is nothing to undo.');
+    }
+    const present = await presentAt(paths);
+    await refuseConflicts(manifest, paths, after, present, force);
+    const touched = paths.filter((path) => !manifest.missingParents.includes(path));
+    const request = { callId: record.id, paths: touched, predicted: [], folders: manifest.folders };
+    safety = await Checkpoint.keep(shelf, { ...request, maxBytes: MAX_CALL_BYTES });
+    refuseUnkept(safety, paths, present);
+    audit.begin(record);
+    await restoreOrRollBack(shelf, slot, manifest.before, paths, present, safety);
+    await shelf.update(slot, { state: 'undone' });
+    audit.finish(record, { outcome: 'ok', ...elapsed(), effect: await safety.settle(false, 'undo') });
+    const restored = describeChanges(changedPaths(present, manifest.before), present, manifest.before);
+    return { id: record.id, callId: slot.callId, restored };
+  } catch (error) {
+    const effect = await safety?.settle(false, 'undo');
+    audit.finish(record, { outcome: 'failed', ...elapsed(), errorCode: PosternError.from(error).code, effect });
+    throw error;
+  }
+}
+
+async function refuseConflicts(
+  manifest: Manifest,
+  paths: string[],
+  after: Snapshot,
+  present: Snapshot,
+  force: boolean,
+): Promise<void> {
+  const [diverted] = await divertedPaths(paths);
+  if (diverted) {
+    const message = `Nothing was undone: a folder above ${diverted} has become a link since the call.`;
+    throw new PosternError('undo_conflict', message, 'Put the folder back, then undo again.');
+  }
+  if (force) return;
+  const known = new Set(paths);
+  const conflicts: string[] = [];
+  for (const path of paths) {
+    const entry = present[path];
+    // One that is already as it was is no obstacle: an undo that was cut short can be run again.
+    if (sameEntry(entry, manifest.before[path]) || manifest.missingParents.includes(path)) continue;
+    if (manifest.after ? !sameEntry(entry, after[path]) : !isAsPredicted(manifest, path, present)) conflicts.push(path);
+    else if (entry?.type === 'folder' && manifest.before[path]?.type !== 'folder') {
+      conflicts.push(...(await strangersIn(path, known)));
+    }
+  }
+  const [first] = conflicts;
+  if (!first) return;
+  const files = conflicts.length > 1 ? `${first} and ${count(conflicts.length - 1, 'other file')}` : first;
+  const message = manifest.after
+    ? `Nothing was undone: ${files} changed after the call.`
+    : `Nothing was undone: the call never finished, so Postern can't tell whether it or something later changed ${files}.`;
+  const suggestion =
+    'Undo the later changes first, or force the undo with --force, which keeps a copy of what it replaces.';
+  throw new PosternError('undo_conflict', message, suggestion);
+}
+
+function isAsPredicted({ expected }: Manifest, path: string, present: Snapshot): boolean {
+  const entry = present[path];
+  return expected[path] === (entry ? entry.type === 'file' && entry.hash : null);
+}
+
+function refuseUnkept({ kept }: Checkpoint, paths: string[], present: Snapshot): void {
+  const unkept = paths.find((path) => present[path]?.type === 'file' && !sameEntry(present[path], kept.before[path]));
+  if (!unkept) return;
+  const message = `Nothing was undone: ${unkept} is still changing, or is too large to keep a copy of.`;
+  throw new PosternError(
+    'undo_conflict',
+    message,
+    'Wait for the change to end or move the file away, then undo again.',
+  );
+}
+
+async function restoreOrRollBack(
+  shelf: Shelf,
+  slot: Slot,
+  before: Snapshot,
+  paths: string[],
+  present: Snapshot,
+  safety: Checkpoint,
+): Promise<void> {
+  try {
+    await restore(paths, before, (hash) => shelf.copyOf(slot, hash));
+  } catch (error) {
+    const rolledBack = await restore(paths, present, (hash) => shelf.copyOf(safety.kept.slot, hash)).then(
+      () => true,
+      () => false,
+    );
+    const message = `${rolledBack ? 'Nothing was undone' : 'The undo stopped part of the way'}: ${messageOf(error)}`;
+    const suggestion = 'Check that the files are writable and that the disk has room, then undo again.';
+    throw new PosternError('state_unwritable', message, suggestion, { cause: error });
+  }
+}
+
+function recordOf(callId: string, force: boolean): CallRecord {
+  return {
+    id: randomUUID(),
+    time: new Date().toISOString(),
+    caller: 'user',
+    server: 'postern',
+    tool: 'undo',
+    args: force ? { callId, force } : { callId },
+    argsComplete: false,
+    decision: 'allow',
+    decidedBy: 'user',
+    why: 'You asked for the undo.',
+    traceId: randomBytes(16).toString('hex'),
+    undoes: callId,
+  };
+}

@@ -1,0 +1,127 @@
+import { webcrypto } from 'node:crypto';
+import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf, PosternError } from '../../base/errors.ts';
+import { PRIVATE_FILE } from '../../base/home.ts';
+import { namesIn } from '../missing.ts';
+import { mayBeAlive } from '../owner.ts';
+import type { Snapshot } from './snapshot.ts';
+
+const FORMAT = 1;
+const MAX_CHECKPOINTS = 1000;
+/** About what a folder and its manifest take on disk. */
+const OVERHEAD = 8192;
+
+/**
+ * `kept`: the call is running. `unsettled`: it was never answered, or its process died. `changed`: it can be undone.
+ * `partial`: it changed something that was not kept. `undo`: the checkpoint of an undo.
+ */
+export type CheckpointState = 'kept' | 'unsettled' | 'changed' | 'partial' | 'undone' | 'undo';
+
+/** A checkpoint's folder. These fields are all in its name, so one listing tells them, and a rename changes them. */
+export interface Slot {
+  order: number;
+  callId: string;
+  state: CheckpointState;
+  bytes: number;
+  owner: string;
+}
+
+export interface Manifest {
+  /** The workspace of the call. */
+  folders: string[];
+  /** The files and folders that were kept whole. */
+  roots: string[];
+  /** Folders above the roots that did not exist before the call. */
+  missingParents: string[];
+  before: Snapshot;
+  /** Set once the call has ended. Both sides then list only what changed. */
+  after?: Snapshot;
+  /** The predicted hash of each file, or null where it should be gone. */
+  expected: Record<string, string | null>;
+  /** Why a `partial` checkpoint is so. */
+  gap?: string;
+}
+
+// Off the main thread, since a kept file may be tens of megabytes.
+export async function hashOf(content: Uint8Array): Promise<string> {
+  return Buffer.from(await webcrypto.subtle.digest('SHA-256', content)).toString('hex');
+}
+
+/** The folder of checkpoints: one subfolder for each call, with a manifest and copies named by their hash. */
+export class Shelf {
+  constructor(
+    readonly path: string,
+    private readonly maxBytes: number,
+  ) {}
+
+  /** Oldest first. */
+  slots(): Slot[] {
+    return namesIn(this.path).flatMap((name) => {
+      const [, order, id = '', state, bytes, owner = ''] = /^(\d+)\.(.+)\.([a-z]+)\.(\d+)\.([\w-]+)$/.exec(name) ?? [];
+      if (!order) return [];
+      const callId = decodeURIComponent(id);
+      return [{ order: Number(order), callId, state: state as CheckpointState, bytes: Number(bytes), owner }];
+    });
+  }
+
+  stateOf({ state, owner }: Slot): CheckpointState {
+    return state === 'kept' && !mayBeAlive(owner) ? 'unsettled' : state;
+  }
+
+  folderOf({ order, callId, state, bytes, owner }: Slot): string {
+    return join(this.path, [order, encodeURIComponent(callId), state, bytes, owner].join('.'));
+  }
+
+  async create(slot: Slot): Promise<void> {
+    await mkdir(this.folderOf(slot), { recursive: true, mode: 0o700 });
+  }
+
+  async update(slot: Slot, changes: Partial<Slot>): Promise<Slot> {
+    const next = { ...slot, ...changes };
+    await rename(this.folderOf(slot), this.folderOf(next));
+    return next;
+  }
+
+  remove(slot: Slot): Promise<void> {
+    return rm(this.folderOf(slot), { recursive: true, force: true });
+  }
+
+  copyOf(slot: Slot, hash: string): string {
+    return join(this.folderOf(slot), hash);
+  }
+
+  async writeManifest(slot: Slot, manifest: Manifest): Promise<void> {
+    const file = join(this.folderOf(slot), 'manifest.json');
+    await writeFile(`${file}.new`, JSON.stringify({ version: FORMAT, ...manifest }), { mode: PRIVATE_FILE });
+    await rename(`${file}.new`, file);
+  }
+
+  async readManifest(slot: Slot): Promise<Manifest> {
+    const file = join(this.folderOf(slot), 'manifest.json');
+    try {
+      const manifest = JSON.parse(await readFile(file, 'utf8')) as Manifest & { version: number };
+      if (manifest.version !== FORMAT) throw new Error('it was written by a newer Postern');
+      return manifest;
+    } catch (error) {
+      const suggestion = `Any copies that were kept are in ${this.folderOf(slot)}.`;
+      throw new PosternError('state_unreadable', `Can't read ${file}: ${messageOf(error)}`, suggestion, {
+        cause: error,
+      });
+    }
+  }
+
+  /** Removes the oldest checkpoints past the bounds, but neither the newest nor one whose call is running. */
+  async prune(): Promise<void> {
+    const slots = this.slots();
+    let bytes = slots.reduce((total, slot) => total + slot.bytes + OVERHEAD, 0);
+    let remaining = slots.length;
+    for (const slot of slots.slice(0, -1)) {
+      if (bytes <= this.maxBytes && remaining <= MAX_CHECKPOINTS) return;
+      if (this.stateOf(slot) === 'kept') continue;
+      await this.remove(slot);
+      bytes -= slot.bytes + OVERHEAD;
+      remaining--;
+    }
+  }
+}

@@ -1,0 +1,135 @@
+import { join } from 'node:path';
+import { PosternError } from '../../base/errors.ts';
+import { withLock } from '../../base/lock.ts';
+import type { Audit } from '../audit/audit.ts';
+import type { FileChange } from '../types.ts';
+import { Checkpoint, rootsOf } from './checkpoint.ts';
+import { describeChanges } from './effect.ts';
+import { type Preview, previewOf } from './preview.ts';
+import type { UndoResult } from './revert.ts';
+import { type CheckpointState, Shelf, type Slot } from './shelf.ts';
+import { type Entry, isWithin, MAX_CALL_BYTES, survey } from './snapshot.ts';
+
+export type { Checkpoint, UndoResult };
+
+const DEFAULT_BYTES = 500 * 1024 ** 2;
+
+export interface UndoOptions {
+  home: string;
+  maxBytes?: number;
+  audit: Audit;
+  /** The workspace's folders. Without them, every call counts as this workspace's. */
+  folders?: () => string[];
+}
+
+/** Keeps the files that calls name, and puts them back. See docs/records.md. */
+export class UndoStore {
+  private readonly shelf: Shelf;
+  private readonly callBytes: number;
+
+  constructor(private readonly options: UndoOptions) {
+    const { home, maxBytes = DEFAULT_BYTES } = options;
+    this.shelf = new Shelf(join(home, 'undo'), maxBytes);
+    // A checkpoint holds a copy from before the call and one from after it.
+    this.callBytes = Math.min(MAX_CALL_BYTES, maxBytes / 2);
+  }
+
+  /** Why these paths can't all be kept, if they can't. */
+  async limitsFor(paths: string[]): Promise<string | undefined> {
+    const [first] = (await survey(await rootsOf(paths), this.callBytes)).skipped;
+    return first && `Changes to ${first[0]} can't be undone: ${first[1]}.`;
+  }
+
+  /** Throws `state_unwritable` if the copies can't be stored. Paths past the limits are left out. */
+  keep(callId: string, paths: string[], predicted: FileChange[]): Promise<Checkpoint> {
+    const folders = this.options.folders?.() ?? [];
+    return Checkpoint.keep(this.shelf, { callId, paths, predicted, folders, maxBytes: this.callBytes });
+  }
+
+  /** By call id, for every call that still has a checkpoint. */
+  states(): Map<string, CheckpointState> {
+    return new Map(this.shelf.slots().map((slot) => [slot.callId, this.shelf.stateOf(slot)]));
+  }
+
+  /** What a call really changed. Each file's texts are read only when `load` is called. */
+  async changes(callId: string): Promise<Array<FileChange & { load(): Promise<FileChange> }>> {
+    const { sidesOf } = await import('./revert.ts');
+    const slot = this.find(callId);
+    const manifest = await this.shelf.readManifest(slot);
+    const { paths, after } = await sidesOf(manifest);
+    const show = async (entry: Entry | undefined, livePath?: string): Promise<Partial<Preview>> => {
+      if (entry?.type === 'file') return previewOf(livePath ?? this.shelf.copyOf(slot, entry.hash), MAX_CALL_BYTES);
+      return entry ? { note: entry.type === 'link' ? `A link to ${entry.target}.` : 'A folder.' } : {};
+    };
+    return describeChanges(paths, manifest.before, after).map((change) => ({
+      ...change,
+      load: async () => {
+        const path = change.movedTo ?? change.path;
+        const old = await show(manifest.before[change.path]);
+        const next = await show(after[path], manifest.after ? undefined : path);
+        return { ...change, before: old.text, after: next.text, note: old.note ?? next.note };
+      },
+    }));
+  }
+
+  /** The latest call in this workspace that changed something and is not yet undone. */
+  async latest(): Promise<string> {
+    const { sidesOf } = await import('./revert.ts');
+    const folders = await rootsOf(this.options.folders?.() ?? []);
+    for (const slot of this.shelf.slots().reverse()) {
+      const state = this.shelf.stateOf(slot);
+      if (state !== 'changed' && state !== 'partial' && state !== 'unsettled') continue;
+      // A process that died while it was still copying left no manifest, and sent no call.
+      const manifest = await this.shelf.readManifest(slot).catch((error: unknown) => {
+        if (state !== 'unsettled') throw error;
+      });
+      if (!manifest) continue;
+      const places = [
+        ...(await rootsOf(manifest.folders)).filter((place) => folders.includes(place)),
+        ...manifest.roots,
+      ];
+      const here = !this.options.folders || places.some((place) => folders.some((folder) => isWithin(folder, place)));
+      if (here && (state !== 'unsettled' || (await sidesOf(manifest)).paths.length > 0)) return slot.callId;
+    }
+    const suggestion = 'To undo a call from another workspace, give its id from "postern audit".';
+    throw new PosternError('not_found', 'No call in this workspace has changes left to undo.', suggestion);
+  }
+
+  /** `force` also replaces files that have changed since the call. They are kept, under the undo's own id. */
+  async undo(callId?: string, { force = false } = {}): Promise<UndoResult> {
+    const { revert } = await import('./revert.ts');
+    return withLock(this.shelf.path, async () => {
+      const slot = this.find(callId ?? (await this.latest()));
+      await this.refuseUnready(slot);
+      return revert(this.shelf, slot, this.options.audit, force);
+    });
+  }
+
+  /** By its id, or by a start of it that no other has. */
+  private find(callId: string): Slot {
+    const slots = this.shelf.slots().filter((slot) => callId !== '' && slot.callId.startsWith(callId));
+    const slot = slots.find((other) => other.callId === callId) ?? (slots.length === 1 ? slots[0] : undefined);
+    if (slot) return slot;
+    if (slots.length > 1)
+      throw new PosternError('usage', `Several call ids start with ${callId}.`, 'Give more of the id.');
+    throw new PosternError(
+      'not_found',
+      `No files are kept for call ${callId}: it changed none that it named, or its copies have been pruned.`,
+      'Run "postern audit --changed" to see the calls that changed files.',
+    );
+  }
+
+  private async refuseUnready(slot: Slot): Promise<void> {
+    const state = this.shelf.stateOf(slot);
+    const call = `Call ${slot.callId}`;
+    if (state === 'kept') throw new PosternError('undo_conflict', `${call} is still running.`, 'Wait for it to end.');
+    if (state === 'undone') {
+      throw new PosternError('not_found', `${call} is already undone.`, 'To make its change again, undo the undo.');
+    }
+    if (state === 'partial') {
+      const { gap } = await this.shelf.readManifest(slot);
+      const suggestion = `The copies that were kept are in ${this.shelf.folderOf(slot)}, listed in manifest.json.`;
+      throw new PosternError('limit_exceeded', `${call} can't be undone, because ${gap}.`, suggestion);
+    }
+  }
+}
