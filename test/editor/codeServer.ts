@@ -1,22 +1,17 @@
 import { execFile, execFileSync, spawn } from 'node:child_process';
-import { cpSync, existsSync, realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { basename, delimiter, dirname, join, resolve } from 'node:path';
+import { cpSync, existsSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import which from 'which';
+import { findCodeServer, INSTALL_CODE_SERVER, pathFor } from '../../scripts/codeServer.ts';
 import { eventually, ROOT } from '../support/scratch.ts';
 
 /** How long any one step may take. Generous, because only a failing test waits it out. */
-export const PATIENCE_MS = 60_000;
-
-const CACHE = join(homedir(), '.cache/postern/editor');
+export const PATIENCE_MS = Number(process.env.POSTERN_TEST_PATIENCE_MS ?? 60_000);
 
 /** Installs the VSIX and the test extensions in a profile inside `box`, and serves it on loopback. */
-export async function startCodeServer(box, { settings, extensions, restricted, env: extraEnv }) {
-  const program = which.sync('code-server', { nothrow: true, path: `${process.env.PATH}${delimiter}${CACHE}/bin` });
-  if (!program) {
-    throw new Error(`Editor tests need code-server: micromamba create -y -p ${CACHE} -c conda-forge code-server`);
-  }
+export async function startCodeServer(box, { settings, extensions, restricted, proxy, env: extraEnv }) {
+  const program = findCodeServer();
+  if (!program) throw new Error(`Editor tests need code-server. Run: ${INSTALL_CODE_SERVER.join(' ')}`);
   const vsix = resolve(process.env.POSTERN_VSIX ?? join(ROOT, 'postern.vsix'));
   if (!existsSync(vsix)) throw new Error(`There is no ${vsix}. Run: npm run package`);
 
@@ -25,8 +20,7 @@ export async function startCodeServer(box, { settings, extensions, restricted, e
   box.write(join(profile, 'config.yaml'), 'auth: none\n');
   for (const folder of extensions) cpSync(folder, join(profile, 'extensions', basename(folder)), { recursive: true });
 
-  // code-server from conda-forge runs on the first `node` in PATH, and needs the one that it came with.
-  const PATH = `${dirname(realpathSync(program))}${delimiter}${box.env.PATH}`;
+  const PATH = pathFor(program, box.env.PATH);
   const options = { cwd: profile, env: { ...box.env, PATH, EXTENSIONS_GALLERY: '{}', ...extraEnv } };
   const args = [
     `--user-data-dir=${profile}/data`,
@@ -35,7 +29,8 @@ export async function startCodeServer(box, { settings, extensions, restricted, e
   ];
   await promisify(execFile)(program, [...args, '--install-extension', vsix], options);
 
-  args.push('--bind-addr=127.0.0.1:0', '--disable-telemetry', '--disable-update-check', '--disable-proxy');
+  args.push('--bind-addr=127.0.0.1:0', '--disable-telemetry', '--disable-update-check');
+  if (!proxy) args.push('--disable-proxy');
   if (!restricted) args.push('--disable-workspace-trust');
   const child = spawn(program, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
   let output = '';

@@ -41,6 +41,8 @@ export interface EditorOptions {
   folders?: string[];
   /** Folders that each hold a further extension. */
   extensions?: string[];
+  /** Serves loopback ports at `/proxy/PORT`, which `asExternalUri` needs. */
+  proxy?: boolean;
   env?: Record<string, string>;
   viewport?: { width: number; height: number };
 }
@@ -70,6 +72,7 @@ export async function openEditor(box, options: EditorOptions = {}) {
       settings: { ...SETTINGS, ...options.settings },
       extensions: [join(import.meta.dirname, 'driver'), ...(options.extensions ?? [])],
       restricted: options.restricted,
+      proxy: options.proxy,
       env: { POSTERN_TEST_DRIVER: driver.path, ...options.env },
     }),
     launching,

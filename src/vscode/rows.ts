@@ -1,0 +1,112 @@
+import { basename } from 'node:path';
+import * as vscode from 'vscode';
+import { oneLine, revealHidden } from '../base/text.ts';
+import type { ConfigProblem, FileLocation } from '../config/types.ts';
+
+const TOOLTIP_CHARACTERS = 2000;
+
+/** One row of a tree, as plain data. What costs anything to make is a function, called when it is looked at. */
+export interface Row {
+  label: string;
+  description?: string;
+  icon?: string;
+  /** The icon's theme colour. */
+  color?: string;
+  /** Read out after the label, for what only the icon shows. */
+  spoken?: string;
+  /** The words that menus match. */
+  context?: string;
+  command?: [id: string, ...args: unknown[]];
+  tooltip?: () => Tooltip;
+  children?: () => Row[] | Promise<Row[]>;
+  expanded?: boolean;
+}
+
+/** Markdown in which given text stays text. `appendText` would leave bare addresses to become links. */
+export class Tooltip {
+  private readonly blocks: string[] = [];
+
+  title(text: string, note?: string): this {
+    this.blocks.push(`**${escape(oneLine(text, 300))}**${note ? ` · ${escape(oneLine(note))}` : ''}`);
+    return this;
+  }
+
+  text(text: string | undefined): this {
+    if (text) this.blocks.push(escape(shorten(text)).replace(/\s*\n\s*/g, '  \n'));
+    return this;
+  }
+
+  code(text: string | undefined): this {
+    if (text) this.blocks.push(shorten(text).replace(/^/gm, '    '));
+    return this;
+  }
+
+  toMarkdown(): vscode.MarkdownString {
+    return new vscode.MarkdownString(this.blocks.join('\n\n'));
+  }
+}
+
+function shorten(text: string): string {
+  const rest = text.length > TOOLTIP_CHARACTERS ? '… (shortened)' : '';
+  return revealHidden(text.slice(0, TOOLTIP_CHARACTERS)).trim() + rest;
+}
+
+function escape(text: string): string {
+  return text.replace(/[!-/:-@[-`{-~]/g, '\\$&');
+}
+
+export function placeOf({ file, line }: FileLocation): string {
+  return `${vscode.workspace.asRelativePath(file)}:${line}`;
+}
+
+export function openLine({ file, line }: FileLocation): Row['command'] {
+  const start = new vscode.Position(Math.max(0, line - 1), 0);
+  return ['vscode.open', vscode.Uri.file(file), { selection: new vscode.Range(start, start) }];
+}
+
+export function problemRow(problem: ConfigProblem, severity: 'error' | 'warning' = 'error'): Row {
+  return {
+    label: problem.message,
+    description: `${basename(problem.file)}:${problem.line}`,
+    icon: severity,
+    color: `list.${severity}Foreground`,
+    spoken: severity,
+    command: openLine(problem),
+    tooltip: () => new Tooltip().text(problem.message).text(placeOf(problem)),
+  };
+}
+
+/** Draws rows in a view. */
+export class RowProvider implements vscode.TreeDataProvider<Row> {
+  private readonly changes = new vscode.EventEmitter<Row | undefined>();
+  readonly onDidChangeTreeData = this.changes.event;
+
+  constructor(private readonly roots: () => Row[]) {}
+
+  /** Draws one row and all under it again, or else the whole view. */
+  redraw(row?: Row): void {
+    this.changes.fire(row);
+  }
+
+  getChildren(row?: Row): Row[] | Promise<Row[]> {
+    return row ? (row.children?.() ?? []) : this.roots();
+  }
+
+  getTreeItem(row: Row): vscode.TreeItem {
+    const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
+    const label = oneLine(row.label, 200);
+    const item = new vscode.TreeItem(label, row.children ? (row.expanded ? Expanded : Collapsed) : None);
+    item.description = row.description && oneLine(row.description);
+    item.contextValue = row.context;
+    item.accessibilityInformation = { label: [label, row.spoken, item.description].filter(Boolean).join(', ') };
+    if (row.icon)
+      item.iconPath = new vscode.ThemeIcon(row.icon, row.color ? new vscode.ThemeColor(row.color) : undefined);
+    if (row.command) item.command = { title: 'Open', command: row.command[0], arguments: row.command.slice(1) };
+    return item;
+  }
+
+  resolveTreeItem(item: vscode.TreeItem, row: Row): vscode.TreeItem {
+    item.tooltip = (row.tooltip?.() ?? new Tooltip().text(row.label)).toMarkdown();
+    return item;
+  }
+}

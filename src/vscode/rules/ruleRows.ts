@@ -1,0 +1,43 @@
+import type { ConfigProblem } from '../../config/types.ts';
+import type { Action, RuleView } from '../../policy/types.ts';
+import { openLine, placeOf, problemRow, type Row, Tooltip } from '../rows.ts';
+
+export type RuleRow = Row & { view: RuleView };
+
+const ACTIONS: Record<Action, Pick<Row, 'icon' | 'color'>> = {
+  allow: { icon: 'pass', color: 'testing.iconPassed' },
+  ask: { icon: 'question', color: 'charts.yellow' },
+  deny: { icon: 'circle-slash', color: 'list.errorForeground' },
+};
+
+const ORIGINS: Record<RuleView['origin'], string> = {
+  window: 'Until This Window Closes',
+  user: 'User',
+  workspace: 'Workspace',
+};
+
+export function ruleRows(views: RuleView[], problems: ConfigProblem[]): Row[] {
+  const groups = Object.entries(ORIGINS).flatMap(([origin, label]): Row[] => {
+    const own = views.filter((view) => view.origin === origin);
+    if (own.length === 0) return [];
+    return [{ label, description: String(own.length), expanded: true, children: () => own.map(ruleRow) }];
+  });
+  return [...problems.map((problem) => problemRow(problem)), ...groups];
+}
+
+function ruleRow(view: RuleView): RuleRow {
+  const { rule, summary, file, line = 1 } = view;
+  const place = file ? { file, line } : undefined;
+  return {
+    ...ACTIONS[rule.action],
+    view,
+    label: summary,
+    context: 'rule revocable',
+    command: place && openLine(place),
+    tooltip: () =>
+      new Tooltip()
+        .text(summary)
+        .code(JSON.stringify(rule, undefined, 2))
+        .text(place ? placeOf(place) : 'It lasts until this window closes.'),
+  };
+}

@@ -1,0 +1,43 @@
+import { revealHidden } from '../../base/text.ts';
+import type { ServerView } from '../../host/types.ts';
+
+type Fact = [label: string, value: string | undefined];
+
+/** All that trusting a server agrees to, one fact a line, with nothing shortened. */
+export function launchLines(server: ServerView): string[] {
+  const { source, headersHelper, inputs, watch } = server;
+  const facts: Fact[] = [
+    ...launchFacts(server),
+    ['Command for headers', headersHelper],
+    ...inputs.map((input): Fact => ['Asks you for', `${input.id} (${input.description})`]),
+    ...inputs.map((input): Fact => [`Default of ${input.id}`, input.default]),
+    ...watch.map((glob): Fact => ['Restarts on saving', glob]),
+    ['Defined in', `${source.file}:${source.line}`],
+  ];
+  return facts.filter(([, value]) => value !== undefined).map(([label, value]) => wholeLine(`${label}: ${value}`));
+}
+
+/** A line break in a value could pass for a further fact, or push the rest out of sight. */
+export function wholeLine(text: string): string {
+  return revealHidden(text).replaceAll('\r', '⟨U+000D⟩').replaceAll('\n', '⟨U+000A⟩').replaceAll('\t', '⟨U+0009⟩');
+}
+
+function launchFacts({ launch, commandLine }: ServerView): Fact[] {
+  if (!launch) return [];
+  if (launch.transport === 'socket') return [['Address', commandLine]];
+  if (launch.transport === 'stdio') {
+    return [
+      ['Command', commandLine],
+      ['Folder', launch.cwd],
+      ...Object.entries(launch.env).map(([name, value]): Fact => [
+        'Environment',
+        value === null ? `${name} is removed` : `${name}=${value}`,
+      ]),
+    ];
+  }
+  return [
+    ['URL', commandLine],
+    ...Object.entries(launch.headers).map(([name, value]): Fact => ['Header', `${name}: ${value}`]),
+    ...Object.entries(launch.oauth ?? {}).map(([name, value]): Fact => [`Sign-in ${name}`, value?.toString()]),
+  ];
+}

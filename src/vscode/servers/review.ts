@@ -1,0 +1,27 @@
+import * as vscode from 'vscode';
+import { plainLabel } from '../notify.ts';
+
+/** Plain text whose lines wrap, so that nothing under review lies beyond the editor's edge. Also a file extension. */
+export const REVIEW_LANGUAGE = 'postern-review';
+
+/**
+ * Asks about the document that was just opened. Unlike a dialog it leaves the document readable, and unlike a
+ * notification it stays until answered. Enter alone says no.
+ */
+export async function decideBeside(
+  question: string,
+  answers: { yes: string; no: string },
+  signal?: AbortSignal,
+): Promise<boolean> {
+  if (signal?.aborted) return false;
+  const withdrawal = new vscode.CancellationTokenSource();
+  const withdraw = (): void => withdrawal.cancel();
+  signal?.addEventListener('abort', withdraw);
+  try {
+    const options = { placeHolder: plainLabel(question), ignoreFocusOut: true };
+    return (await vscode.window.showQuickPick([answers.no, answers.yes], options, withdrawal.token)) === answers.yes;
+  } finally {
+    signal?.removeEventListener('abort', withdraw);
+    withdrawal.dispose();
+  }
+}

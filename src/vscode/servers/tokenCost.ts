@@ -1,0 +1,21 @@
+import type { Tool } from '../../mcp/types.ts';
+import { mapInSlices } from './slices.ts';
+
+const known = new WeakMap<Tool, number>();
+
+/** About how many tokens a model is sent to learn of these tools. */
+export async function tokenCost(tools: Tool[]): Promise<number> {
+  const { estimateTokenCount } = await import('tokenx');
+  const costs = await mapInSlices(tools, (tool) => {
+    const { name, description, inputSchema } = tool;
+    const cost = known.get(tool) ?? estimateTokenCount(JSON.stringify({ name, description, inputSchema }));
+    known.set(tool, cost);
+    return cost;
+  });
+  return costs.reduce((sum, cost) => sum + cost, 0);
+}
+
+export function formatTokens(tokens: number): string {
+  if (tokens < 1000) return `~${tokens} tokens`;
+  return `~${(tokens / 1000).toFixed(tokens < 10_000 ? 1 : 0)}k tokens`;
+}

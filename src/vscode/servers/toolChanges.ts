@@ -1,0 +1,42 @@
+import * as vscode from 'vscode';
+import { canonicalJson } from '../../base/json.ts';
+import { count, revealHidden } from '../../base/text.ts';
+import type { Host } from '../../host/host.ts';
+import type { Tool } from '../../mcp/types.ts';
+import { plainMessage } from '../notify.ts';
+import { showDiff } from '../textDocuments.ts';
+import { decideBeside, REVIEW_LANGUAGE } from './review.ts';
+
+/** Shows how one tool, or all of a server's, differ from what was accepted, and accepts exactly what was shown. */
+export async function reviewToolChanges(host: Host, server: string, tool?: string): Promise<void> {
+  const views = host.tools.list(server).filter((view) => tool === undefined || view.tool.name === tool);
+  const changes = views.flatMap(({ change, flags }) => (change ? [{ ...change, flags }] : []));
+  if (changes.length === 0) {
+    return void vscode.window.showInformationMessage(plainMessage(`No tool of ${server} is waiting for review.`));
+  }
+  const subject = tool ?? count(changes.length, 'tool');
+  const heading = `${revealHidden(`Changes to ${subject} of ${server}`)}\n\n\n`;
+  const shown = (definition: Tool): string => definitionText(host.redactor.maskValue(definition));
+  await showDiff(`${server}: ${subject} (Accepted ↔ Now)`, {
+    name: `tools.${REVIEW_LANGUAGE}`,
+    before: heading + changes.map(({ before }) => shown(before)).join(''),
+    after: heading + changes.map(({ after, flags }) => flags.map(flagLine).join('') + shown(after)).join(''),
+  });
+  const question = `Accept the changes to ${subject} of ${server}?`;
+  if (await decideBeside(question, { yes: 'Accept', no: 'Not Now' })) {
+    await host.tools.accept(
+      server,
+      changes.map(({ after }) => after),
+    );
+  }
+}
+
+/** Keys are sorted, so that only real changes show in a diff. */
+export function definitionText(tool: Tool): string {
+  const { name, description, ...rest } = JSON.parse(canonicalJson(tool)) as Tool;
+  return `${revealHidden(JSON.stringify({ name, description, ...rest }, undefined, 2))}\n`;
+}
+
+function flagLine(flag: string): string {
+  return `⚠ ${revealHidden(flag)}\n`;
+}

@@ -1,0 +1,92 @@
+import * as vscode from 'vscode';
+import { count } from '../../base/text.ts';
+import type { Host } from '../../host/host.ts';
+import type { ServerView } from '../../host/types.ts';
+import { plainLabel, plainMessage } from '../notify.ts';
+import { showLocation, showText } from '../textDocuments.ts';
+import { launchLines, wholeLine } from './launchText.ts';
+import { decideBeside, REVIEW_LANGUAGE } from './review.ts';
+import { awaitsTrust, sourceName } from './status.ts';
+
+// A native dialog does not scroll, so more than this goes to an editor.
+const DIALOG_ROWS = 22;
+const DIALOG_COLUMNS = 60;
+
+const TRUST_AND_START = 'Trust and Start';
+const OPEN_CONFIGURATION = 'Open Configuration';
+
+interface Question {
+  accept: string;
+  /** The user did not ask for this, and may be typing elsewhere: a stray Enter must not trust. */
+  unbidden?: boolean;
+  signal?: AbortSignal;
+}
+
+/** For a start that a call or a read needs. */
+export function confirmTrust(server: ServerView, signal: AbortSignal): Promise<boolean> {
+  return ask([server], { accept: TRUST_AND_START, unbidden: true, signal });
+}
+
+/** For a start that the user chose. Resolves false when they decline. */
+export async function trustBeforeStart(host: Host, server: ServerView): Promise<boolean> {
+  if (!awaitsTrust(server)) return true;
+  const reviewed = host.servers.review(server.name);
+  if (!(await ask([reviewed], { accept: TRUST_AND_START }))) return false;
+  await host.servers.trust(reviewed.name, reviewed.fingerprint);
+  return true;
+}
+
+export async function reviewTrust(host: Host): Promise<void> {
+  const waiting = host.servers.list().filter(awaitsTrust);
+  if (waiting.length === 0) return void vscode.window.showInformationMessage('No server is waiting for your trust.');
+  const items = waiting.map((server) => ({
+    server,
+    label: plainLabel(server.name),
+    description: plainLabel(`${sourceName(server.source)}${server.trust === 'changed' ? ' · changed' : ''}`),
+    detail: plainLabel(server.commandLine),
+    picked: true,
+  }));
+  const chosen = await vscode.window.showQuickPick(items, {
+    title: 'Review and Trust Servers',
+    placeHolder: 'Choose the servers to review. Their whole launch settings are shown next.',
+    canPickMany: true,
+    matchOnDescription: true,
+  });
+  const servers = chosen?.map((item) => host.servers.review(item.server.name)) ?? [];
+  if (servers.length === 0 || !(await ask(servers, { accept: 'Trust' }))) return;
+  // Each is trusted by the fingerprint that was shown, so an edit during the review gains nothing.
+  for (const { name, fingerprint } of servers) await host.servers.trust(name, fingerprint);
+}
+
+async function ask(servers: ServerView[], { accept, unbidden, signal }: Question): Promise<boolean> {
+  const only = servers.length === 1 ? servers[0] : undefined;
+  const question = only ? `Trust the MCP server "${only.name}"?` : `Trust ${count(servers.length, 'MCP server')}?`;
+  const lines = [warning(servers), ...servers.flatMap((server) => ['', ...section(server, !only)])];
+  const rows = lines.reduce((sum, line) => sum + Math.ceil((line.length || 1) / DIALOG_COLUMNS), 0);
+
+  if (rows > DIALOG_ROWS) {
+    await showText('Review Servers', [wholeLine(question), '', '', ...lines, ''].join('\n'), REVIEW_LANGUAGE);
+    return decideBeside(question, { yes: accept, no: "Don't Trust" }, signal);
+  }
+  const buttons = only ? [accept, OPEN_CONFIGURATION] : [accept];
+  if (unbidden) buttons.reverse();
+  const options = { modal: true, detail: lines.join('\n') };
+  const answer = await vscode.window.showWarningMessage(plainMessage(question, 160), options, ...buttons);
+  if (only && answer === OPEN_CONFIGURATION) await showLocation(only.source);
+  return answer === accept;
+}
+
+function warning(servers: ServerView[]): string {
+  const runsCode = servers.some(({ launch, headersHelper }) => launch?.transport === 'stdio' || headersHelper);
+  return runsCode
+    ? 'A command that you trust runs on this machine with your permissions.'
+    : 'A server that you trust receives the arguments of every call made to it.';
+}
+
+function section(server: ServerView, named: boolean): string[] {
+  return [
+    ...(named ? [wholeLine(`Server: ${server.name}`)] : []),
+    ...(server.trust === 'changed' ? ['These settings have changed since you trusted it.'] : []),
+    ...launchLines(server),
+  ];
+}
