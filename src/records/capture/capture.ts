@@ -115,11 +115,13 @@ export class Capture {
 
   private enqueue(encoder: FrameEncoder, event: CapturedEvent): void {
     if (this.closed || !(this.options.recording || this.file)) return;
-    if (this.queuedBytes > MAX_QUEUED_BYTES) {
-      this.overflow.set(encoder, (this.overflow.get(encoder) ?? 0) + 1);
-      return;
-    }
     if (!this.work) this.begin();
+    // Once one frame is dropped so are those after it, until the gap has been written down in its place.
+    if (this.queuedBytes <= MAX_QUEUED_BYTES && this.overflow.size === 0) this.push(encoder, event);
+    else this.overflow.set(encoder, (this.overflow.get(encoder) ?? 0) + 1);
+  }
+
+  private push(encoder: FrameEncoder, event: CapturedEvent): void {
     this.queuedBytes += sizeOf(event) + FRAME_OVERHEAD_BYTES;
     this.queue.push({ time: this.clockOffset + performance.now(), encoder, event });
   }
@@ -156,11 +158,8 @@ export class Capture {
         this.queuedBytes -= sizeOf(event) + FRAME_OVERHEAD_BYTES;
       }
       if (batch) this.write([Buffer.from(batch)]);
-      for (const [encoder, frames] of this.overflow) {
-        this.overflow.delete(encoder);
-        this.enqueue(encoder, { kind: 'dropped', frames });
-        if (this.queuedBytes > MAX_QUEUED_BYTES) break;
-      }
+      for (const [encoder, frames] of this.overflow) this.push(encoder, { kind: 'dropped', frames });
+      this.overflow.clear();
     }
   }
 

@@ -2,7 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import type { CallTag, TapSource, WireEvent } from '../../base/wire.ts';
 import type { Redactor } from '../redactor.ts';
 import { BODY_KEY } from './format.ts';
-import { maskBytes, safeSlices, SLICE_BYTES, StreamMask } from './masking.ts';
+import { OPEN_LIST, OPEN_OBJECT } from './jsonBytes.ts';
+import { maskBytes, maskSlice, StreamMask } from './masking.ts';
+import { jsonSlices, SLICE_BYTES, textSlices } from './slices.ts';
 
 export type CapturedEvent = WireEvent | { kind: 'dropped'; frames: number };
 type BytesEvent = Extract<WireEvent, { bytes: unknown }>;
@@ -58,9 +60,9 @@ export class FrameEncoder {
     const parts: Buffer[] = [];
     let changed = false;
     let carried: Buffer = Buffer.alloc(0);
-    for (const slice of safeSlices(bytes, this.redactor)) {
-      let masked = maskBytes(slice, this.redactor);
-      changed ||= masked !== slice;
+    for (const slice of (event.kind === 'message' ? jsonSlices : textSlices)(bytes, this.redactor)) {
+      let masked = maskSlice(slice, this.redactor);
+      changed ||= masked !== slice.bytes;
       if (encoding === 'base64') {
         // Base64 pieces join up only at multiples of three bytes.
         const joined = Buffer.concat([carried, masked]);
@@ -123,7 +125,7 @@ function bufferOf({ bytes }: { bytes: Buffer | string }): Buffer {
 /** A JSON message goes into its line as it is, unless it would break the line. */
 function isEmbeddable(json: string | Buffer): boolean {
   const first = typeof json === 'string' ? json.charCodeAt(0) : json[0];
-  return (first === 0x7b || first === 0x5b) && !json.includes('\n') && !json.includes('\r');
+  return (first === OPEN_OBJECT || first === OPEN_LIST) && !json.includes('\n') && !json.includes('\r');
 }
 
 type Encoding = 'text' | 'base64' | undefined;

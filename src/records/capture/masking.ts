@@ -1,11 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import type { Redactor } from '../redactor.ts';
+import type { Slice } from './slices.ts';
 
-/** How much is masked between two chances to yield. */
-export const SLICE_BYTES = 512 * 1024;
-
-/** How far either side of a cut is searched for a secret that would straddle it. */
-const REACH = 8 * 1024;
+/** How much of a stream is kept as the context of its next piece. It holds a private key. */
+const CONTEXT_BYTES = 4096;
 
 /** The same buffer when there is no secret in it. Bytes that are not UTF-8 are kept. */
 export function maskBytes(bytes: Buffer, redactor: Redactor): Buffer {
@@ -18,23 +16,10 @@ export function maskBytes(bytes: Buffer, redactor: Redactor): Buffer {
   return exact.toString() === masked ? exact : Buffer.from(masked);
 }
 
-/** Cuts a large body into slices that can be masked one by one: never inside a character or a secret. */
-export function* safeSlices(bytes: Buffer, redactor: Redactor): Generator<Buffer> {
-  const mask = (from: number, to: number): string => redactor.mask(bytes.toString('utf8', Math.max(from, 0), to));
-  const isSafe = (cut: number): boolean =>
-    mask(cut - REACH, cut + REACH) === mask(cut - REACH, cut) + mask(cut, cut + REACH);
-  for (let start = 0; start < bytes.length;) {
-    let cut = characterStart(bytes, start + SLICE_BYTES);
-    while (cut < bytes.length && !isSafe(cut)) cut = characterStart(bytes, cut + REACH - 1);
-    yield bytes.subarray(start, cut);
-    start = cut;
-  }
-}
-
-function characterStart(bytes: Buffer, position: number): number {
-  let start = position;
-  while (start < position + 3 && ((bytes[start] ?? 0) & 0xc0) === 0x80) start++;
-  return start;
+export function maskSlice({ bytes, opening, closing }: Slice, redactor: Redactor): Buffer {
+  const whole = Buffer.concat([Buffer.from(opening), bytes, Buffer.from(closing)]);
+  const masked = maskBytes(whole, redactor);
+  return masked === whole ? bytes : masked.subarray(opening.length, masked.length - closing.length);
 }
 
 /** Masks the pieces of one stream of text, each in the light of what came before it. */
@@ -46,9 +31,10 @@ export class StreamMask {
   next(piece: Buffer): Buffer {
     const { earlier } = this;
     const joined = Buffer.concat([earlier, piece]);
-    this.earlier = Buffer.from(joined.subarray(-REACH / 2));
+    this.earlier = Buffer.from(joined.subarray(-CONTEXT_BYTES));
     const masked = maskBytes(joined, this.redactor);
-    if (masked === joined) return piece;
+    // A piece that is JSON is also masked by itself, since only then are its escapes decoded.
+    if (masked === joined) return maskBytes(piece, this.redactor);
     const shown = maskBytes(earlier, this.redactor);
     let common = 0;
     while (common < shown.length && shown[common] === masked[common]) common++;

@@ -1,0 +1,27 @@
+import { applyEdits, findNodeAtLocation, format, parseTree } from 'jsonc-parser';
+import { isObject } from '../../base/json.ts';
+
+/** The exact text of one value in a JSON text. */
+export function textAt(json: string, path: string[]): string | undefined {
+  const root = parseTree(json);
+  const node = root && findNodeAtLocation(root, path);
+  return node && json.slice(node.offset, node.offset + node.length);
+}
+
+/** A message's id as its sender wrote it, even an integer that JavaScript would round. */
+export function idText(message: unknown, json: string): string | undefined {
+  const id = isObject(message) ? message.id : undefined;
+  if (typeof id === 'string') return id;
+  if (typeof id !== 'number') return undefined;
+  return Number.isSafeInteger(id) ? String(id) : (textAt(json, ['id']) ?? String(id));
+}
+
+/** Indents JSON without touching its numbers or escapes. */
+export function indent(json: string): string {
+  return applyEdits(json, format(json, undefined, { tabSize: 2, insertSpaces: true, eol: '\n' }));
+}
+
+/** The same JSON on one line, with nothing in it that a terminal would obey. */
+export function escapeControls(json: string): string {
+  return json.replace(/\p{Cc}/gu, (control) => (control < ' ' ? ' ' : `\\u00${control.charCodeAt(0).toString(16)}`));
+}

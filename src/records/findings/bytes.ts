@@ -1,0 +1,31 @@
+import { isUtf8 } from 'node:buffer';
+import { type Finding, finding } from './rules.ts';
+
+const HEAD_BYTES = 200;
+
+/** What is wrong with bytes that arrived where a message should have. */
+export function checkStrayBytes(kind: 'junk' | 'partial' | 'oversize', bytes: Buffer): Finding[] {
+  if (kind === 'oversize') return [finding('oversize-frame', 'This message passed the size limit, and was skipped.')];
+  const text = bytes.toString('utf8', 0, HEAD_BYTES).trim();
+  if (/^content-(length|type):/i.test(text)) {
+    return [finding('wrong-framing', 'This is a Content-Length header, but MCP messages are one line of JSON each.')];
+  }
+  if (kind === 'partial' && /^[{[]/.test(text)) {
+    return [finding('partial-frame', 'The stream ended before this message did.')];
+  }
+  return [...checkEncoding(bytes), explainJunk(text)];
+}
+
+export function checkEncoding(bytes: Buffer): Finding[] {
+  return isUtf8(bytes) ? [] : [finding('invalid-utf8', 'Some of these bytes are not UTF-8, so their text is damaged.')];
+}
+
+function explainJunk(text: string): Finding {
+  if (/^([{}[\]],?$|"[^"]*":\s)/.test(text)) {
+    return finding('wrong-framing', 'This looks like part of a message that was spread over several lines.');
+  }
+  if (/^\[?\{\s*["']/.test(text) && text.includes('jsonrpc')) {
+    return finding('invalid-json', 'This begins like a message, but could not be read as one.');
+  }
+  return finding('stdout-text', 'This is not an MCP message, and many clients disconnect when they meet it.');
+}
