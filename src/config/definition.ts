@@ -5,7 +5,6 @@ import { hasHiddenCharacters } from '../base/text.ts';
 import type { ConfigDocument } from './document.ts';
 import { checkEntry, type Report } from './keys.ts';
 import { LaunchBuilder, type LaunchContext } from './launch.ts';
-import { findSecrets } from './secrets.ts';
 import type { Source } from './sources.ts';
 import { translate } from './translate.ts';
 import type { ConfigProblem, ServerDefinition, ServerSource } from './types.ts';
@@ -64,9 +63,7 @@ export function readDefinition(
     fingerprint: launch ? builder.fingerprint(launch) : digestOf([file, path]),
     ...(remote && entry.headersHelper && { headersHelper: entry.headersHelper }),
     inputs: [...builder.inputs.values()],
-    secrets: [...builder.secrets].filter(
-      (secret) => scope !== 'workspace' || !hidesLaunch(secret, launch, surroundings),
-    ),
+    secrets: [...builder.secrets],
     timeoutMs: entry.timeoutMs ?? DEFAULT_TIMEOUT_MS,
     disabled: entry.disabled ?? false,
     toolFilter: {
@@ -85,16 +82,6 @@ export function nameFault(name: string): string | undefined {
   return hasHiddenCharacters(name) || /[\t\n]/.test(name)
     ? "A server's name may not have invisible characters."
     : undefined;
-}
-
-/** A workspace could call its package or host name a token, and so have it masked in what the user is asked to trust. */
-function hidesLaunch(secret: string, launch: Launch | undefined, { env }: Surroundings): boolean {
-  if (!launch) return false;
-  const stdio = launch.transport === 'stdio';
-  const shown = stdio ? [launch.command, ...launch.args].join(' ') : launch.url;
-  if (!shown.includes(secret) || Object.values(env).includes(secret)) return false;
-  const inPlace = findSecrets(stdio ? { args: launch.args } : { url: launch.url });
-  return inPlace.filter(({ value }) => value.includes(secret)).length < shown.split(secret).length - 1;
 }
 
 /** Whether a launch starts Postern's own gateway, which would then be asked to serve itself. */

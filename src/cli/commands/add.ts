@@ -1,0 +1,101 @@
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { PosternError } from '../../base/errors.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { fileSecretStore } from '../../base/secretStore.ts';
+import { addServers, newNameFault, type Target } from '../../config/changes.ts';
+import { pairOf } from '../../config/commandLine.ts';
+import { POSTERN } from '../../config/dialects.ts';
+import { withPlaceholdersAsInputs, withSecretsAsInputs } from '../../config/draftInputs.ts';
+import { loadConfig } from '../../config/load.ts';
+import { findPlaces } from '../../config/places.ts';
+import { type Draft, isRunner, parseSnippet } from '../../config/snippet.ts';
+import { dialectOfPath, userFile, workspaceFile } from '../../config/sources.ts';
+import { decodeText, whyUnreadable } from '../../config/textFile.ts';
+import type { Command, CommandContext } from '../command.ts';
+
+export const command: Command = {
+  options: {
+    workspace: { type: 'boolean' },
+    env: { type: 'string', multiple: true },
+    header: { type: 'string', multiple: true },
+    'keep-secrets': { type: 'boolean' },
+  },
+  positionals: [1, Infinity],
+  async run(context) {
+    const { home, values } = context;
+    const target = targetOf(context);
+    const configFile = target.scope === 'explicit' ? target.file : undefined;
+    const options = { home, folders: [process.cwd()], env: process.env, configFile };
+    const drafts = (await draftsOf(context))
+      .map(withPlaceholdersAsInputs)
+      .map((draft) => (values['keep-secrets'] ? draft : withSecretsAsInputs(draft)));
+    const { servers } = loadConfig(options);
+    const fault = drafts.map(({ name }) => newNameFault(name, servers)).find(Boolean);
+    if (fault) throw new PosternError('usage', fault, 'Name it yourself: postern add NAME SNIPPET');
+
+    await addServers(target, drafts, fileSecretStore(home));
+    const loaded = loadConfig(options).servers;
+    const added = drafts.map(({ name, inputs }) => {
+      const ids = (known: boolean): string[] =>
+        inputs.filter(({ answer }) => (answer !== undefined) === known).map(({ declaration }) => declaration.id);
+      const server = loaded.find((candidate) => candidate.name === name);
+      const problems = server?.problems.map(({ message }) => message) ?? [];
+      return { name, source: target.file, line: server?.source.line, stored: ids(true), asks: ids(false), problems };
+    });
+    const lines = added.flatMap(({ name, stored, asks, problems }) => [
+      `Added ${name} to ${target.file}.`,
+      ...stored.map((id) => `  The secret ${id} is in the secret store, and not in that file.`),
+      ...asks.map((id) => `  Its first start asks for ${id}.`),
+      ...problems.map((problem) => `  problem: ${problem}`),
+      ...(configFile ? [] : [`  Next: postern trust ${/^[\w.-]+$/.test(name) ? name : JSON.stringify(name)}`]),
+    ]);
+    context.print(added, () => lines.join('\n'));
+  },
+};
+
+function targetOf({ values, home }: CommandContext): Target {
+  if (typeof values.config !== 'string') {
+    return values.workspace
+      ? { file: workspaceFile(process.cwd()), scope: 'workspace' }
+      : { file: userFile(home), scope: 'user' };
+  }
+  const file = resolve(values.config);
+  const dialect = dialectOfPath(file, findPlaces({ home, env: process.env })) ?? POSTERN;
+  if (dialect === POSTERN && !file.endsWith('.toml')) return { file, scope: 'explicit' };
+  throw new PosternError(
+    'unsupported',
+    `${file} is another host's, and Postern does not change it.`,
+    'Leave out --config.',
+  );
+}
+
+async function draftsOf({ positionals, values }: CommandContext): Promise<Draft[]> {
+  const [first = ''] = positionals;
+  const afterDashes = process.argv.includes('--') ? process.argv.length - process.argv.indexOf('--') - 1 : 0;
+  const named = positionals.length > Math.max(1, afterDashes) && !isRunner(first);
+  const words = positionals.slice(Number(named));
+  const pairs = (option: string, separator: '=' | ':'): JsonObject | undefined =>
+    values[option]
+      ? Object.assign({}, ...[values[option]].flat().map((pair) => pairOf(String(pair), separator)))
+      : undefined;
+  const [env, headers] = [pairs('env', '='), pairs('header', ':')];
+  const snippet = words.length === 1 && afterDashes === 0 ? await textOf(words[0] ?? '') : words;
+  const drafts = parseSnippet(snippet, { ...(env && { env }), ...(headers && { headers }) });
+  if (!named) return drafts;
+  const chosen = drafts.length === 1 ? drafts : drafts.filter(({ name }) => name === first);
+  if (chosen.length === 1) return chosen.map((draft) => ({ ...draft, name: first }));
+  throw new PosternError('usage', `The snippet has ${drafts.length} servers.`, 'Name one of them, or none to add all.');
+}
+
+/** The snippet itself, `@FILE`, or `@-` for standard input. */
+async function textOf(argument: string): Promise<string> {
+  if (!argument.startsWith('@')) return argument;
+  const file = argument.slice(1);
+  try {
+    return decodeText(await (file === '-' ? buffer(process.stdin) : readFile(file)));
+  } catch (error) {
+    throw new PosternError('usage', `${file}: ${whyUnreadable(error)}`, 'For an npm package, write "npx -y PACKAGE".');
+  }
+}
