@@ -1,4 +1,4 @@
-import { open, readFile } from 'node:fs/promises';
+import { open, readFile, stat } from 'node:fs/promises';
 import type { JsonObject } from '../../base/json.ts';
 import { ifMissing } from '../missing.ts';
 import { mayBeAlive } from '../owner.ts';
@@ -13,6 +13,8 @@ export interface ReadOptions {
   /** ISO 8601 bounds, both inclusive. Files outside them are not read. */
   since?: string;
   until?: string;
+  /** Epoch milliseconds. Leaves out the files that have not been written since, for a reader that has seen them. */
+  writtenSince?: number;
 }
 
 interface Placed {
@@ -27,12 +29,13 @@ interface Placed {
  * that overlap are in memory together. Both lines of a call carry the same time, so they always meet there.
  */
 export async function* readAudit(home: string, options: ReadOptions = {}): AsyncGenerator<AuditEntry[]> {
-  const { newestFirst = false, since = '', until = '~' } = options;
+  const { newestFirst = false, since = '', until = '~', writtenSince } = options;
   const layout = new Layout(home);
   const writers = livingWriters(layout);
   const direction = newestFirst ? -1 : 1;
   const covering = [];
   for (const segment of layout.segments()) {
+    if (writtenSince && ((await stat(segment.path).catch(ifMissing))?.mtimeMs ?? 0) < writtenSince) continue;
     const { from, to } = await timesIn(segment);
     if (to >= since && from <= until) covering.push({ segment, edge: newestFirst ? to : from });
   }
@@ -57,6 +60,20 @@ export async function* readAudit(home: string, options: ReadOptions = {}): Async
     for (const { entry } of ready) held.delete(entry.id);
     if (ready.length > 0) yield ready.sort((a, b) => direction * inOrder(a, b)).map(({ entry }) => entry);
   }
+}
+
+/** The latest `limit` calls that match, newest first. */
+export async function latestCalls(
+  home: string,
+  limit: number,
+  matches: (entry: AuditEntry) => boolean,
+  options?: ReadOptions,
+): Promise<AuditEntry[]> {
+  const found: AuditEntry[] = [];
+  for await (const batch of readAudit(home, { ...options, newestFirst: true })) {
+    for (const entry of batch) if (matches(entry) && found.push(entry) >= limit) return found;
+  }
+  return found;
 }
 
 /** Differs whenever `readAudit` would give something else. */

@@ -3,19 +3,26 @@ import { dirname } from 'node:path';
 import { messageOf } from '../../base/errors.ts';
 import { PRIVATE_FILE } from '../../base/home.ts';
 import { unwritable } from '../../base/lock.ts';
+import { isWithin } from '../../base/realPath.ts';
 import { ifMissing } from '../missing.ts';
 import { newOwner } from '../owner.ts';
 import type { Effect, FileChange } from '../types.ts';
 import { changedPaths, describeChanges, expectedHashes, flagOf } from './effect.ts';
 import { hashOf, type Manifest, type Shelf, type Slot } from './shelf.ts';
-import { entryOf, isWithin, linkChain, type Snapshot, statOf, survey } from './snapshot.ts';
+import { entryOf, linkChain, MAX_CALL_BYTES, type Snapshot, statOf, survey } from './snapshot.ts';
 
 export interface KeepRequest {
   callId: string;
   paths: string[];
   predicted: FileChange[];
   folders: string[];
+  /** The bound on all checkpoints together. */
   maxBytes: number;
+}
+
+/** A checkpoint holds a copy from before the call and one from after it. */
+export function bytesPerCall(maxBytes: number): number {
+  return Math.min(MAX_CALL_BYTES, maxBytes / 2);
 }
 
 export async function rootsOf(paths: string[]): Promise<string[]> {
@@ -59,7 +66,7 @@ export class Checkpoint {
   async settle(succeeded: boolean | undefined, state: 'changed' | 'undo' = 'changed'): Promise<Effect> {
     try {
       const effect = await this.compare(succeeded, state);
-      await this.shelf.prune().catch(() => undefined);
+      await this.shelf.prune(this.request.maxBytes).catch(() => undefined);
       return effect;
     } catch {
       await this.shelf.update(this.slot, { state: 'unsettled' }).catch(() => undefined);
@@ -87,7 +94,7 @@ export class Checkpoint {
         missing.add(up);
       }
     }
-    manifest.missingParents = [...missing].filter((path) => !manifest.roots.some((root) => isWithin(root, path)));
+    manifest.missingParents = [...missing].filter((path) => !manifest.roots.some((root) => isWithin(path, root)));
     await this.shelf.writeManifest(this.slot, manifest);
     this.slot = await this.shelf.update(this.slot, { bytes: this.bytes });
   }
@@ -102,7 +109,7 @@ export class Checkpoint {
       if (stats?.isDirectory()) after[path] = { type: 'folder', mode: stats.mode & 0o7777 };
     }
     const unseen = [...skipped.keys()];
-    const paths = changedPaths(manifest.before, after).filter((path) => !unseen.some((root) => isWithin(root, path)));
+    const paths = changedPaths(manifest.before, after).filter((path) => !unseen.some((root) => isWithin(path, root)));
     const changed = describeChanges(paths, manifest.before, after).map(({ path, kind }) => ({ path, kind }));
     // A large folder changes its stamp when a kept file inside it is made or replaced.
     for (const path of gaps.keys()) if (paths.some((inner) => dirname(inner) === path)) gaps.delete(path);
@@ -121,7 +128,7 @@ export class Checkpoint {
     }
     const only = (snapshot: Snapshot, also: string[]): Snapshot => {
       const wanted = new Set(paths);
-      const isWanted = (path: string): boolean => wanted.has(path) || also.some((root) => isWithin(root, path));
+      const isWanted = (path: string): boolean => wanted.has(path) || also.some((root) => isWithin(path, root));
       return Object.fromEntries(Object.entries(snapshot).filter(([path]) => isWanted(path)));
     };
     const [gap] = [...gaps].map(([path, reason]) => `${path} was not kept: ${reason}`);
@@ -134,7 +141,7 @@ export class Checkpoint {
   }
 
   private async copy(roots: string[]): Promise<{ snapshot: Snapshot; skipped: Map<string, string> }> {
-    const { found, skipped } = await survey(roots, this.request.maxBytes);
+    const { found, skipped } = await survey(roots, bytesPerCall(this.request.maxBytes));
     const snapshot: Snapshot = {};
     for (const [path, stats] of found) {
       let content: Buffer | undefined;
@@ -144,7 +151,7 @@ export class Checkpoint {
       })
         .catch(ifMissing)
         .catch((error: unknown) => {
-          for (const root of roots) if (isWithin(root, path)) skipped.set(root, messageOf(error));
+          for (const root of roots) if (isWithin(path, root)) skipped.set(root, messageOf(error));
         });
       if (!entry) continue;
       snapshot[path] = entry;
@@ -154,7 +161,7 @@ export class Checkpoint {
     }
     const whole = roots.filter((root) => !skipped.has(root));
     for (const path of skipped.size > 0 ? found.keys() : []) {
-      if (!whole.some((root) => isWithin(root, path))) delete snapshot[path];
+      if (!whole.some((root) => isWithin(path, root))) delete snapshot[path];
     }
     return { snapshot, skipped };
   }

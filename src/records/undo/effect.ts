@@ -1,6 +1,7 @@
+import { isWithin } from '../../base/realPath.ts';
 import type { Effect, FileChange } from '../types.ts';
 import { hashOf, type Manifest } from './shelf.ts';
-import { isWithin, linkChain, locate, sameEntry, type Snapshot } from './snapshot.ts';
+import { linkChain, locate, sameEntry, type Snapshot } from './snapshot.ts';
 
 /** In `Manifest.expected`: something will be there, but its content was not predicted. */
 export const ANY_CONTENT = '*';
@@ -62,11 +63,13 @@ export function flagOf(manifest: Manifest, after: Snapshot, predicted: FileChang
   if (predicted.length === 0) return undefined;
   const targets = Object.keys(expected);
   const unmet = Object.entries(expected).some(([path, hash]) => {
-    if (!roots.some((root) => isWithin(root, path))) return false;
+    if (!roots.some((root) => isWithin(path, root))) return false;
     const entry = after[path];
     if (hash === null || !entry) return hash !== null || entry !== undefined;
     return hash !== ANY_CONTENT && (entry.type !== 'file' || entry.hash !== hash);
   });
-  const unforeseen = paths.some((path) => !targets.some((target) => isWithin(target, path) || isWithin(path, target)));
+  const unforeseen = paths.some(
+    (path) => !(path in expected) && !targets.some((target) => isWithin(path, target) || isWithin(target, path)),
+  );
   return unmet || unforeseen ? 'differs' : undefined;
 }

@@ -30,7 +30,11 @@ export async function sidesOf(manifest: Manifest): Promise<{ paths: string[]; af
 }
 
 /** Puts back what one call changed: all of it, or none. */
-export async function revert(shelf: Shelf, slot: Slot, audit: Audit, force: boolean): Promise<UndoResult> {
+export async function revert(
+  shelf: Shelf,
+  slot: Slot,
+  { audit, maxBytes, force }: { audit: Audit; maxBytes: number; force: boolean },
+): Promise<UndoResult> {
   const manifest = await shelf.readManifest(slot);
   const { paths, after } = await sidesOf(manifest);
   const started = performance.now();
@@ -48,7 +52,7 @@ export async function revert(shelf: Shelf, slot: Slot, audit: Audit, force: bool
     await refuseConflicts(manifest, paths, after, present, force);
     const touched = paths.filter((path) => !manifest.missingParents.includes(path));
     const request = { callId: record.id, paths: touched, predicted: [], folders: manifest.folders };
-    safety = await Checkpoint.keep(shelf, { ...request, maxBytes: MAX_CALL_BYTES });
+    safety = await Checkpoint.keep(shelf, { ...request, maxBytes });
     refuseUnkept(safety, paths, present);
     audit.begin(record);
     await restoreOrRollBack(shelf, slot, manifest.before, paths, present, safety);

@@ -48,12 +48,19 @@ export async function hashOf(content: Uint8Array): Promise<string> {
   return Buffer.from(await webcrypto.subtle.digest('SHA-256', content)).toString('hex');
 }
 
+/** By call id, for every call that still has a checkpoint. */
+export function checkpointStates(home: string): Map<string, CheckpointState> {
+  const shelf = new Shelf(home);
+  return new Map(shelf.slots().map((slot) => [slot.callId, shelf.stateOf(slot)]));
+}
+
 /** The folder of checkpoints: one subfolder for each call, with a manifest and copies named by their hash. */
 export class Shelf {
-  constructor(
-    readonly path: string,
-    private readonly maxBytes: number,
-  ) {}
+  readonly path: string;
+
+  constructor(home: string) {
+    this.path = join(home, 'undo');
+  }
 
   /** Oldest first. */
   slots(): Slot[] {
@@ -112,12 +119,12 @@ export class Shelf {
   }
 
   /** Removes the oldest checkpoints past the bounds, but neither the newest nor one whose call is running. */
-  async prune(): Promise<void> {
+  async prune(maxBytes: number): Promise<void> {
     const slots = this.slots();
     let bytes = slots.reduce((total, slot) => total + slot.bytes + OVERHEAD, 0);
     let remaining = slots.length;
     for (const slot of slots.slice(0, -1)) {
-      if (bytes <= this.maxBytes && remaining <= MAX_CHECKPOINTS) return;
+      if (bytes <= maxBytes && remaining <= MAX_CHECKPOINTS) return;
       if (this.stateOf(slot) === 'kept') continue;
       await this.remove(slot);
       bytes -= slot.bytes + OVERHEAD;

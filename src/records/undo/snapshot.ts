@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import { lstat, readdir, readlink, realpath } from 'node:fs/promises';
-import { basename, dirname, join, resolve, sep } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { messageOf } from '../../base/errors.ts';
 import { formatBytes } from '../../base/text.ts';
 import { ifMissing } from '../missing.ts';
@@ -26,10 +26,6 @@ export interface Survey {
 
 export function sameEntry(a: Entry | undefined, b: Entry | undefined): boolean {
   return JSON.stringify(a) === JSON.stringify(b);
-}
-
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
 export function statOf(path: string): Promise<Stats | undefined> {

@@ -1,14 +1,14 @@
-import { join } from 'node:path';
 import { PosternError } from '../../base/errors.ts';
 import { withLock } from '../../base/lock.ts';
+import { isWithin } from '../../base/realPath.ts';
 import type { Audit } from '../audit/audit.ts';
 import type { FileChange } from '../types.ts';
-import { Checkpoint, rootsOf } from './checkpoint.ts';
+import { bytesPerCall, Checkpoint, rootsOf } from './checkpoint.ts';
 import { describeChanges } from './effect.ts';
 import { type Preview, previewOf } from './preview.ts';
 import type { UndoResult } from './revert.ts';
-import { type CheckpointState, Shelf, type Slot } from './shelf.ts';
-import { type Entry, isWithin, MAX_CALL_BYTES, survey } from './snapshot.ts';
+import { Shelf, type Slot } from './shelf.ts';
+import { type Entry, MAX_CALL_BYTES, survey } from './snapshot.ts';
 
 export type { Checkpoint, UndoResult };
 
@@ -25,30 +25,23 @@ export interface UndoOptions {
 /** Keeps the files that calls name, and puts them back. See docs/records.md. */
 export class UndoStore {
   private readonly shelf: Shelf;
-  private readonly callBytes: number;
+  private readonly maxBytes: number;
 
   constructor(private readonly options: UndoOptions) {
-    const { home, maxBytes = DEFAULT_BYTES } = options;
-    this.shelf = new Shelf(join(home, 'undo'), maxBytes);
-    // A checkpoint holds a copy from before the call and one from after it.
-    this.callBytes = Math.min(MAX_CALL_BYTES, maxBytes / 2);
+    this.shelf = new Shelf(options.home);
+    this.maxBytes = options.maxBytes ?? DEFAULT_BYTES;
   }
 
   /** Why these paths can't all be kept, if they can't. */
   async limitsFor(paths: string[]): Promise<string | undefined> {
-    const [first] = (await survey(await rootsOf(paths), this.callBytes)).skipped;
+    const [first] = (await survey(await rootsOf(paths), bytesPerCall(this.maxBytes))).skipped;
     return first && `Changes to ${first[0]} can't be undone: ${first[1]}.`;
   }
 
   /** Throws `state_unwritable` if the copies can't be stored. Paths past the limits are left out. */
   keep(callId: string, paths: string[], predicted: FileChange[]): Promise<Checkpoint> {
     const folders = this.options.folders?.() ?? [];
-    return Checkpoint.keep(this.shelf, { callId, paths, predicted, folders, maxBytes: this.callBytes });
-  }
-
-  /** By call id, for every call that still has a checkpoint. */
-  states(): Map<string, CheckpointState> {
-    return new Map(this.shelf.slots().map((slot) => [slot.callId, this.shelf.stateOf(slot)]));
+    return Checkpoint.keep(this.shelf, { callId, paths, predicted, folders, maxBytes: this.maxBytes });
   }
 
   /** What a call really changed. Each file's texts are read only when `load` is called. */
@@ -88,7 +81,7 @@ export class UndoStore {
         ...(await rootsOf(manifest.folders)).filter((place) => folders.includes(place)),
         ...manifest.roots,
       ];
-      const here = !this.options.folders || places.some((place) => folders.some((folder) => isWithin(folder, place)));
+      const here = !this.options.folders || places.some((place) => folders.some((folder) => isWithin(place, folder)));
       if (here && (state !== 'unsettled' || (await sidesOf(manifest)).paths.length > 0)) return slot.callId;
     }
     const suggestion = 'To undo a call from another workspace, give its id from "postern audit".';
@@ -101,7 +94,7 @@ export class UndoStore {
     return withLock(this.shelf.path, async () => {
       const slot = this.find(callId ?? (await this.latest()));
       await this.refuseUnready(slot);
-      return revert(this.shelf, slot, this.options.audit, force);
+      return revert(this.shelf, slot, { audit: this.options.audit, maxBytes: this.maxBytes, force });
     });
   }
 

@@ -1,0 +1,20 @@
+import { count } from '../../base/text.ts';
+import type { Command } from '../command.ts';
+import { columns } from '../output.ts';
+
+const VERBS = { create: 'restored', modify: 'restored', delete: 'removed', move: 'moved back' };
+
+export const command: Command = {
+  options: { force: { type: 'boolean' } },
+  positionals: [0, 1],
+  async run(context) {
+    const host = await context.host();
+    const result = await host.undo.undo(context.positionals[0], { force: context.values.force === true });
+    const { id, callId, restored } = result;
+    context.print(result, () => {
+      const rows = restored.map(({ kind, path, movedTo }) => [`  ${VERBS[kind]}`, JSON.stringify(movedTo ?? path)]);
+      if (rows.length === 0) return `The files were already as they were before call ${callId}.`;
+      return `Undid call ${callId} (${count(rows.length, 'file')}):\n${columns(rows)}\nTo redo it: postern undo ${id}`;
+    });
+  },
+};

@@ -1,0 +1,70 @@
+import { PosternError } from '../../base/errors.ts';
+import type { AuditEntry } from '../types.ts';
+
+const NAMES = ['server', 'tool', 'caller'] as const;
+const CHOICES = {
+  outcome: ['ok', 'error', 'refused', 'failed', 'cancelled', 'unknown', 'pending'],
+  decision: ['allow', 'deny'],
+  is: ['changed', 'flagged'],
+};
+const TERM = /(-)?(?:(server|tool|caller|outcome|decision|is|id|trace):)?(?:"([^"]*)"?|(\S+))/g;
+
+export interface FilterTerm {
+  /** Without one, the value is text to find anywhere in the record. */
+  key?: string;
+  value: string;
+  negated?: boolean;
+}
+
+type Test = (entry: AuditEntry) => boolean;
+
+/** Reads `server:files tool:write_* -outcome:ok "some text"`. */
+export function parseFilter(query: string): FilterTerm[] {
+  return [...query.matchAll(TERM)].map(([, minus, key, quoted, bare]) => ({
+    key,
+    value: quoted ?? bare ?? '',
+    negated: minus !== undefined,
+  }));
+}
+
+/** A call must meet every term. Commas part the alternatives within one. */
+export function compileFilter(terms: FilterTerm[]): Test {
+  const tests = terms.map(({ key, value, negated = false }): Test => {
+    const choices = key ? value.split(',').map((choice) => testOf(key, choice)) : [mentions(value)];
+    return (entry) => choices.some((test) => test(entry)) !== negated;
+  });
+  return (entry) => tests.every((test) => test(entry));
+}
+
+function testOf(key: string, value: string): Test {
+  const name = NAMES.find((candidate) => candidate === key);
+  if (name) {
+    const parts = value.split('*');
+    return (entry) => fits(entry[name], parts);
+  }
+  if (key === 'id' || key === 'trace') return (entry) => entry[key === 'id' ? 'id' : 'traceId'].startsWith(value);
+  const choice = key as keyof typeof CHOICES;
+  if (!CHOICES[choice].includes(value)) {
+    throw new PosternError('usage', `"${value}" is no value for ${key}.`, `Use ${CHOICES[choice].join(', ')}.`);
+  }
+  if (choice !== 'is') return (entry) => entry[choice] === value;
+  return ({ effect }) => Boolean(value === 'changed' ? effect?.changed.length : effect?.flag);
+}
+
+/** Whether the text is the parts in order, with anything between them. */
+function fits(text: string, [first = '', ...rest]: string[]): boolean {
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  let from = first.length;
+  for (const part of rest) {
+    const at = text.indexOf(part, from);
+    if (at === -1) return false;
+    from = at + part.length;
+  }
+  return text.startsWith(first) && text.endsWith(last) && from + last.length <= text.length;
+}
+
+function mentions(text: string): Test {
+  const wanted = JSON.stringify(text).slice(1, -1).toLowerCase();
+  return (entry) => JSON.stringify(Object.values(entry)).toLowerCase().includes(wanted);
+}
