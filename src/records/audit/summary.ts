@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from '../../base/json.ts';
-import type { Redactor } from '../redactor.ts';
+import { containsMask, type Redactor } from '../redactor.ts';
 import type { CallRecord } from '../types.ts';
 
 const MAX_TEXT = 2000;
@@ -14,6 +14,11 @@ export function summarizeArguments(args: unknown, redactor: Redactor): Pick<Call
   const near = shorten(whole, MASKING_MARGIN, MAX_TOTAL * 8);
   const summary = shorten(redactor.maskValue(near), MAX_TEXT, MAX_TOTAL);
   return { args: summary, argsComplete: summary === args };
+}
+
+/** Whether a value in a summary shows no sign of having been shortened or masked. */
+export function isIntact(value: unknown): boolean {
+  return !containsMask(value) && !JSON.stringify(value).includes('…"');
 }
 
 /** The same object where it fits. */
