@@ -68,6 +68,8 @@ export interface SignInBrowser {
   open(url: URL, signal: AbortSignal): Promise<boolean>;
   /** The address at which the user's browser reaches a loopback address of ours, where the two differ. */
   externalUrl?(loopback: URL): Promise<URL>;
+  /** The user asked to sign in, so a need that a server voiced earlier is met now, without waiting for another refusal. */
+  readonly requested?: boolean;
 }
 
 export interface AuthOptions {
@@ -83,6 +85,8 @@ export interface AuthOptions {
 export interface ConnectOptions {
   name: string;
   launch: Launch;
+  /** Our own environment, where it is not `process.env`: the source of the base environment and of proxy variables. */
+  env?: NodeJS.ProcessEnv;
   /** The silence allowed on a request. Time that the user spends answering the server does not count. */
   timeoutMs: number;
   hints: ConnectionHints;

@@ -1,0 +1,53 @@
+import { abortable, abortError } from '../base/abort.ts';
+import { PosternError } from '../base/errors.ts';
+import type { Launch } from '../base/launch.ts';
+import { Clock } from './clock.ts';
+import { HttpRefusal } from './transport/network.ts';
+import { openTransport } from './transport/open.ts';
+import type { Connection, ConnectionHints, ConnectOptions } from './types.ts';
+
+interface Plan {
+  launch: Launch;
+  era: ConnectionHints['era'];
+}
+
+/** Starts or contacts a server, agrees on a revision, and lists what it offers. */
+export async function connect(options: ConnectOptions): Promise<Connection> {
+  const { launch, hints } = options;
+  const bySse = launch.transport === 'http' && hints.transport === 'sse';
+  const plan: Plan = { launch: bySse ? { ...launch, transport: 'sse' } : launch, era: hints.era };
+  try {
+    return await attempt(plan, options);
+  } catch (first) {
+    const next = secondPlan(plan, first);
+    if (!next) throw first;
+    return attempt(next, options).catch((second: unknown) => {
+      // Where both transports are refused, the answer on the one that the user chose says more.
+      throw second instanceof HttpRefusal && !bySse ? first : second;
+    });
+  }
+}
+
+function secondPlan({ launch, era }: Plan, error: unknown): Plan | undefined {
+  if (launch.transport === 'stdio' || launch.transport === 'socket') {
+    const maybeOnProbe = error instanceof PosternError && error.code === 'server_exited' && era !== 'legacy';
+    return maybeOnProbe ? { launch, era: 'legacy' } : undefined;
+  }
+  if (!(error instanceof HttpRefusal) || ![200, 400, 404, 405, 406].includes(error.status)) return undefined;
+  return { launch: { ...launch, transport: launch.transport === 'http' ? 'sse' : 'http' }, era: undefined };
+}
+
+async function attempt({ launch, era }: Plan, options: ConnectOptions): Promise<Connection> {
+  const { signal } = options;
+  if (signal.aborted) throw abortError(signal);
+  const clock = new Clock();
+  // The server starts first, so that it boots while the SDK loads.
+  const transport = await openTransport(launch, { ...options, whileUserActs: clock.whileUserActs });
+  try {
+    const { openSession } = await import('./session/session.ts');
+    return await abortable(openSession(transport, clock, { ...options, launch, hints: { era } }), signal);
+  } catch (error) {
+    await transport.close();
+    throw PosternError.from(error);
+  }
+}

@@ -1,0 +1,106 @@
+import { execFile, spawn, type ChildProcess, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { once } from 'node:events';
+import { statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { abortable, abortError } from '../../base/abort.ts';
+import { messageOf, PosternError } from '../../base/errors.ts';
+import type { StdioLaunch } from '../../base/launch.ts';
+import { findCommand } from './command.ts';
+import { baseEnvironment } from './environment.ts';
+import { platformOf } from './platform.ts';
+
+const INPUT_CLOSED_MS = 500;
+const TERMINATED_MS = 1500;
+const KILLED_MS = 500;
+const POLL_MS = 10;
+
+export async function startProcess(
+  launch: Pick<StdioLaunch, 'command' | 'args' | 'env' | 'cwd'>,
+  ours: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+): Promise<ProcessTree> {
+  const { command, args, cwd } = launch;
+  const platform = platformOf();
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new PosternError('invalid_config', `The working folder ${cwd} does not exist.`, 'Make it, or change "cwd".');
+  }
+  const { file, env } = await abortable(findCommand(command, baseEnvironment(ours, launch.env), cwd, ours), signal);
+  const start = platform.batchFiles ? ((await import('cross-spawn')).default as typeof spawn) : spawn;
+  if (signal.aborted) throw abortError(signal);
+  try {
+    const child = start(file, args, { cwd, env, detached: platform.processGroups, windowsHide: true });
+    // A failure to start comes as an event, and rejects this wait.
+    if (child.pid === undefined) await once(child, 'spawn');
+    return new ProcessTree(child, Number(child.pid));
+  } catch (error) {
+    throw new PosternError(
+      'command_not_found',
+      `${file} could not be started: ${messageOf(error)}.`,
+      'Check that it runs in a terminal. If it is a script, check the program named on its first line.',
+    );
+  }
+}
+
+/** A server's process and all that it starts. */
+export class ProcessTree {
+  private readonly platform = platformOf();
+  private readonly exited: Promise<unknown>;
+  private readonly watchdog?: ChildProcess;
+
+  constructor(
+    readonly child: ChildProcessWithoutNullStreams,
+    private readonly pid: number,
+  ) {
+    this.exited = new Promise((resolve) => child.once('exit', resolve).on('error', resolve));
+    const command = this.platform.watchdog?.(pid);
+    if (!command) return;
+    const env = { PATH: process.env.PATH };
+    this.watchdog = spawn(...command, { env, cwd: '/', detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+    // Without a watchdog the server still works, and still sees its input close.
+    for (const emitter of [this.watchdog, this.watchdog.stdin]) emitter?.on('error', () => undefined);
+  }
+
+  /** Closes the input, then sends SIGTERM, then SIGKILL. Each step is taken only if something is left. */
+  async stop(): Promise<void> {
+    const { child, pid, platform } = this;
+    const running = (): boolean => child.exitCode === null && child.signalCode === null;
+    const below = running() ? await platform.descendants(pid) : [];
+    child.stdin.end();
+    await this.exitWithin(INPUT_CLOSED_MS);
+    const killTree = platform.killTree?.(pid, process.env);
+    if (!killTree) await endAll([-pid, ...below]);
+    else if (running()) await new Promise((done) => execFile(...killTree, { windowsHide: true }, done));
+    await this.exitWithin(KILLED_MS);
+    this.watchdog?.stdin?.end('\n');
+    for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
+  }
+
+  private exitWithin(ms: number): Promise<unknown> {
+    let timer: NodeJS.Timeout;
+    const late = new Promise((resolve) => (timer = setTimeout(resolve, ms)));
+    return Promise.race([this.exited, late]).finally(() => clearTimeout(timer));
+  }
+}
+
+async function endAll(targets: number[]): Promise<void> {
+  let left = targets;
+  for (const [signal, patienceMs] of [
+    ['SIGTERM', TERMINATED_MS],
+    ['SIGKILL', KILLED_MS],
+  ] as const) {
+    left = left.filter((target) => send(target, signal));
+    for (const deadline = performance.now() + patienceMs; left.length > 0 && performance.now() < deadline;) {
+      await sleep(POLL_MS);
+      left = left.filter((target) => send(target, 0));
+    }
+  }
+}
+
+/** False once there is no such process or group. */
+function send(target: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(target, signal);
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,28 @@
+import type { JSONRPCMessage, Transport, TransportSendOptions } from '@modelcontextprotocol/client';
+import type { PosternError } from '../../base/errors.ts';
+import type { CallTag } from '../../base/wire.ts';
+import type { ConnectOptions } from '../types.ts';
+
+export type SendOptions = TransportSendOptions & { call?: CallTag };
+
+export interface TransportOptions extends Pick<ConnectOptions, 'name' | 'tap' | 'auth' | 'signal' | 'onLog' | 'env'> {
+  /** Holds time-outs while the user signs in. */
+  whileUserActs: <T>(work: Promise<T>) => Promise<T>;
+}
+
+/**
+ * Carries messages to one server and back, and shows them to the tap. It knows nothing of the SDK at run time.
+ * `send` fails with `server_unreachable` only where the server can't have acted on the message.
+ */
+export interface ServerTransport extends Transport {
+  send(message: JSONRPCMessage, options?: SendOptions): Promise<void>;
+  readonly pid?: number;
+  /** Why it ended, where nobody closed it. Set before `onclose`. */
+  readonly failure?: PosternError;
+  /** The server forgot our session, and a new one has begun. */
+  onsession?: () => void;
+  /** Requests now carry other credentials. */
+  oncredentials?: () => void;
+  /** What the bytes so far say about a server that has not answered. */
+  explainSilence?(): { cause: string; suggestion: string };
+}
