@@ -127,9 +127,9 @@ function useText({ label, value, onInput, onKeyDown, placeholder = '', invalid, 
   };
 }
 
-export function TextField({ icon, ...props }: TextProps & { icon?: string }): VNode {
+export function TextField({ icon, password, ...props }: TextProps & { icon?: string; password?: boolean }): VNode {
   const start = icon && <span slot="start" class={`codicon codicon-${icon}`} aria-hidden="true" />;
-  return toolkit('text-field', { ...useText(props) }, start);
+  return toolkit('text-field', { ...useText(props), type: password ? 'password' : 'text' }, start);
 }
 
 /** Grows with its text. */

@@ -1,0 +1,19 @@
+import * as vscode from 'vscode';
+
+/** An editor tab that keeps what the user typed while it is hidden. */
+export function createPanel(viewType: string, title: string, place: 'here' | 'beside'): vscode.WebviewPanel {
+  // A panel that someone else's action opens must never take the keys that are being typed elsewhere.
+  const where =
+    place === 'here' ? { viewColumn: vscode.ViewColumn.Active } : { viewColumn: asideColumn(), preserveFocus: true };
+  return vscode.window.createWebviewPanel(viewType, title, where, {
+    retainContextWhenHidden: true,
+    enableFindWidget: true,
+  });
+}
+
+/** A column in which a panel does not cover the editor in use. */
+export function asideColumn(): vscode.ViewColumn {
+  const { all, activeTabGroup } = vscode.window.tabGroups;
+  if (activeTabGroup.tabs.length === 0) return vscode.ViewColumn.Active;
+  return all.findLast((group) => !group.isActive)?.viewColumn ?? vscode.ViewColumn.Beside;
+}

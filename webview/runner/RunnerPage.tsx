@@ -1,0 +1,131 @@
+import type { VNode } from 'preact';
+import { useCallback, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { FieldError } from '../../src/base/errors.ts';
+import { isObject } from '../../src/base/json.ts';
+import { count } from '../../src/base/text.ts';
+import type { RunState, Subject } from '../messages.ts';
+import { Button, LinkButton } from '../ui/controls.tsx';
+import { SchemaForm, startingValue, useDraft } from '../ui/form/SchemaForm.tsx';
+import { sameJson } from '../ui/form/values.ts';
+import { Markdown } from '../ui/Markdown.tsx';
+import { Badge, Icon, Notice } from '../ui/marks.tsx';
+import { Revealed } from '../ui/Revealed.tsx';
+import { requestCompletion, send } from './host.ts';
+import { Result } from './Result.tsx';
+import { useRecheck } from './useRecheck.ts';
+
+const KINDS = {
+  tool: { icon: 'tools', noun: 'Tool', action: 'Run' },
+  prompt: { icon: 'comment', noun: 'Prompt', action: 'Get Prompt' },
+  template: { icon: 'file-code', noun: 'Resource template', action: 'Open Resource' },
+};
+const RISKS = { read: 'Read-only', write: 'May change things', destructive: 'May destroy data' };
+const MAX_DESCRIPTION = 100_000;
+
+interface Props {
+  subject: Subject;
+  args: unknown;
+  errors: FieldError[];
+  state: RunState;
+}
+
+export function RunnerPage({ subject, args, errors, state }: Props): VNode {
+  const { icon, noun, action } = KINDS[subject.kind];
+  const draft = useDraft(() => args ?? startingValue(subject.schema));
+  const [cleared, setCleared] = useState(0);
+  const busy = state.stage === 'starting' || state.stage === 'approval' || state.stage === 'sent';
+  const run = (): void => void (busy || draft.submit((value) => send({ type: 'run', args: value })));
+  useRecheck(draft, errors, (value) => send({ type: 'check', args: value }));
+
+  const latest = useRef({ run, value: draft.value });
+  latest.current = { run, value: draft.value };
+  const first = useRef(draft.value);
+  const edited = draft.value !== first.current;
+  useLayoutEffect(() => void (edited && send({ type: 'edited' })), [edited]);
+  useLayoutEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey) || event.repeat) return;
+      event.preventDefault();
+      latest.current.run();
+    };
+    document.addEventListener('keydown', onKey);
+    return () => document.removeEventListener('keydown', onKey);
+  }, []);
+
+  const complete = useCallback((name: string, text: string) => {
+    const { value } = latest.current;
+    const others = Object.entries(isObject(value) ? value : {}).filter(
+      ([key, other]) => key !== name && typeof other === 'string',
+    );
+    return requestCompletion(name, text, Object.fromEntries(others) as Record<string, string>);
+  }, []);
+  const fresh = useRef(startingValue(subject.schema));
+  const reset = (): void => {
+    draft.set(startingValue(subject.schema));
+    setCleared(cleared + 1);
+  };
+  const problems = new Set([...errors, ...(draft.tried ? draft.unreadable : [])].map(({ path }) => path)).size;
+
+  return (
+    <main class="sheet">
+      <header class="stack">
+        <div>
+          <h1>
+            <Revealed text={subject.name} />
+          </h1>
+          <div class="row muted">
+            <Icon name={icon} />
+            <span>
+              {noun} of <Revealed text={subject.server} />
+              {subject.title && subject.title !== subject.name && (
+                <>
+                  {' '}
+                  · <Revealed text={subject.title} />
+                </>
+              )}
+            </span>
+            {subject.risk && <Badge>{RISKS[subject.risk]}</Badge>}
+          </div>
+        </div>
+        {subject.description && <Markdown text={subject.description.slice(0, MAX_DESCRIPTION)} />}
+        {subject.warnings.map((warning) => (
+          <Notice tone="warning">
+            <Revealed text={warning} />
+          </Notice>
+        ))}
+      </header>
+      <SchemaForm
+        key={cleared}
+        heading="Arguments"
+        schema={subject.schema}
+        draft={draft}
+        errors={errors}
+        complete={subject.kind === 'tool' ? undefined : complete}
+      >
+        {!sameJson(fresh.current, draft.value) && <LinkButton onClick={reset}>Reset</LinkButton>}
+      </SchemaForm>
+      <div class="row">
+        <Button
+          icon="play"
+          title={`${action} (${navigator.userAgent.includes('Mac') ? '⌘' : 'Ctrl+'}Enter)`}
+          disabled={busy}
+          onClick={run}
+        >
+          {action}
+        </Button>
+        {busy && (
+          <Button secondary onClick={() => send({ type: 'cancel' })}>
+            Cancel
+          </Button>
+        )}
+        {problems > 0 && (
+          <span class="row">
+            <Icon name="error" tone="error" />
+            Fix {count(problems, 'field')} first.
+          </span>
+        )}
+      </div>
+      <Result state={state} />
+    </main>
+  );
+}
