@@ -12,6 +12,13 @@ export interface Completion {
 
 const EXAMPLES = { duration: ['>100', '>1s', '<10'], size: ['>10kb', '>1mb'] };
 const LIMIT = 50;
+const MAX_NAMES = 5000;
+
+export function knownNames(shapes: ReadonlyArray<Record<keyof KnownNames, string>>): KnownNames {
+  const distinct = (key: keyof KnownNames): string[] =>
+    [...new Set(shapes.map((shape) => shape[key]))].filter(Boolean).slice(0, MAX_NAMES).sort();
+  return { server: distinct('server'), caller: distinct('caller'), method: distinct('method'), tool: distinct('tool') };
+}
 
 /** Ways to finish the last word of a query. */
 export function completeQuery(query: string, names: KnownNames): Completion[] {

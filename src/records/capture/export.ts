@@ -1,33 +1,38 @@
 import { rename, rm } from 'node:fs/promises';
 import { unwritable } from '../../base/lock.ts';
+import { CaptureFile, type Line } from './captureFile.ts';
+import { HEADER } from './format.ts';
 import { Pace } from './pace.ts';
+import type { Segments } from './segments.ts';
 import { FileSink } from './sinks.ts';
-import type { Timeline } from './timeline.ts';
 
-const BATCH_BYTES = 256 * 1024;
 const LINE_FEED = Buffer.from('\n');
 
-/** Saves frames as a capture. The file appears whole, so it may be the very one that is being read. */
-export async function exportFrames(timeline: Timeline, frames: Iterable<number>, path: string): Promise<void> {
+/** Saves a workspace's recording as one capture, and resolves to the number of frames. The file appears whole. */
+export async function exportCapture(segments: Segments, path: string): Promise<number> {
+  // All are opened first, so that none is lost to the size bound on the way.
+  const files = segments.list().map((segment) => new CaptureFile(segment.path));
   const sink = new FileSink(`${path}.${process.pid}.part`);
   const pace = new Pace();
-  let batch: Buffer[] = [];
-  let size = 0;
+  let frames = 0;
   try {
-    for (const frame of frames) {
-      const line = await timeline.line(frame);
-      batch.push(line, LINE_FEED);
-      if ((size += line.length) < BATCH_BYTES) continue;
-      sink.write([Buffer.concat(batch)]);
-      [batch, size] = [[], 0];
-      if (pace.isDue) await pace.rest();
+    sink.write([]);
+    for (const file of files) {
+      for (let lines: Line[]; (lines = await file.nextLines(false)).length > 0;) {
+        const kept = lines.filter(({ bytes }) => bytes.length >= HEADER.length);
+        sink.write([Buffer.concat(kept.flatMap(({ bytes }) => [bytes, LINE_FEED]))]);
+        frames += kept.length;
+        if (pace.isDue) await pace.rest();
+      }
     }
-    sink.write([Buffer.concat(batch)]);
     sink.close();
     await rename(sink.path, path);
+    return frames;
   } catch (error) {
     sink.close();
     await rm(sink.path, { force: true });
     throw unwritable(path, error);
+  } finally {
+    for (const file of files) file.close();
   }
 }

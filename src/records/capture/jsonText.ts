@@ -1,4 +1,4 @@
-import { applyEdits, findNodeAtLocation, format, parseTree } from 'jsonc-parser';
+import { findNodeAtLocation, format, parseTree } from 'jsonc-parser';
 import { isObject } from '../../base/json.ts';
 
 /** The exact text of one value in a JSON text. */
@@ -18,7 +18,14 @@ export function idText(message: unknown, json: string): string | undefined {
 
 /** Indents JSON without touching its numbers or escapes. */
 export function indent(json: string): string {
-  return applyEdits(json, format(json, undefined, { tabSize: 2, insertSpaces: true, eol: '\n' }));
+  // The library's `applyEdits` copies the whole text for each edit.
+  let indented = '';
+  let copied = 0;
+  for (const { offset, length, content } of format(json, undefined, { tabSize: 2, insertSpaces: true, eol: '\n' })) {
+    indented += json.slice(copied, offset) + content;
+    copied = offset + length;
+  }
+  return indented + json.slice(copied);
 }
 
 /** The same JSON on one line, with nothing in it that a terminal would obey. */

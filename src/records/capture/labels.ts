@@ -1,5 +1,8 @@
 import type { FrameSummary } from './summary.ts';
 
+/** The upper bound of each bar of the latency chart. The last bar takes all that is slower. */
+export const LATENCY_BOUNDS_MS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 30_000];
+
 /** The local time of day, to the millisecond. */
 export function clockTime(time: number): string {
   const date = new Date(time);

@@ -44,7 +44,8 @@ export class Segments {
   }
 
   get maxBytes(): number {
-    return this.configuredBytes ?? this.state.read().maxBytes;
+    const { configuredBytes = 0 } = this;
+    return configuredBytes > 0 ? configuredBytes : this.state.read().maxBytes;
   }
 
   get segmentBytes(): number {

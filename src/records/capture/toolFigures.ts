@@ -1,8 +1,6 @@
 import type { FrameTable } from './frameTable.ts';
+import { LATENCY_BOUNDS_MS } from './labels.ts';
 import { Pace } from './pace.ts';
-
-/** The upper bound of each bar of the latency chart. The last bar takes all that is slower. */
-export const LATENCY_BOUNDS_MS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 30_000];
 
 export interface ToolFigures {
   server: string;

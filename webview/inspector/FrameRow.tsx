@@ -1,0 +1,128 @@
+import type { ComponentChild, VNode } from 'preact';
+import { formatBytes, formatDuration, oneLine } from '../../src/base/text.ts';
+import { clockTime, nameOf, statusOf } from '../../src/records/capture/labels.ts';
+import { RULES } from '../../src/records/findings/rules.ts';
+import { Icon } from '../ui/marks.tsx';
+import type { GridColumn } from './columns.ts';
+import { send } from './host.ts';
+import type { Row } from './messages.ts';
+import { type Span, Waterfall } from './Waterfall.tsx';
+
+export interface FrameRowProps {
+  row: Row;
+  index: number;
+  columns: GridColumn[];
+  span: Span;
+  /** The host's time, while pending requests are being timed. */
+  now: number | undefined;
+  isSelected: boolean;
+  isRelated: boolean;
+  isMarked: boolean;
+  onClick: (event: MouseEvent) => void;
+}
+
+const EVENT_ICONS: Partial<Record<Row['kind'], string>> = {
+  start: 'debug-start',
+  exit: 'debug-stop',
+  stderr: 'output',
+  oauth: 'key',
+  approval: 'shield',
+  dropped: 'ellipsis',
+};
+
+export function FrameRow(props: FrameRowProps): VNode {
+  const { row, index } = props;
+  const isMessage = row.kind === 'request' || row.kind === 'response' || row.kind === 'notification';
+  const classes = [row.status, !isMessage && 'event', props.isRelated && 'related', props.isMarked && 'marked'];
+  return (
+    <div
+      id={`row-${index}`}
+      class={`frame ${classes.filter(Boolean).join(' ')}`}
+      role="row"
+      aria-rowindex={index + 2}
+      aria-selected={props.isSelected}
+      onClick={props.onClick}
+      onDblClick={() => send({ type: 'act', action: 'open', frame: row.frame })}
+    >
+      {props.columns.map(({ key }) => {
+        const content = cell(key, props);
+        return (
+          <div key={key} class={key} role="gridcell" title={typeof content === 'string' ? content : undefined}>
+            {content}
+          </div>
+        );
+      })}
+    </div>
+  );
+}
+
+function cell(key: GridColumn['key'], { row, span, now }: FrameRowProps): ComponentChild {
+  switch (key) {
+    case 'time':
+      return <time title={new Date(row.time).toLocaleString()}>{clockTime(row.time)}</time>;
+    case 'dir':
+      return <Direction row={row} />;
+    case 'server':
+      return row.side === 'agent' ? <i title="An agent's connection to the gateway">gateway</i> : oneLine(row.server);
+    case 'caller':
+      return oneLine(row.caller);
+    case 'name':
+      return <Name row={row} />;
+    case 'id':
+      return row.id;
+    case 'status':
+      return statusOf(row);
+    case 'size':
+      return row.size > 0 && formatBytes(row.size);
+    case 'duration':
+      if (row.kind === 'approval')
+        return <i title="Time spent waiting for approval">{formatDuration(row.waitMs ?? 0)}</i>;
+      if (row.status === 'pending' && now !== undefined) return formatDuration(Math.max(0, now - row.time));
+      return row.durationMs !== undefined && formatDuration(row.durationMs);
+    case 'waterfall':
+      return <Waterfall row={row} span={span} now={now} />;
+    case 'preview':
+      return row.preview;
+  }
+}
+
+function Direction({ row: { kind, dir, side } }: { row: Row }): VNode {
+  const icon = EVENT_ICONS[kind];
+  if (icon) return <Icon name={icon} />;
+  return dir === 'out' ? (
+    <Icon name="arrow-up" label={`Sent to the ${side}`} />
+  ) : (
+    <Icon name="arrow-down" label={`Received from the ${side}`} />
+  );
+}
+
+function Name({ row }: { row: Row }): VNode {
+  const { frame, findings, repeats, expanded } = row;
+  const [worst] = [...findings.filter(({ severity }) => severity === 'error'), ...findings];
+  const name = oneLine(nameOf(row));
+  return (
+    <>
+      {worst && <Icon name={worst.severity} tone={worst.severity} label={RULES[worst.rule].title} />}
+      {row.kind === 'response' && <Icon name="indent" />}
+      <span class="label" title={`${name} (${row.kind})`}>
+        {name}
+      </span>
+      {repeats !== undefined && repeats > 1 && (
+        <button
+          type="button"
+          class="badge"
+          tabIndex={-1}
+          aria-expanded={expanded === true}
+          title={expanded ? 'Fold these repeats' : 'Show these repeats'}
+          onDblClick={(event) => event.stopPropagation()}
+          onClick={(event) => {
+            event.stopPropagation();
+            send({ type: 'toggle', frame });
+          }}
+        >
+          <Icon name={expanded ? 'chevron-down' : 'chevron-right'} />×{repeats.toLocaleString('en-US')}
+        </button>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,24 @@
+import type { Sort } from '../../src/records/capture/sorting.ts';
+
+export interface GridColumn {
+  key: Sort['key'] | 'waterfall' | 'preview';
+  title: string;
+  /** A grid track. */
+  track: string;
+  /** The width of the list from which it shows. */
+  from: number;
+}
+
+export const COLUMNS: readonly GridColumn[] = [
+  { key: 'time', title: 'Time', track: '94px', from: 340 },
+  { key: 'dir', title: 'Direction', track: '24px', from: 0 },
+  { key: 'server', title: 'Server', track: 'minmax(64px, 0.45fr)', from: 0 },
+  { key: 'caller', title: 'Caller', track: 'minmax(60px, 0.35fr)', from: 740 },
+  { key: 'name', title: 'Method or Tool', track: 'minmax(110px, 1.1fr)', from: 0 },
+  { key: 'id', title: 'ID', track: '48px', from: 580 },
+  { key: 'status', title: 'Status', track: '84px', from: 0 },
+  { key: 'size', title: 'Size', track: '68px', from: 640 },
+  { key: 'duration', title: 'Duration', track: '72px', from: 450 },
+  { key: 'waterfall', title: 'Waterfall', track: 'minmax(80px, 0.6fr)', from: 960 },
+  { key: 'preview', title: 'Preview', track: 'minmax(120px, 1.8fr)', from: 840 },
+];
