@@ -11,17 +11,23 @@ interface Choice {
   title: string;
 }
 
+let lastTurn: Promise<unknown> = Promise.resolve();
+
 /** Puts a server's question to the person at the terminal. Ending the input cancels it. */
-export async function elicitInTerminal(
-  server: string,
-  params: ElicitParams,
-  signal: AbortSignal,
-): Promise<ElicitResult> {
+export function elicitInTerminal(server: string, params: ElicitParams, signal: AbortSignal): Promise<ElicitResult> {
+  // Two questions at once would both take the same typed line.
+  const turn = lastTurn.then(() => ask(server, params, signal));
+  lastTurn = turn.catch(() => undefined);
+  return turn;
+}
+
+async function ask(server: string, params: ElicitParams, signal: AbortSignal): Promise<ElicitResult> {
+  if (signal.aborted) return { action: 'cancel' };
   // Quoted line by line, so that a server's words can't pass for ours.
   say(`${server} asks:\n${params.message.replace(/^/gm, '  | ')}\n`);
   if (params.mode === 'url') return offerPage(params.url, signal);
 
-  const begin = await confirm('Answer? [y/N] ', signal);
+  const begin = await decide('Answer? [y/N] ', signal);
   if (begin !== 'accept') return { action: begin };
   const { properties, required = [] } = params.requestedSchema;
   const answers: Array<[string, Value]> = [];
@@ -33,7 +39,7 @@ export async function elicitInTerminal(
   const content = Object.fromEntries(answers);
   if (answers.length === 0) return { action: 'accept', content };
   say(JSON.stringify(content, undefined, 2));
-  const action = await confirm(`Send this to ${oneLine(server)}? [y/N] `, signal);
+  const action = await decide(`Send this to ${oneLine(server)}? [y/N] `, signal);
   return action === 'accept' ? { action, content } : { action };
 }
 
@@ -44,12 +50,12 @@ async function offerPage(address: string, signal: AbortSignal): Promise<ElicitRe
     return { action: 'decline' };
   }
   say(`  ${url.href}\n`);
-  const action = await confirm(`Open this page at ${url.host} in your browser? [y/N] `, signal);
+  const action = await decide(`Open this page at ${url.host} in your browser? [y/N] `, signal);
   if (action === 'accept') openInBrowser(url);
   return { action };
 }
 
-async function confirm(question: string, signal: AbortSignal): Promise<ElicitResult['action']> {
+async function decide(question: string, signal: AbortSignal): Promise<ElicitResult['action']> {
   const answer = await askLine(question, signal);
   if (answer === undefined) return 'cancel';
   return /^y(es)?$/i.test(answer.trim()) ? 'accept' : 'decline';

@@ -116,6 +116,7 @@ export async function oauthServer(box, overrides = {}) {
       body: await text(request),
     };
     seen.requests.push(asked);
+    await settings.before?.(asked);
     const route = settings.routes?.[pathname] ?? routes[pathname];
     const [status, body, extra] = (await route?.(asked)) ?? [404, ''];
     const json = typeof body !== 'string';

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { SignInBrowser } from '../../mcp/types.ts';
+import { openInBrowser } from '../externalBrowser.ts';
 import { plainMessage } from '../notify.ts';
 
 export function editorBrowser(server: string, isRequested: () => boolean): SignInBrowser {
@@ -18,8 +19,7 @@ export function editorBrowser(server: string, isRequested: () => boolean): SignI
         const question = `The MCP server ${name} asks you to sign in at ${url.host}.`;
         if (!(await vscode.window.showInformationMessage(question, 'Sign In')) || signal.aborted) return false;
       }
-      // A `Uri` decodes the query, which corrupts a value that holds `&` or `+`. The editor passes a string on as it is.
-      if (!(await vscode.env.openExternal(url.href as unknown as vscode.Uri))) return false;
+      if (!(await openInBrowser(url.href))) return false;
       return waitForBrowser(`Signing in to ${name}. Continue in your browser.`, signal);
     },
   };
