@@ -1,4 +1,5 @@
 import { diffWordsWithSpace, structuredPatch } from 'diff';
+import { count } from '../../src/base/text.ts';
 
 export interface DiffLine {
   /** `gap` stands for unchanged lines, and `note` remarks on the line above. */
@@ -36,10 +37,9 @@ export function diffLines(oldText: string, newText: string): LineDiff {
 
   const lines: DiffLine[] = [];
   let old = 1;
-  const skipTo = (line: number): void =>
-    void (
-      line > old && lines.push({ kind: 'gap', text: `${line - old} unchanged ${line - old === 1 ? 'line' : 'lines'}` })
-    );
+  const skipTo = (line: number): void => {
+    if (line > old) lines.push({ kind: 'gap', text: count(line - old, 'unchanged line') });
+  };
   for (const hunk of hunks) {
     skipTo(hunk.oldStart);
     old = hunk.oldStart;

@@ -20,7 +20,9 @@ const MAX_FILES = 20;
 
 export function Result({ state }: { state: RunState }): VNode | null {
   const head = useRef<HTMLDivElement>(null);
-  useEffect(() => void head.current?.scrollIntoView({ block: 'nearest' }), [state.stage]);
+  useEffect(() => {
+    head.current?.scrollIntoView({ block: 'nearest' });
+  }, [state.stage]);
   // A large result is not drawn again for each key that is typed in the form.
   return useMemo(() => {
     if (state.stage === 'idle') return null;

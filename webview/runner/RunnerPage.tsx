@@ -34,14 +34,18 @@ export function RunnerPage({ subject, args, errors, state }: Props): VNode {
   const draft = useDraft(() => args ?? startingValue(subject.schema));
   const [cleared, setCleared] = useState(0);
   const busy = state.stage === 'starting' || state.stage === 'approval' || state.stage === 'sent';
-  const run = (): void => void (busy || draft.submit((value) => send({ type: 'run', args: value })));
+  const run = (): void => {
+    if (!busy) draft.submit((value) => send({ type: 'run', args: value }));
+  };
   useRecheck(draft, errors, (value) => send({ type: 'check', args: value }));
 
   const latest = useRef({ run, value: draft.value });
   latest.current = { run, value: draft.value };
   const first = useRef(draft.value);
   const edited = draft.value !== first.current;
-  useLayoutEffect(() => void (edited && send({ type: 'edited' })), [edited]);
+  useLayoutEffect(() => {
+    if (edited) send({ type: 'edited' });
+  }, [edited]);
   useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
       if (event.key !== 'Enter' || !(event.ctrlKey || event.metaKey) || event.repeat) return;

@@ -64,7 +64,9 @@ export function JsonTree({ value, label, openDepth = 4 }: JsonTreeProps): VNode 
           tabIndex={row === current ? 0 : -1}
           style={{ '--depth': row.depth }}
           onFocus={() => setFocused(row.id)}
-          onClick={() => void (getSelection()?.toString() || activate(row))}
+          onClick={() => {
+            if (!getSelection()?.toString()) activate(row);
+          }}
           onKeyDown={(event) => onKeyDown(event, row, index)}
         >
           {row.open !== undefined && <Icon name={row.open ? 'chevron-down' : 'chevron-right'} />}

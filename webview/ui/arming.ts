@@ -29,8 +29,9 @@ export function useArming(subject: string): Deliberate {
       if (event.repeat ? event.key !== 'Tab' : /^(?:\S|Backspace|Delete)$/u.test(event.key)) hold();
     };
     // Else the button would have the focus again whenever the editor beside it closes.
-    const leaveButton = (): void =>
-      void (document.activeElement?.matches('vscode-button') && (document.activeElement as HTMLElement).blur());
+    const leaveButton = (): void => {
+      if (document.activeElement?.matches('vscode-button')) (document.activeElement as HTMLElement).blur();
+    };
     const listening = new AbortController();
     window.addEventListener('focus', hold, listening);
     window.addEventListener('blur', leaveButton, listening);

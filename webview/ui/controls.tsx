@@ -30,7 +30,9 @@ function useInner(attributes: Record<string, string | boolean | undefined>, focu
       else ref.current?.control?.setAttribute(name, String(value));
     }
   });
-  useLayoutEffect(() => void (focus && ref.current?.control?.focus()), [focus]);
+  useLayoutEffect(() => {
+    if (focus) ref.current?.control?.focus();
+  }, [focus]);
   return ref;
 }
 
@@ -96,7 +98,9 @@ export interface CheckboxProps {
 
 export function Checkbox({ label, checked, onChange }: CheckboxProps): VNode {
   // The toolkit also fires `change` when the property is set from here.
-  const changed = ({ target }: Event): void => void ((target as Control).checked !== checked && onChange(!checked));
+  const changed = ({ target }: Event): void => {
+    if ((target as Control).checked !== checked) onChange(!checked);
+  };
   return toolkit('checkbox', { key: label, checked, onChange: changed }, label);
 }
 

@@ -55,7 +55,7 @@ export function formatOf({ text, mimeType }: { text: string; mimeType?: string }
   const signs = [
     /^#{1,6} \S/m,
     /^```/m,
-    /\*\*[\p{L}`][^*\n]*\*\*/u,
+    /(?<!\w)\*\*[\p{L}`][^*\n]*\*\*/u,
     /\]\(https?:/,
     /^\|? ?:?-{3,}:? ?\|/m,
     /^(?:[-*]|1\.) \S/m,

@@ -90,7 +90,9 @@ function CompletingInput({ complete, ...text }: TextProps & { complete: Complete
       clearTimeout(timer);
     };
   }, [open, text.value]);
-  useEffect(() => void document.getElementById(`${id}-${active}`)?.scrollIntoView({ block: 'nearest' }), [active]);
+  useEffect(() => {
+    document.getElementById(`${id}-${active}`)?.scrollIntoView({ block: 'nearest' });
+  }, [active]);
 
   const options = open ? found.filter((option) => option !== text.value) : [];
   const choose = (option: string): void => {
