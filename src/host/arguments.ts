@@ -1,5 +1,6 @@
-import { PosternError } from '../base/errors.ts';
+import { PosternError, type FieldError } from '../base/errors.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
+import { describeFields } from '../base/schema.ts';
 
 const MAX_DEPTH = 100;
 const MAX_VALUES = 1_000_000;
@@ -54,4 +55,9 @@ function invalid(path: string, message: string): PosternError {
 
 function tooMuch(what: string): PosternError {
   return new PosternError('limit_exceeded', `The arguments ${what}.`, 'Send less in one call.');
+}
+
+export function misfit(name: string, fields: FieldError[]): PosternError {
+  const message = `The arguments do not fit ${name}: ${describeFields(fields, 'the whole')}.`;
+  return new PosternError('invalid_arguments', message, 'Correct these fields and try again.', { fields });
 }

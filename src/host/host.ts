@@ -41,7 +41,12 @@ export class Host {
     const { redactor } = this;
     this.capture = new Capture({ home, folders, redactor, recording, file, maxBytes: limits?.captureBytes });
     const audit = (this.audit = new Audit({ home, maxBytes: limits?.auditBytes }));
-    const undo = (this.undo = new UndoStore({ home, audit, maxBytes: limits?.undoBytes }));
+    const undo = (this.undo = new UndoStore({
+      home,
+      audit,
+      folders: () => options.folders,
+      maxBytes: limits?.undoBytes,
+    }));
     const rules = (this.rules = new RuleBook(home, folders));
     const servers = (this.serverSet = new ServerSet(options, redactor, this.capture));
     const tools = (this.tools = new Tools(servers, rules));

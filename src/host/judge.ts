@@ -3,7 +3,6 @@ import { resolve } from 'node:path';
 import { PosternError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isFolder, realPath } from '../base/realPath.ts';
-import { describeFields } from '../base/schema.ts';
 import type { Connection } from '../mcp/types.ts';
 import { namedPaths, textsOf } from '../policy/arguments.ts';
 import { decide, type Decision } from '../policy/decide.ts';
@@ -11,6 +10,7 @@ import type { CallFacts, Places } from '../policy/facts.ts';
 import { locator } from '../policy/locate.ts';
 import type { RuleBook } from '../policy/ruleBook.ts';
 import { containsMask, type Redactor } from '../records/redactor.ts';
+import { misfit } from './arguments.ts';
 import type { Server } from './server.ts';
 import type { ServerSet } from './servers.ts';
 import { inputValidator, type Tools } from './tools.ts';
@@ -54,8 +54,7 @@ export class Judge {
 
     const fields = (await inputValidator(tool))(args);
     if (fields.length > 0) {
-      const message = `The arguments do not fit ${tool.name}: ${describeFields(fields, 'the whole')}.`;
-      throw new PosternError('invalid_arguments', message, 'Correct these fields and call again.', { fields });
+      throw misfit(tool.name, fields);
     }
 
     const policy = await this.rules.current();

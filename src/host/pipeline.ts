@@ -5,6 +5,7 @@ import { jsonSize, type JsonObject } from '../base/json.ts';
 import { describeFields, type Validator } from '../base/schema.ts';
 import type { CallTag } from '../base/wire.ts';
 import type { CallToolResult } from '../mcp/types.ts';
+import { checkAgentName } from '../policy/callers.ts';
 import type { Audit } from '../records/audit/audit.ts';
 import { summarizeArguments } from '../records/audit/summary.ts';
 import type { Redactor } from '../records/redactor.ts';
@@ -73,6 +74,8 @@ export class Pipeline {
       resultBytes: 0,
     };
     try {
+      request.onBegin?.(call.tag);
+      if (request.caller.kind === 'agent') checkAgentName(request.caller.name);
       call.args = takeArguments(request.args);
       const judged = await judge.judge(request, call.args);
       const verdict = judged.decision.action === 'ask' ? await this.approve(call, judged) : verdictOf(judged);
@@ -145,7 +148,7 @@ export class Pipeline {
         paths,
         waited ? (await previewOf(judgement)).changes : changes,
       );
-      let succeeded = false;
+      let succeeded: boolean | undefined;
       try {
         const result = await this.send(call, judgement);
         succeeded = !result.isError;

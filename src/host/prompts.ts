@@ -1,6 +1,6 @@
 import { PosternError } from '../base/errors.ts';
-import { describeFields } from '../base/schema.ts';
 import type { Catalog } from '../mcp/types.ts';
+import { misfit } from './arguments.ts';
 import { didYouMean } from './suggest.ts';
 
 /** Refuses a prompt that the server does not list, or that lacks a required argument. */
@@ -26,6 +26,5 @@ export function checkPromptArguments(
     .filter((argument) => argument.required && !Object.hasOwn(args, argument.name))
     .map((argument) => ({ path: `/${argument.name}`, message: 'is required' }));
   if (fields.length === 0) return;
-  const message = `The arguments do not fit ${name}: ${describeFields(fields, 'the whole')}.`;
-  throw new PosternError('invalid_arguments', message, 'Give these arguments and ask again.', { fields });
+  throw misfit(name, fields);
 }

@@ -125,7 +125,11 @@ export class Server {
   }
 
   async signOut(): Promise<void> {
-    const launch = await this.resolveLaunch(new AbortController().signal);
+    // The server may not be trusted, so its header command must not run.
+    const launch = await this.resolveLaunch(new AbortController().signal, {
+      ...this.current,
+      headersHelper: undefined,
+    });
     if (launch.transport !== 'http' && launch.transport !== 'sse') return;
     const { signOut } = await import('../mcp/oauth/authorize.ts');
     await signOut({ name: this.name, launch, auth: this.auth() });
@@ -230,10 +234,10 @@ export class Server {
     this.context.onLog(this.name, { level: 'warning', text: PosternError.from(error).message });
   }
 
-  private async resolveLaunch(signal: AbortSignal): Promise<Launch> {
+  private async resolveLaunch(signal: AbortSignal, definition = this.current): Promise<Launch> {
     const { resolveLaunch } = await import('../config/resolve.ts');
     const { secrets, shell, env } = this.context.options;
-    return resolveLaunch(this.current, { secrets, env, signal, ask: shell.askInput, onSecret: this.auth().onSecret });
+    return resolveLaunch(definition, { secrets, env, signal, ask: shell.askInput, onSecret: this.auth().onSecret });
   }
 
   private auth(): AuthOptions {

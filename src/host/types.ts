@@ -1,6 +1,7 @@
 import type { Failure, FieldError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { SecretStore } from '../base/secretStore.ts';
+import type { CallTag } from '../base/wire.ts';
 import type { AskInput, ConfigOptions, ServerDefinition } from '../config/types.ts';
 import type {
   CallToolResult,
@@ -90,6 +91,8 @@ export interface CallRequest extends RequestOptions {
   reason?: string;
   /** The caller's `_meta`. */
   meta?: JsonObject;
+  /** Told the call's ids before anything else happens. */
+  onBegin?: (call: CallTag) => void;
   /** Told when the call starts to wait for approval, and when it is sent. */
   onStage?: (stage: 'approval' | 'sent') => void;
 }

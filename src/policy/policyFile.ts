@@ -2,7 +2,7 @@ import policySchema from '../../media/schemas/policy.schema.json' with { type: '
 import { digestOf } from '../base/digest.ts';
 import { messageOf } from '../base/errors.ts';
 import { compileSchema, describeFields } from '../base/schema.ts';
-import { parseJsonc } from '../config/jsonc.ts';
+import { parseJsonc, type JsonPath, type ParsedJsonc, type SyntaxProblem } from '../config/jsonc.ts';
 import type { ConfigProblem } from '../config/types.ts';
 import { compileRule, describeRule, type CompiledRule } from './rule.ts';
 import type { Rule } from './types.ts';
@@ -18,7 +18,7 @@ export function ruleId(file: string, rule: unknown): string {
   return digestOf([file, rule]);
 }
 
-export function unusable(file: string, errors: Array<{ line: number; message: string }>): PolicyFile {
+export function unusable(file: string, errors: SyntaxProblem[]): PolicyFile {
   return { rules: [], errors: errors.map((error) => ({ ...error, file })), warnings: [] };
 }
 
@@ -30,6 +30,7 @@ export async function parsePolicy(file: string, text: string, origin: 'user' | '
     line: parsed.lineOf(segmentsOf(fault.path)),
     message: `${describeFields([fault], 'The policy')}.`,
   }));
+  faults.push(...repeatedKeys(parsed, parsed.value, []));
   if (faults.length > 0) return unusable(file, faults);
 
   const policy: PolicyFile = { rules: [], errors: [], warnings: [] };
@@ -54,7 +55,21 @@ export async function parsePolicy(file: string, text: string, origin: 'user' | '
   return policy;
 }
 
-function segmentsOf(pointer: string): Array<string | number> {
+// JSON keeps the last of two equal keys, and the first may have held a deny.
+function repeatedKeys(parsed: ParsedJsonc, value: unknown, path: JsonPath): SyntaxProblem[] {
+  if (typeof value !== 'object' || value === null) return [];
+  const children: Array<[string | number, unknown]> = Array.isArray(value)
+    ? [...value.entries()]
+    : Object.entries(value);
+  return [
+    ...parsed
+      .repeatedKeys(path)
+      .map((key) => ({ line: parsed.lineOf([...path, key]), message: `"${key}" is given twice.` })),
+    ...children.flatMap(([key, child]) => repeatedKeys(parsed, child, [...path, key])),
+  ];
+}
+
+function segmentsOf(pointer: string): JsonPath {
   return pointer
     .split('/')
     .slice(1)

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { reader, recorder, tool } from '../support/recorder.ts';
-import { CLI, eventually, everything, filesystem, scratch } from '../support/scratch.ts';
+import { everything, filesystem, scratch } from '../support/scratch.ts';
+import { converse } from '../support/terminal.ts';
 
 test('servers starts nothing, and an untrusted server is exit 3 until it is trusted', async (t) => {
   const box = scratch(t);
@@ -153,27 +153,12 @@ test('in a terminal it shows the diff and asks', async (t) => {
   const config = box.servers({ lab: lab.entry });
   box.write('a.txt', 'old\n');
   box.write('args.json', { path: 'a.txt', content: 'new\u202E\n' });
-  const converse = async (...exchanges) => {
-    const words = [process.execPath, CLI, 'call', 'lab', 'write_file', '--args', '@args.json', '--config', config];
-    // `script` lends the command a terminal. Its options differ between util-linux and BSD.
-    const options =
-      process.platform === 'linux'
-        ? ['-qec', words.map((word) => `'${word}'`).join(' '), '/dev/null']
-        : ['-q', '/dev/null', ...words];
-    const child = spawn('script', options, { cwd: box.workspace, env: box.env });
-    const closed = new Promise((done) => child.on('close', done));
-    let screen = '';
-    child.stdout.on('data', (text) => (screen += text));
-    for (const [prompt, keys] of exchanges) {
-      await eventually(() => screen.includes(prompt));
-      child.stdin.write(keys);
-    }
-    return { status: await closed, screen };
-  };
-  const refused = await converse(['Allow? ', '\r']);
+  const words = ['call', 'lab', 'write_file', '--args', '@args.json', '--config', config];
+  const talk = (...exchanges) => converse(box, words, exchanges);
+  const refused = await talk(['Allow? ', '\r']);
   assert.match(refused.screen, /\| -old\s+\| \+new⟨U\+202E⟩/);
   assert.deepEqual([refused.status, lab.calls().length], [3, 0]);
-  assert.equal((await converse(['Allow? ', 'a\r'], ['Rule [1]: ', '\r'])).status, 0);
-  assert.equal((await converse()).status, 0);
+  assert.equal((await talk(['Allow? ', 'a\r'], ['Rule [1]: ', '\r'])).status, 0);
+  assert.equal((await talk()).status, 0);
   assert.equal(lab.calls().length, 2);
 });
