@@ -1,13 +1,11 @@
-import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { ERROR_CODES, errnoOf, messageOf, PosternError } from '../base/errors.ts';
 import { posternHome } from '../base/home.ts';
-import { fileSecretStore } from '../base/secretStore.ts';
 import { VERSION } from '../base/version.ts';
 import type { Host } from '../host/host.ts';
-import type { HostOptions } from '../host/types.ts';
 import type { Command, CommandContext } from './command.ts';
 import { helpOn, overview, usageOf } from './help.ts';
+import { openHost } from './openHost.ts';
 import { print, printFailure } from './output.ts';
 import { COMMANDS } from './table.ts';
 
@@ -70,29 +68,6 @@ function parse(name: string, command: Command, args: string[]): Pick<CommandCont
   } catch (error) {
     throw new PosternError('usage', messageOf(error), usageOf(name));
   }
-}
-
-async function openHost({ values, home }: CommandContext, overrides?: Partial<HostOptions>): Promise<Host> {
-  const [{ Host }, { terminalShell }] = await Promise.all([import('../host/host.ts'), import('./shell.ts')]);
-  const path = (value: unknown): string | undefined => (typeof value === 'string' ? resolve(value) : undefined);
-  const host = new Host({
-    home,
-    folders: [process.cwd()],
-    env: process.env,
-    configFile: path(values.config),
-    captureFile: path(values.capture),
-    recording: process.env.POSTERN_CAPTURE !== 'off',
-    secrets: fileSecretStore(home),
-    shell: terminalShell(),
-    ...overrides,
-  });
-  const [problem] = host.servers.problems();
-  if (values.config !== undefined && problem && host.servers.list().length === 0) {
-    await host.close();
-    const message = `${problem.file}:${problem.line}: ${problem.message}`;
-    throw new PosternError('invalid_config', message, 'Fix the file that --config names.');
-  }
-  return host;
 }
 
 async function main(): Promise<void> {

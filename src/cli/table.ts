@@ -38,13 +38,18 @@ export const COMMANDS: Record<string, CommandEntry> = {
   },
   read: { usage: 'SERVER URI', summary: 'Read a resource', load: () => import('./commands/read.ts') },
   prompt: { usage: 'SERVER NAME [--args JSON]', summary: 'Get a prompt', load: () => import('./commands/prompt.ts') },
+  gateway: {
+    usage: '[--as CALLER] [--headless]',
+    summary: 'Offer every server as one MCP server, on stdio',
+    load: () => import('./commands/gateway.ts'),
+  },
   audit: {
     usage: '[verify]',
     summary: 'Show every call, or check the hash chain',
     load: () => import('./commands/audit.ts'),
   },
   undo: {
-    usage: '[CALL_ID]',
+    usage: '[CALL_ID] [--force]',
     summary: 'Restore the files that a call changed',
     load: () => import('./commands/undo.ts'),
   },

@@ -1,0 +1,32 @@
+import { resolve } from 'node:path';
+import { PosternError } from '../base/errors.ts';
+import { fileSecretStore } from '../base/secretStore.ts';
+import type { Host } from '../host/host.ts';
+import type { HostOptions } from '../host/types.ts';
+import type { CommandContext } from './command.ts';
+import { printFailure } from './output.ts';
+
+/** A host for the current folder and the common options. Whoever opens it closes it. */
+export async function openHost({ values, home }: CommandContext, overrides?: Partial<HostOptions>): Promise<Host> {
+  const [{ Host }, { terminalShell }] = await Promise.all([import('../host/host.ts'), import('./shell.ts')]);
+  const path = (value: unknown): string | undefined => (typeof value === 'string' ? resolve(value) : undefined);
+  const host = new Host({
+    home,
+    folders: [process.cwd()],
+    env: process.env,
+    configFile: path(values.config),
+    captureFile: path(values.capture),
+    recording: process.env.POSTERN_CAPTURE !== 'off',
+    secrets: fileSecretStore(home),
+    shell: terminalShell(),
+    ...overrides,
+  });
+  host.audit.onDidFail((failure) => printFailure(false, failure));
+  const [problem] = host.servers.problems();
+  if (values.config !== undefined && problem && host.servers.list().length === 0) {
+    await host.close();
+    const message = `${problem.file}:${problem.line}: ${problem.message}`;
+    throw new PosternError('invalid_config', message, 'Fix the file that --config names.');
+  }
+  return host;
+}

@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Host } from '../host/host.ts';
+import type { ServerView } from '../host/types.ts';
+import type { Catalog, Prompt, Tool } from '../mcp/types.ts';
+import { alwaysDenied } from '../policy/decide.ts';
+import { listedTool } from './listedTool.ts';
+import { mayBelongTo, publicName } from './names.ts';
+
+const WAIT_WITH_CACHE_MS = 5000;
+const WAIT_WITHOUT_CACHE_MS = 20_000;
+
+/** What a public name stands for. */
+export interface Target {
+  server: string;
+  name: string;
+}
+
+export interface OfferedServer {
+  name: string;
+  catalog: Catalog;
+}
+
+/** What the host offers each agent, under which names. */
+export class Directory {
+  private readonly woken = new Map<string, Promise<unknown>>();
+  private readonly listed = new WeakMap<Tool, Tool>();
+  private readonly targets = new Map<string, Target>();
+
+  constructor(private readonly host: Host) {}
+
+  /**
+   * Starts each trusted server once, so that lists are true, but does not let a slow one hold up the rest:
+   * it is listed as it was last seen, and a list change follows.
+   */
+  async wake(): Promise<void> {
+    await this.host.servers.loading;
+    await Promise.all(
+      this.usable().map(({ name, fingerprint, catalog }) => {
+        const key = `${name}\0${fingerprint}`;
+        if (!this.woken.has(key)) {
+          const patience = sleep(catalog ? WAIT_WITH_CACHE_MS : WAIT_WITHOUT_CACHE_MS, undefined, { ref: false });
+          this.woken.set(key, Promise.race([this.host.servers.start(name).catch(() => undefined), patience]));
+        }
+        return this.woken.get(key)!;
+      }),
+    );
+  }
+
+  /** A server whose every tool is denied to the caller is left out whole, resources and prompts too. */
+  async servers(caller: string): Promise<OfferedServer[]> {
+    const policy = await this.host.rules.current();
+    if (policy.unreadable) return [];
+    return this.usable().flatMap(({ name, catalog }) =>
+      catalog && !alwaysDenied(policy, caller, name, '') ? [{ name, catalog }] : [],
+    );
+  }
+
+  async tools(caller: string): Promise<Tool[]> {
+    const views = await Promise.all(this.usable().map(({ name }) => this.host.tools.offeredTo(caller, name)));
+    return views.flat().map(({ server, tool }) => {
+      let listed = this.listed.get(tool);
+      if (!listed) this.listed.set(tool, (listed = this.host.redactor.maskValue(listedTool(server, tool))));
+      return listed;
+    });
+  }
+
+  async prompts(caller: string): Promise<Array<{ target: Target; prompt: Prompt }>> {
+    return (await this.servers(caller)).flatMap(({ name: server, catalog }) =>
+      catalog.prompts.map((prompt) => ({
+        target: { server, name: prompt.name },
+        prompt: { ...prompt, name: publicName(server, prompt.name) },
+      })),
+    );
+  }
+
+  knownTool(name: string): Target | undefined {
+    return this.targets.get(name);
+  }
+
+  /** A name that is nobody's is split as it stands, so that the pipeline refuses it and records that. */
+  async findTool(name: string): Promise<Target> {
+    await this.host.servers.loading;
+    const owners = this.host.servers.list().filter((server) => mayBelongTo(name, server.name));
+    const search = (): Target | undefined => {
+      for (const { name: server, catalog } of owners) {
+        const tool = catalog?.tools.find((other) => publicName(server, other.name) === name);
+        if (tool) return { server, name: tool.name };
+      }
+      return undefined;
+    };
+    const target = search() ?? (await this.wake().then(search));
+    if (target) this.targets.set(name, target);
+    const server = owners[0]?.name ?? name.split('__')[0]!;
+    return target ?? { server, name: name.slice(name.startsWith(`${server}__`) ? server.length + 2 : 0) };
+  }
+
+  private usable(): ServerView[] {
+    return this.host.servers
+      .list()
+      .filter(({ trust, disabled, problems }) => trust === 'trusted' && !disabled && problems.length === 0);
+  }
+}

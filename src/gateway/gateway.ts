@@ -1,0 +1,79 @@
+import type { Readable, Writable } from 'node:stream';
+import { Emitter, type Disposable } from '../base/events.ts';
+import type { Host } from '../host/host.ts';
+import { newline } from '../mcp/framing/newline.ts';
+import { StreamTransport } from '../mcp/transport/stream.ts';
+import { Directory } from './directory.ts';
+import { ResultStore } from './results/store.ts';
+import { Session } from './session.ts';
+import type { ToolboxParts } from './toolbox.ts';
+import type { AgentView, GatewayLimits } from './types.ts';
+
+const SETTLE_MS = 100;
+
+export interface AgentConnection {
+  caller: string;
+  input: Readable;
+  output: Writable;
+  resumed?: boolean;
+}
+
+/** The host as one MCP server, for any number of agents. */
+export class Gateway {
+  private readonly changed = new Emitter();
+  /** An agent came, went or made calls. */
+  readonly onDidChangeAgents = this.changed.event;
+  private readonly parts: ToolboxParts;
+  private readonly sessions = new Set<Session>();
+  private readonly listeners: Disposable[];
+  private readonly agentsChanged = coalesced(() => this.changed.fire());
+  private lastId = 0;
+
+  /** Tells each agent of the lists that have changed for it. The host's own changes are followed without this. */
+  readonly refresh = coalesced(() => {
+    for (const session of this.sessions) void session.announceChanges();
+  });
+
+  constructor(host: Host, limits: () => GatewayLimits) {
+    this.parts = { host, limits, directory: new Directory(host), results: new ResultStore() };
+    this.listeners = [host.servers, host.tools, host.rules].map((source) => source.onDidChange(this.refresh));
+  }
+
+  get agents(): AgentView[] {
+    return [...this.sessions].map(({ view }) => view);
+  }
+
+  /** Serves one agent until either side closes. Its calls that are still pending then are cancelled. */
+  async serve({ caller, input, output, resumed = false }: AgentConnection): Promise<void> {
+    const tap = this.parts.host.capture.tap({ side: 'agent', caller });
+    tap({ kind: 'start', description: `${caller} connected` });
+    const session = new Session(this.parts, new StreamTransport({ input, output, format: newline, tap }), {
+      view: { id: ++this.lastId, caller, since: Date.now(), calls: 0 },
+      resumed,
+      onChange: this.agentsChanged,
+    });
+    this.sessions.add(session);
+    this.agentsChanged();
+    if (resumed) this.refresh();
+    await session.closed;
+    tap({ kind: 'exit', description: `${caller} disconnected` });
+    this.sessions.delete(session);
+    this.agentsChanged();
+  }
+
+  async close(): Promise<void> {
+    for (const listener of this.listeners) listener.dispose();
+    await Promise.all([...this.sessions].map((session) => session.close()));
+  }
+}
+
+/** Runs the work once, shortly after the first of any number of requests for it. */
+function coalesced(work: () => void): () => void {
+  let timer: NodeJS.Timeout | undefined;
+  return () => {
+    timer ??= setTimeout(() => {
+      timer = undefined;
+      work();
+    }, SETTLE_MS).unref();
+  };
+}

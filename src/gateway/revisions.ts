@@ -1,0 +1,44 @@
+import { isObject, type JsonObject } from '../base/json.ts';
+import type { CallToolResult } from '../mcp/types.ts';
+
+export const MODERN_REVISION = '2026-07-28';
+export const RESERVED_META = 'io.modelcontextprotocol/';
+
+type Block = CallToolResult['content'][number];
+
+/** The first revision that has each kind of content. */
+const SINCE = new Map([
+  ['text', '2024-11-05'],
+  ['image', '2024-11-05'],
+  ['resource', '2024-11-05'],
+  ['audio', '2025-03-26'],
+  ['resource_link', '2025-06-18'],
+]);
+
+/** A client fails a whole result over one block that it does not know, so such a block travels as text. */
+export function blockFor(revision: string, block: Block): Block {
+  const since = SINCE.get(block.type);
+  if (since !== undefined && since <= revision) return block;
+  if (block.type !== 'audio') return { type: 'text', text: JSON.stringify(block) };
+  return { type: 'resource', resource: { uri: 'postern:audio', mimeType: block.mimeType, blob: block.data } };
+}
+
+/** A result from a server of any revision, as a client of this one reads it. */
+export function resultFor(revision: string, result: CallToolResult): JsonObject {
+  const { content, structuredContent, isError, _meta } = result;
+  const modern = revision >= MODERN_REVISION;
+  const wrap = !modern && structuredContent !== undefined && !isObject(structuredContent);
+  return {
+    resultType: modern ? 'complete' : undefined,
+    content: content.map((block) => blockFor(revision, block)),
+    structuredContent: wrap ? { result: structuredContent } : structuredContent,
+    isError,
+    _meta: _meta && ownMeta(_meta),
+  };
+}
+
+/** The part of a `_meta` that is not about the one connection that it came over. */
+export function ownMeta(meta: JsonObject): JsonObject | undefined {
+  const own = Object.entries(meta).filter(([key]) => key !== 'progressToken' && !key.startsWith(RESERVED_META));
+  return own.length > 0 ? Object.fromEntries(own) : undefined;
+}

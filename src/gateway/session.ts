@@ -1,0 +1,91 @@
+import type { JSONRPCMessage, JSONRPCRequest, RequestId, Server, Transport } from '@modelcontextprotocol/server';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { isObject } from '../base/json.ts';
+import type { StreamTransport } from '../mcp/transport/stream.ts';
+import { CallLane } from './callLane.ts';
+import { mcpServer } from './mcpServer.ts';
+import { Offering, type ListKind } from './offering.ts';
+import { RESERVED_META } from './revisions.ts';
+import type { ToolboxParts } from './toolbox.ts';
+import type { AgentView } from './types.ts';
+
+const LAST_HANDSHAKE_REVISION = '2025-11-25';
+const ALL_LISTS: ListKind[] = ['tools', 'prompts', 'resources'];
+const ignore = (): undefined => undefined;
+
+export interface SessionOptions {
+  view: AgentView;
+  /** The agent was connected to another host before, and holds that one's lists. */
+  resumed: boolean;
+  onChange(): void;
+}
+
+/** One agent's connection, in either era. */
+export class Session {
+  readonly closed: Promise<void>;
+  private readonly offering: Offering;
+  private readonly lane: CallLane;
+  /** What the SDK sees of the connection: all of it but the tool calls. */
+  private readonly rest: Transport;
+  private server: Server | undefined;
+
+  constructor(
+    parts: ToolboxParts,
+    private readonly wire: StreamTransport,
+    private readonly options: SessionOptions,
+  ) {
+    this.offering = new Offering(parts, options.view.caller, (uri) => {
+      this.server?.sendResourceUpdated({ uri }).catch(ignore);
+    });
+    this.lane = new CallLane(this.offering.toolbox, (message, call) => void wire.send(message, { call }).catch(ignore));
+    this.rest = { start: () => wire.start(), send: (message) => wire.send(message), close: () => wire.close() };
+    wire.onmessage = (message) => this.receive(message);
+    this.closed = new Promise((resolve) => {
+      wire.onclose = () => {
+        this.lane.close();
+        this.offering.close();
+        this.rest.onclose?.();
+        resolve();
+      };
+    });
+    serveStdio(() => (this.server = mcpServer(this.offering)), { transport: this.rest });
+  }
+
+  get view(): AgentView {
+    return { ...this.options.view, protocolVersion: this.server?.getNegotiatedProtocolVersion() };
+  }
+
+  async announceChanges(): Promise<void> {
+    const changed = this.options.resumed ? ALL_LISTS : await this.offering.changedLists().catch(() => []);
+    for (const kind of changed)
+      this.server?.notification({ method: `notifications/${kind}/list_changed` }).catch(ignore);
+  }
+
+  close(): Promise<void> {
+    return this.wire.close();
+  }
+
+  private receive(message: JSONRPCMessage): void {
+    if (!('method' in message)) return this.rest.onmessage?.(message);
+    const { method, params = {} } = message;
+    if (method === 'tools/call' && 'id' in message) {
+      this.options.view.calls++;
+      void this.lane.call(
+        message as JSONRPCRequest,
+        this.server?.getNegotiatedProtocolVersion() ?? LAST_HANDSHAKE_REVISION,
+      );
+      return this.options.onChange();
+    }
+    if (method === 'notifications/cancelled') {
+      this.lane.cancel(params.requestId as RequestId);
+      this.offering.unwatch(JSON.stringify(params.requestId));
+    } else if (method === 'subscriptions/listen' && 'id' in message) {
+      const uris = isObject(params.notifications) ? params.notifications.resourceSubscriptions : undefined;
+      if (Array.isArray(uris)) this.offering.watch(JSON.stringify(message.id), uris.map(String)).catch(ignore);
+    } else if (method === 'tools/list') this.options.resumed = false;
+    const client = params.clientInfo ?? params._meta?.[`${RESERVED_META}clientInfo`];
+    if (isObject(client) && typeof client.name === 'string') this.options.view.client = client.name;
+    this.rest.onmessage?.(message);
+    this.options.onChange();
+  }
+}
