@@ -92,6 +92,11 @@ export class RowProvider implements vscode.TreeDataProvider<Row> {
     return row ? (row.children?.() ?? []) : this.roots();
   }
 
+  /** Only top-level rows are ever revealed. */
+  getParent(): undefined {
+    return undefined;
+  }
+
   getTreeItem(row: Row): vscode.TreeItem {
     const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
     const label = oneLine(row.label, 200);

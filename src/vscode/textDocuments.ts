@@ -23,6 +23,16 @@ export async function showDiff(title: string, change: { name: string; before: st
   await vscode.commands.executeCommand('vscode.diff', ...sides, oneLine(title), { preview: true });
 }
 
+/** Closes the editor that `showText` or `showDiff` opened under this title. */
+export async function closeText(title: string): Promise<void> {
+  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+  const own = tabs.filter(({ label, input }) => {
+    const { uri, modified = uri } = (input ?? {}) as { uri?: vscode.Uri; modified?: vscode.Uri };
+    return modified?.scheme === SCHEME && label === oneLine(title);
+  });
+  await vscode.window.tabGroups.close(own);
+}
+
 export async function showLocation({ file, line }: FileLocation): Promise<void> {
   const start = new vscode.Position(Math.max(0, line - 1), 0);
   await vscode.window.showTextDocument(vscode.Uri.file(file), { selection: new vscode.Range(start, start) });

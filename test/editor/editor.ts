@@ -179,7 +179,8 @@ export async function openEditor(box, options: EditorOptions = {}) {
       }
     },
 
-    reload: () => load(() => page.reload()),
+    // The command saves the window's state first, which a reload of the page would lose. It never answers.
+    reload: () => load(async () => void command('workbench.action.reloadWindow')),
 
     /** Leaves the page as a user closes a window, which lets extensions deactivate. */
     closeWindow: () => page.goto('about:blank'),

@@ -80,11 +80,17 @@ export function workbench(page: Page) {
 
     /** Rests the pointer on a row, and gives its tooltip. */
     async tooltip(title: string, label: Text): Promise<Locator> {
-      await page.mouse.move(700, 5);
       const hover = page.locator('.monaco-hover.workbench-hover');
-      await hover.waitFor({ state: 'hidden' });
-      await row(title, label).locator('.label-name').hover();
-      await hover.waitFor();
+      // A row that is redrawn forgets the pointer.
+      await eventually(async () => {
+        await page.mouse.move(700, 5);
+        await hover.waitFor({ state: 'hidden' });
+        await row(title, label).locator('.label-name').hover();
+        return hover.waitFor({ timeout: 3000 }).then(
+          () => true,
+          () => false,
+        );
+      }, PATIENCE_MS);
       return hover;
     },
 

@@ -10,17 +10,17 @@ const ACTIONS: Record<Action, Pick<Row, 'icon' | 'color'>> = {
   deny: { icon: 'circle-slash', color: 'list.errorForeground' },
 };
 
-const ORIGINS: Record<RuleView['origin'], string> = {
-  window: 'Until This Window Closes',
-  user: 'User',
-  workspace: 'Workspace',
+const ORIGINS: Record<RuleView['origin'], Row> = {
+  window: { label: 'Until This Window Closes', icon: 'window' },
+  user: { label: 'User', icon: 'account' },
+  workspace: { label: 'Workspace', icon: 'root-folder' },
 };
 
 export function ruleRows(views: RuleView[], problems: ConfigProblem[]): Row[] {
-  const groups = Object.entries(ORIGINS).flatMap(([origin, label]): Row[] => {
+  const groups = Object.entries(ORIGINS).flatMap(([origin, heading]): Row[] => {
     const own = views.filter((view) => view.origin === origin);
     if (own.length === 0) return [];
-    return [{ label, description: String(own.length), expanded: true, children: () => own.map(ruleRow) }];
+    return [{ ...heading, description: String(own.length), expanded: true, children: () => own.map(ruleRow) }];
   });
   return [...problems.map((problem) => problemRow(problem)), ...groups];
 }

@@ -52,6 +52,7 @@ function ranges<T>(items: T[], toRow: (item: T) => Row): Row[] {
     return {
       label: `${index * RANGE + 1}–${index * RANGE + part.length}`,
       description: `${toRow(part[0]!).label} … ${toRow(part.at(-1)!).label}`,
+      icon: 'list-flat',
       children: () => part.map(toRow),
     };
   });

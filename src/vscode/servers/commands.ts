@@ -58,7 +58,7 @@ export function registerServerCommands(editor: Editor): void {
   registerCommand(editor, 'postern.reloadServers', () => host.servers.reload());
 }
 
-async function pickServer(host: Host, purpose: string, fits: Fits): Promise<string | undefined> {
+export async function pickServer(host: Host, purpose: string, fits: Fits): Promise<string | undefined> {
   const items = host.servers
     .list()
     .filter(fits)

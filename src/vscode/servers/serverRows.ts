@@ -34,6 +34,7 @@ function contextOf(view: ServerView): string {
     failed: view.state === 'failed' && view.trust === 'trusted' && view.problems.length === 0,
     invalid: view.problems.length > 0,
     disabled: view.disabled,
+    inputs: view.inputs.length > 0,
     trusted: view.trust === 'trusted',
     untrusted: awaitsTrust(view),
     http: view.launch?.transport === 'http' || view.launch?.transport === 'sse',
@@ -74,7 +75,7 @@ function nextStepRows(view: ServerView): Row[] {
   const { failure, state, catalog } = view;
   const target = { server: view.name };
   if (view.disabled) {
-    return [{ label: 'Disabled in its configuration', icon: 'info', command: ['postern.openServerSource', target] }];
+    return [{ label: 'Enable it', icon: 'check', command: ['postern.enableServer', target] }];
   }
   if (view.problems.length > 0) return [];
   if (view.trust === 'restricted') {

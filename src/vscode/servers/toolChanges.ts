@@ -17,13 +17,14 @@ export async function reviewToolChanges(host: Host, server: string, tool?: strin
   const subject = tool ?? count(changes.length, 'tool');
   const heading = `${revealHidden(`Changes to ${subject} of ${server}`)}\n\n\n`;
   const shown = (definition: Tool): string => definitionText(host.redactor.maskValue(definition));
-  await showDiff(`${server}: ${subject} (Accepted ↔ Now)`, {
+  const title = `${server}: ${subject} (Accepted ↔ Now)`;
+  await showDiff(title, {
     name: `tools.${REVIEW_LANGUAGE}`,
     before: heading + changes.map(({ before }) => shown(before)).join(''),
     after: heading + changes.map(({ after, flags }) => flags.map(flagLine).join('') + shown(after)).join(''),
   });
   const question = `Accept the changes to ${subject} of ${server}?`;
-  if (await decideBeside(question, { yes: 'Accept', no: 'Not Now' })) {
+  if (await decideBeside({ title, question, yes: 'Accept', no: 'Not Now' })) {
     await host.tools.accept(
       server,
       changes.map(({ after }) => after),

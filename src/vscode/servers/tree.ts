@@ -45,6 +45,9 @@ export function registerTree(editor: Editor): void {
     }),
   );
 
+  registerCommand(editor, 'postern.revealServer', ({ server }: { server: string }) =>
+    view.reveal(shown.get(server) ?? serverRow(host, host.servers.get(server), redraw), { expand: true }),
+  );
   registerCommand(editor, 'postern.setBadge', (waiting: number) => {
     view.badge =
       waiting > 0 ? { value: waiting, tooltip: `${count(waiting, 'call')} waiting for approval` } : undefined;

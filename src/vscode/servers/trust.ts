@@ -65,8 +65,9 @@ async function ask(servers: ServerView[], { accept, unbidden, signal }: Question
   const rows = lines.reduce((sum, line) => sum + Math.ceil((line.length || 1) / DIALOG_COLUMNS), 0);
 
   if (rows > DIALOG_ROWS) {
-    await showText('Review Servers', [wholeLine(question), '', '', ...lines, ''].join('\n'), REVIEW_LANGUAGE);
-    return decideBeside(question, { yes: accept, no: "Don't Trust" }, signal);
+    const title = 'Review Servers';
+    await showText(title, [wholeLine(question), '', '', ...lines, ''].join('\n'), REVIEW_LANGUAGE);
+    return decideBeside({ title, question, yes: accept, no: "Don't Trust" }, signal);
   }
   const buttons = only ? [accept, OPEN_CONFIGURATION] : [accept];
   if (unbidden) buttons.reverse();
