@@ -53,6 +53,9 @@ export function Choices({ request, step, onStep, onSubmitEdit, deliberate }: Pro
         <Button icon="check" {...deliberate(() => send({ type: 'once', id, acceptChange: false }))}>
           Allow Once
         </Button>
+        <Button secondary icon="close" {...deliberate(() => send({ type: 'deny', id, message: '' }))}>
+          Deny
+        </Button>
         {toolChange && (
           <Button secondary {...deliberate(() => send({ type: 'once', id, acceptChange: true }))}>
             Accept Change and Allow
@@ -68,9 +71,6 @@ export function Choices({ request, step, onStep, onSubmitEdit, deliberate }: Pro
             </Button>
           </>
         )}
-        <Button secondary icon="close" {...deliberate(() => send({ type: 'deny', id, message: '' }))}>
-          Deny
-        </Button>
       </div>
       <div class="row more-choices">
         <LinkButton icon="edit" onClick={() => onStep('edit')}>

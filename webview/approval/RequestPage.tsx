@@ -8,6 +8,7 @@ import { Notice } from '../ui/marks.tsx';
 import { Revealed } from '../ui/Revealed.tsx';
 import { Choices, type Step } from './Choices.tsx';
 import { Arguments, Changes, DefinitionChange, Reasons } from './Details.tsx';
+import { EndOfCall } from './EndOfCall.tsx';
 import { send } from './host.ts';
 import { LongText } from './LongText.tsx';
 
@@ -95,6 +96,7 @@ export function RequestPage({ request, labels, queue }: Props): VNode {
           ) : (
             details
           )}
+          <EndOfCall />
           {tool.description && (
             <details>
               <summary>What the server says this tool does</summary>

@@ -18,7 +18,8 @@ export interface LineDiff {
 }
 
 const TIME_LIMIT_MS = 300;
-const MAX_WORD_DIFF = 1000;
+const MAX_WORD_EDITS = 150;
+const MAX_WORD_DIFF = 6000;
 
 const linesOf = (text: string): string[] => (text ? text.replace(/\n$/, '').split('\n') : []);
 
@@ -74,7 +75,9 @@ function pair(lines: DiffLine[]): void {
 export function changedWords({ kind, text, partner }: DiffLine): Array<{ text: string; changed: boolean }> {
   const whole = [{ text, changed: false }];
   if (partner === undefined || text.length + partner.length > MAX_WORD_DIFF) return whole;
-  const words = kind === 'added' ? diffWordsWithSpace(partner, text) : diffWordsWithSpace(text, partner);
+  const [before, after] = kind === 'added' ? [partner, text] : [text, partner];
+  const words = diffWordsWithSpace(before, after, { maxEditLength: MAX_WORD_EDITS });
+  if (!words) return whole;
   const common = words.reduce((sum, word) => sum + (word.added || word.removed ? 0 : word.value.trim().length), 0);
   if (common * 3 < Math.min(text.trim().length, partner.trim().length)) return whole;
   return words

@@ -80,7 +80,10 @@ export function RunnerPage({ subject, args, errors, state }: Props): VNode {
           <div class="row muted">
             <Icon name={icon} />
             <span>
-              {noun} of <Revealed text={subject.server} />
+              {noun} on{' '}
+              <strong>
+                <Revealed text={subject.server} />
+              </strong>
               {subject.title && subject.title !== subject.name && (
                 <>
                   {' '}

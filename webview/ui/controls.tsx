@@ -119,9 +119,9 @@ export interface TextProps {
   aria?: Record<string, string | boolean | undefined>;
 }
 
-function useText({ label, value, onInput, onKeyDown, placeholder = '', invalid, ...rest }: TextProps): object {
+function useText({ value, onInput, onKeyDown, placeholder = '', invalid, ...rest }: TextProps): object {
   return {
-    ref: useInner({ 'aria-label': label, 'aria-invalid': invalid, spellcheck: false, ...rest.aria }, rest.focus),
+    ref: useInner({ 'aria-invalid': invalid, spellcheck: false, ...rest.aria }, rest.focus),
     class: rest.class,
     'data-invalid': invalid || undefined,
     value,
@@ -133,7 +133,7 @@ function useText({ label, value, onInput, onKeyDown, placeholder = '', invalid, 
 
 export function TextField({ icon, password, ...props }: TextProps & { icon?: string; password?: boolean }): VNode {
   const start = icon && <span slot="start" class={`codicon codicon-${icon}`} aria-hidden="true" />;
-  return toolkit('text-field', { ...useText(props), type: password ? 'password' : 'text' }, start);
+  return toolkit('text-field', { ...useText(props), type: password ? 'password' : 'text' }, start, props.label);
 }
 
 /** Grows with its text. */
@@ -142,7 +142,7 @@ export function TextArea({ rows = 1, ...props }: TextProps & { rows?: number }):
   const crlf = props.value.includes('\r\n') && !/(?<!\r)\n/.test(props.value);
   const onInput = (text: string): void => props.onInput(crlf ? text.replace(/\r?\n/g, '\r\n') : text);
   const value = props.value.replace(/\r\n?/g, '\n');
-  return toolkit('text-area', { ...useText({ ...props, value, onInput }), style: { '--rows': rows } });
+  return toolkit('text-area', { ...useText({ ...props, value, onInput }), style: { '--rows': rows } }, props.label);
 }
 
 export interface SelectProps {
