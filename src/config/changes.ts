@@ -57,7 +57,10 @@ export async function addServers(target: Target, drafts: Draft[], secrets: Secre
 }
 
 /** Removes the entry, and the inputs and stored answers that no other server uses. */
-export async function removeServer({ name, source, inputs }: Listed, secrets: SecretStore): Promise<void> {
+export async function removeServer(
+  { name, source, inputs }: Listed,
+  secrets: Pick<SecretStore, 'delete'>,
+): Promise<void> {
   if (source.host !== POSTERN.id) {
     throw new PosternError(
       'unsupported',
@@ -105,7 +108,7 @@ export function changeUserList(
   wanted: Map<unknown, boolean>,
 ): Promise<void> {
   return editJsonc(userFile(home), (current) => {
-    const list = [valueAt(current, [key]) ?? []].flat();
+    const list: unknown[] = [valueAt(current, [key]) ?? []].flat();
     const dropped = list.flatMap((item, index) => (wanted.get(item) === false ? [index] : []));
     const added = [...wanted.keys()].filter((item) => wanted.get(item) && !list.includes(item));
     return [

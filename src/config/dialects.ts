@@ -38,8 +38,18 @@ export interface Dialect {
 }
 
 const LAUNCH_KEYS = ['type', 'command', 'args', 'env', 'cwd', 'url', 'headers'];
-/** The last three are ours alone, and mean the same wherever they are written. */
-export const COMMON_KEYS = [...LAUNCH_KEYS, 'disabled', 'timeoutMs', 'framing', 'sandbox'];
+/** Read in every dialect: each means the same to every host that has it. */
+export const COMMON_KEYS = [
+  ...LAUNCH_KEYS,
+  'disabled',
+  'envFile',
+  'enabledTools',
+  'disabledTools',
+  'timeoutMs',
+  'framing',
+  'watch',
+  'sandbox',
+];
 
 // Each passes on a value of the wrong type, so that it is reported like any other.
 const seconds: KeyRule = ['timeoutMs', (value) => (typeof value === 'number' ? Math.round(value * 1000) : value)];
@@ -77,7 +87,7 @@ export const DIALECTS: Dialect[] = [
     userFiles: ({ appData, editorFiles }) => [...editorFiles, join(appData, 'Code/User/mcp.json')],
     workspaceFiles: ['.vscode/mcp.json'],
     variables: 'editor',
-    keys: { ...same('envFile', 'oauth.clientId'), 'dev.watch': 'watch', sandboxEnabled: 'sandbox' },
+    keys: { ...same('oauth.clientId'), 'dev.watch': 'watch', sandboxEnabled: 'sandbox' },
   },
   {
     id: 'claude-code',
@@ -142,7 +152,6 @@ export const DIALECTS: Dialect[] = [
     workspaceFiles: ['.cursor/mcp.json'],
     variables: 'editor',
     keys: {
-      envFile: 'envFile',
       'auth.CLIENT_ID': 'oauth.clientId',
       'auth.CLIENT_SECRET': 'oauth.clientSecret',
       'auth.scopes': scopes,
@@ -155,7 +164,7 @@ export const DIALECTS: Dialect[] = [
     userFiles: ({ user }) => [join(user, '.codeium/windsurf/mcp_config.json')],
     workspaceFiles: [],
     variables: 'editor',
-    keys: { serverUrl: 'url', disabledTools: 'disabledTools' },
+    keys: { serverUrl: 'url' },
   },
   {
     id: 'cline',
@@ -181,7 +190,7 @@ export const DIALECTS: Dialect[] = [
     userFiles: (places) => [editorStorage(places, 'rooveterinaryinc.roo-cline/settings/mcp_settings.json')],
     workspaceFiles: ['.roo/mcp.json'],
     variables: 'editor',
-    keys: { timeout: seconds, disabledTools: 'disabledTools', watchPaths: 'watch' },
+    keys: { timeout: seconds, watchPaths: 'watch' },
   },
   {
     id: 'codex',

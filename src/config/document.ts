@@ -31,7 +31,7 @@ export class DocumentCache {
   /** With `defer`, a large file is read in the background, and until then gives what it last held. */
   read(file: string, defer?: (done: Promise<void>) => void): ConfigDocument | undefined {
     try {
-      const toml = file.endsWith('.toml');
+      const toml = isToml(file);
       const stats = statReadable(file, toml ? MAX_PARSED_BYTES : MAX_FILE_BYTES);
       if (!stats) return void this.known.delete(file);
       const stamp = stampOf(stats);
@@ -80,6 +80,10 @@ export class DocumentCache {
     new TextDecoder('utf-8', { fatal: true }).decode(bytes.subarray(0, KB), { stream: true });
     return skimmedDocument(yield* skim(bytes, this.keys));
   }
+}
+
+export function isToml(file: string): boolean {
+  return /\.toml$/i.test(file);
 }
 
 export function jsoncDocument(text: string): ConfigDocument {

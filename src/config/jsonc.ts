@@ -125,6 +125,8 @@ function valueOf(node: Node): unknown {
 
 function causeOf(text: string, { error, offset, length }: ParseError): string {
   const code = printParseErrorCode(error);
+  if (offset === text.length) return 'The text ends before a closing } or ]. It may be cut off.';
+  if (text.startsWith('```', offset)) return 'Remove the ``` lines, which belong to Markdown.';
   const odd = code === 'InvalidSymbol' && /^[^!-~]/u.exec(text.slice(offset, offset + length))?.[0];
   if (!odd || /[‘’“”\p{L}]/u.test(odd)) return CAUSES[code] ?? 'This is not valid JSON.';
   const point = odd.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');

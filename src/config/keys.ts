@@ -92,7 +92,7 @@ const KEYS: Record<keyof Entry, [test: Test, expected: string]> = {
   disabled: [flag, 'true or false, without quotes'],
   timeoutMs: [
     between(1, MAX_TIMEOUT_MS),
-    'a number above 0, without quotes, that comes to whole milliseconds under 24 days',
+    'a number without quotes: at least 1 ms and at most 24 days, in whole milliseconds',
   ],
   enabledTools: [listOf(text), 'a list of tool names'],
   disabledTools: [listOf(text), 'a list of tool names'],

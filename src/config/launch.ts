@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { parseEnv } from 'node:util';
+import { parse as parseEnv } from 'dotenv';
 import { digestOf } from '../base/digest.ts';
 import type { Launch } from '../base/launch.ts';
 import { findInput } from './inputs.ts';
@@ -121,7 +121,8 @@ export class LaunchBuilder {
     const path = this.path('envFile', envFile, this.context.source.folder);
     this.envFileText = path.includes('${') ? undefined : this.attempt('envFile', () => this.read(path));
     if (path.includes('${input:')) this.context.report.problem('envFile', '"envFile" may not use an input.');
-    return parseEnv(this.envFileText ?? '') as Record<string, string>;
+    // Node 20's own util.parseEnv garbles the name that follows a line of spaces.
+    return parseEnv(this.envFileText ?? '');
   }
 
   private read(path: string): string {

@@ -34,6 +34,7 @@ export function translate(dialect: Dialect, raw: JsonObject): Translation {
     if (value === undefined) continue;
     if (inner) value = { [inner]: value };
     const earlier = entry[key];
+    if (earlier !== undefined && !isObject(earlier)) continue;
     entry[key] = isObject(earlier) && isObject(value) ? { ...value, ...earlier } : value;
     spellings.set(key, theirs);
   }
@@ -75,5 +76,7 @@ export function likeliest(candidates: Dialect[], entries: JsonObject[]): Dialect
     return new Set(found.map((key) => key.split('.')[0])).size - Number(wrongUnit);
   };
   const totals = candidates.map((dialect) => entries.reduce((sum, entry) => sum + score(dialect, entry), 0));
-  return candidates[totals.indexOf(Math.max(...totals))] ?? POSTERN;
+  const best = candidates[totals.indexOf(Math.max(...totals))] ?? POSTERN;
+  // A guess is no ground for ruling out Streamable HTTP, which falls back to SSE anyway.
+  return best.untypedUrl ? { ...best, untypedUrl: undefined } : best;
 }

@@ -7,6 +7,7 @@ import { fileSecretStore } from '../../base/secretStore.ts';
 import { addServers, newNameFault, type Target } from '../../config/changes.ts';
 import { pairOf } from '../../config/commandLine.ts';
 import { POSTERN } from '../../config/dialects.ts';
+import { isToml } from '../../config/document.ts';
 import { withPlaceholdersAsInputs, withSecretsAsInputs } from '../../config/draftInputs.ts';
 import { loadConfig } from '../../config/load.ts';
 import { findPlaces } from '../../config/places.ts';
@@ -63,7 +64,7 @@ function targetOf({ values, home }: CommandContext): Target {
   }
   const file = resolve(values.config);
   const dialect = dialectOfPath(file, findPlaces({ home, env: process.env })) ?? POSTERN;
-  if (dialect === POSTERN && !file.endsWith('.toml')) return { file, scope: 'explicit' };
+  if (dialect === POSTERN && !isToml(file)) return { file, scope: 'explicit' };
   throw new PosternError(
     'unsupported',
     `${file} is another host's, and Postern does not change it.`,

@@ -1,0 +1,56 @@
+import * as vscode from 'vscode';
+import { POSTERN } from '../../config/dialects.ts';
+import type { ServerView, Shell } from '../../host/types.ts';
+import type { Editor } from '../editor.ts';
+import { registerCommand } from '../notify.ts';
+import { pickServer } from '../servers/commands.ts';
+import { registerDiagnostics } from './diagnostics.ts';
+import { configSettings, SOURCES_SETTING } from './settings.ts';
+
+export { configSettings };
+
+export function registerConfigure(editor: Editor): void {
+  const { context, host } = editor;
+  registerDiagnostics(editor);
+  context.subscriptions.push(
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration(SOURCES_SETTING)) host.servers.reload(configSettings(context));
+    }),
+  );
+
+  registerCommand(editor, 'postern.addServer', async () => (await import('./addServer.ts')).addServer(host));
+  registerCommand(editor, 'postern.openConfig', async () => (await import('./files.ts')).openConfig(host));
+  registerCommand(editor, 'postern.chooseSources', async () => (await import('./files.ts')).chooseSources(host));
+  registerCommand(editor, 'postern.getStarted', () =>
+    vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#welcome`),
+  );
+
+  const onServer = (
+    id: string,
+    purpose: string,
+    fits: (server: ServerView) => boolean,
+    run: (server: ServerView) => Promise<void>,
+  ): void =>
+    registerCommand(editor, `postern.${id}`, async (target?: { server?: string }) => {
+      const name = target?.server ?? (await pickServer(host, purpose, fits));
+      if (name !== undefined) await run(host.servers.get(name));
+    });
+  const actions = (): Promise<typeof import('./serverActions.ts')> => import('./serverActions.ts');
+  const isOn = ({ disabled }: ServerView): boolean => !disabled;
+  const isOff = ({ disabled }: ServerView): boolean => disabled;
+  const isOurs = ({ source }: ServerView): boolean => source.host === POSTERN.id;
+  const hasLaunch = ({ launch }: ServerView): boolean => launch !== undefined;
+  const hasInputs = ({ inputs }: ServerView): boolean => inputs.length > 0;
+
+  onServer('disableServer', 'disable', isOn, async (server) => (await actions()).switchServer(host, server, true));
+  onServer('enableServer', 'enable', isOff, async (server) => (await actions()).switchServer(host, server, false));
+  onServer('duplicateServer', 'duplicate', hasLaunch, async (server) => (await actions()).duplicate(host, server));
+  onServer('removeServer', 'remove', isOurs, async (server) => (await actions()).remove(host, server));
+  onServer('editInputs', 'edit the inputs of', hasInputs, async (server) =>
+    (await import('./inputs.ts')).editInputs(host, server),
+  );
+}
+
+export function inputShell({ host }: Editor): Pick<Shell, 'askInput'> {
+  return { askInput: async (...question) => (await import('./inputs.ts')).askInput(host, ...question) };
+}
