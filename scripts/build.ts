@@ -1,39 +1,102 @@
-import { existsSync, mkdirSync, readdirSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { build, type BuildOptions } from 'esbuild';
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { build, transform, type Plugin } from 'esbuild';
 import writeFileAtomic from 'write-file-atomic';
 
-const shared = { bundle: true, minify: true, keepNames: false, write: false, logLevel: 'warning' } as const;
+interface Output {
+  path: string;
+  contents: string | Uint8Array;
+}
 
-const node = {
-  ...shared,
-  platform: 'node',
-  format: 'cjs',
-  target: 'node20',
-  mainFields: ['module', 'main'],
-  external: ['vscode'],
-} satisfies BuildOptions;
+const ENTRIES = { cli: 'src/cli/main.ts', extension: 'src/vscode/extension.ts' };
+const KEEP_STALE_CHUNKS_MS = 5 * 60_000;
 
-const pages = readdirSync('webview').filter((name) => existsSync(`webview/${name}/main.tsx`));
+/** Split off by itself, a CommonJS package would have only a default export. This gives it the names that Node sees. */
+const lazyPackages: Plugin = {
+  name: 'lazy-packages',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[^.]/ }, ({ kind, path, importer }) =>
+      kind === 'dynamic-import' && importer.startsWith(resolve('src')) && !/^(node:|vscode$)/.test(path)
+        ? { path, namespace: 'lazy' }
+        : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'lazy' }, async ({ path }) => {
+      const names = Object.keys((await import(path)) as object).filter((name) => /^[a-z]\w*$/i.test(name));
+      return { contents: `export { ${names.join(', ')} } from '${path}';`, resolveDir: resolve('src') };
+    });
+  },
+};
 
-const results = await Promise.all([
-  build({ ...node, entryPoints: ['src/cli/main.ts'], outfile: 'dist/cli.js', banner: { js: '#!/usr/bin/env node' } }),
-  build({ ...node, entryPoints: ['src/vscode/extension.ts'], outfile: 'dist/extension.cjs' }),
-  build({
-    ...shared,
+/**
+ * The CLI and the extension, as small entries over shared chunks, so that each start parses only what it runs.
+ * esbuild splits only ES modules, and CommonJS loads faster and works in every editor, so each chunk is converted.
+ */
+async function buildHost(): Promise<Output[]> {
+  const { outputFiles } = await build({
+    entryPoints: ENTRIES,
+    outdir: 'dist',
+    chunkNames: 'chunks/[name]-[hash]',
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    mainFields: ['module', 'main'],
+    external: ['vscode'],
+    alias: {
+      '@modelcontextprotocol/server/_shims': './src/base/serverShims.ts',
+      '@modelcontextprotocol/client/_shims': './src/mcp/sdkShims.ts',
+    },
+    plugins: [lazyPackages],
+    write: false,
+    logLevel: 'warning',
+  });
+  return Promise.all(
+    outputFiles.map(async ({ path, text }) => {
+      const { code } = await transform(text, {
+        format: 'cjs',
+        platform: 'node',
+        target: 'node20',
+        minify: true,
+        supported: { 'dynamic-import': false },
+        banner: path === resolve('dist/cli.js') ? '#!/usr/bin/env node' : '',
+      });
+      // The manifest says `"type": "module"`, so the editor takes only a `.cjs` entry for CommonJS.
+      return { path: path === resolve('dist/extension.js') ? resolve('dist/extension.cjs') : path, contents: code };
+    }),
+  );
+}
+
+async function buildWebviews(): Promise<Output[]> {
+  const pages = readdirSync('webview').filter((name) => existsSync(`webview/${name}/main.tsx`));
+  const { outputFiles } = await build({
     entryPoints: Object.fromEntries(pages.map((name) => [name, `webview/${name}/main.tsx`])),
     outdir: 'dist/webview',
+    bundle: true,
+    minify: true,
     target: 'es2022',
     tsconfig: 'webview/tsconfig.json',
     loader: { '.ttf': 'file' },
     assetNames: '[name]',
-  }),
-]);
-
-// Files are replaced whole, so a gateway or an editor that is running from this folder never loads half of one.
-for (const file of results.flatMap((result) => result.outputFiles)) {
-  mkdirSync(dirname(file.path), { recursive: true });
-  const mode = file.path.endsWith('cli.js') ? 0o755 : 0o644;
-  writeFileAtomic.sync(file.path, Buffer.from(file.contents), { mode, fsync: false });
+    write: false,
+    logLevel: 'warning',
+  });
+  return outputFiles;
 }
-writeFileAtomic.sync('dist/package.json', '{ "type": "commonjs" }\n', { fsync: false });
+
+/** A gateway or an editor may be running from this folder: it must never meet half a file or a missing chunk. */
+function write(outputs: Output[]): void {
+  const isChunk = ({ path }: Output): boolean => dirname(path) === resolve('dist/chunks');
+  for (const { path, contents } of [...outputs.filter(isChunk), ...outputs.filter((output) => !isChunk(output))]) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileAtomic.sync(path, Buffer.from(contents), { mode: path.endsWith('cli.js') ? 0o755 : 0o644, fsync: false });
+  }
+  for (const name of readdirSync('dist/chunks')) {
+    const path = join('dist/chunks', name);
+    const written = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (Date.now() - written > KEEP_STALE_CHUNKS_MS) rmSync(path, { force: true });
+  }
+}
+
+const built = await Promise.all([buildHost(), buildWebviews()]);
+write([{ path: resolve('dist/package.json'), contents: '{ "type": "commonjs" }\n' }, ...built.flat()]);

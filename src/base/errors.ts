@@ -22,7 +22,6 @@ export const ERROR_CODES = {
   denied: 3,
   approval_required: 3,
   approval_expired: 3,
-  tool_changed: 3,
   policy_unreadable: 3,
   audit_failed: 3,
   sign_in_required: 3,

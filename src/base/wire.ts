@@ -27,6 +27,8 @@ export type WireEvent =
   | { kind: 'start'; description: string; pid?: number }
   /** The process ended or the connection closed. No request that is pending will be answered. */
   | { kind: 'exit'; description: string; code?: number; signal?: string }
+  /** We stopped waiting for an answer, and nothing on the wire says so. */
+  | { kind: 'abandoned'; id: string | number; reason: string }
   | { kind: 'http'; dir: Direction; method: string; url: string; status?: number; headers: Record<string, string> }
   | { kind: 'oauth'; step: string; detail: string }
   | { kind: 'approval'; call: CallTag; tool: string; allowed: boolean; reason: string; waitedMs: number };
