@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import { posternHome } from '../base/home.ts';
 import { Host } from '../host/host.ts';
 import type { Shell } from '../host/types.ts';
+import { registerAgents } from './agents/index.ts';
 import { createApi, type PosternApi } from './api.ts';
 import { approvalShell, registerApprovals } from './approval/index.ts';
 import { configSettings, inputShell, registerConfigure } from './configure/index.ts';
@@ -25,6 +26,7 @@ const FEATURES = [
   registerInspector,
   registerConfigure,
   registerSignIn,
+  registerAgents,
 ];
 const SHELL_PARTS = [trustShell, approvalShell, elicitationShell, inputShell, signInShell, samplingShell];
 const MEGABYTE = 1024 * 1024;
