@@ -26,7 +26,7 @@ export const TOKEN_SHAPES: readonly TokenShape[] = [
   { kind: 'a Google access token', start: 'ya29\\.', rest: '[\\w.-]{30,4096}' },
   { kind: 'a Slack token', start: 'xox[abeoprs]-', rest: '\\d[A-Za-z0-9-]{10,255}' },
   { kind: 'a Slack token', start: 'xapp-', rest: '\\d-[A-Za-z0-9-]{10,255}' },
-  { kind: 'a Slack webhook', start: 'hooks\\.slack\\.com', rest: '/services/T\\w{2,20}/B\\w{2,20}/\\w{16,64}' },
+  { kind: 'a Slack webhook', start: 'hooks\\.', rest: 'slack\\.com/services/T\\w{2,20}/B\\w{2,20}/\\w{16,64}' },
   { kind: 'an npm token', start: 'npm_', rest: '[A-Za-z0-9]{36,64}' },
   { kind: 'a PyPI token', start: 'pypi-', rest: 'AgE[\\w-]{50,1024}' },
   { kind: 'a Hugging Face token', start: 'hf_', rest: '[A-Za-z0-9]{34,64}' },
@@ -47,7 +47,7 @@ export const TOKEN_SHAPES: readonly TokenShape[] = [
 export type KeyStrength = 'password' | 'credential' | 'vague';
 
 /** The last word of every secret name, for scans to look for. */
-export const KEY_ENDINGS = 'pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth(?:orization)?|cookie|pat';
+export const KEY_ENDINGS = 'pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth(?:orization)?|cookie|_pat';
 
 const ENDING = new RegExp(`(?:${KEY_ENDINGS})$`, 'i');
 const NOT_A_VALUE = /^(?:is|has|use|show|hide|require[sd]?|needs?|enable|allow|no)_/;

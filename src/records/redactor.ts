@@ -1,6 +1,7 @@
 import { isObject } from '../base/json.ts';
 import { isSecretKey } from '../base/secretShapes.ts';
-import { isJsonText, scanJson } from './masking/jsonScan.ts';
+import { cueFinder } from './masking/cue.ts';
+import { isEscaped, scanJson } from './masking/jsonScan.ts';
 import { KnownValues } from './masking/knownValues.ts';
 import { namedSecret } from './masking/namedValues.ts';
 import { ShapeScan } from './masking/shapeScan.ts';
@@ -34,7 +35,7 @@ export class Redactor {
     this.known.add(value);
   }
 
-  /** JSON text stays valid JSON. Every character outside a secret is kept. */
+  /** JSON text, whole or a piece of it, stays valid. Every character outside a secret is kept. */
   mask(text: string): string {
     const spans = this.spansIn(text, 0);
     return spans.length === 0 ? text : maskSpans(text, spans);
@@ -69,17 +70,26 @@ export class Redactor {
   private spansIn(text: string, encodings: number): Span[] {
     if (text.length < 6) return [];
     this.shapes ??= new ShapeScan();
-    if (/^\s*["[{]/.test(text) || text.length < 256) {
-      if (!this.shapes.hasCue(text) && !this.known.hasCue(text)) return [];
-      // A configured secret may itself be JSON, such as a key file in a variable.
-      if (encodings < MAX_ENCODINGS && isJsonText(text) && !this.known.has(text)) {
-        return scanJson(text, (decoded) => this.spansIn(decoded, encodings + 1));
-      }
+    const nextCue = cueFinder([...this.known.cues, ...this.shapes.cues], text);
+    if (nextCue(0) === Infinity) return [];
+    // A configured secret may itself be JSON, such as a key file in a variable.
+    if (encodings < MAX_ENCODINGS && !this.known.has(text)) {
+      const inJson = scanJson(text, nextCue, (decoded) => this.spansIn(decoded, encodings + 1));
+      if (inJson) return /^\s*["[{]/.test(text) ? inJson : joinSpans([...inJson, ...this.knownAtBackslashes(text)]);
     }
     const spans: Span[] = [];
     this.known.scan(text, spans);
     this.shapes.scan(text, spans);
     return joinSpans(spans);
+  }
+
+  /** Text such as `DOMAIN\name` passes for a piece of JSON, and decoding it would hide a value that starts there. */
+  private knownAtBackslashes(text: string): Span[] {
+    const spans: Span[] = [];
+    this.known.scan(text, spans);
+    return spans
+      .map((span) => (isEscaped(text, span.start) ? { ...span, start: span.start - 1 } : span))
+      .filter(({ start, end }) => text.slice(start, end).includes('\\'));
   }
 
   private walk(value: unknown, name: string, depth: number, kinds: string[]): unknown {

@@ -1,51 +1,99 @@
 import { namedSecret } from './namedValues.ts';
 import { matchAt, type Span } from './span.ts';
 
-const COLON = /\s*:\s*/y;
+const COLON = /\s*:\s*"/y;
+// What may stand between strings. One class, since a repeated group would run out of stack on a long list of numbers.
+const BETWEEN = /[\s,:[\]{}\d.+Eaeflnrstu-]*/y;
+const AFTER_STRING = /\s*(?:[,:\]}]|$)/y;
 
-export function isJsonText(text: string): boolean {
-  if (!/^\s*["[{]/.test(text)) return false;
+/** The text of a JSON string, given without its quotes. Nothing if it is no such thing. */
+function decodeString(raw: string): string | undefined {
+  if (!raw.includes('\\')) return raw;
   try {
-    JSON.parse(text);
-    return true;
+    return JSON.parse(`"${raw}"`) as string;
   } catch {
-    return false;
+    return undefined;
   }
 }
 
 /**
- * Finds the secrets in valid JSON text by decoding each string, however its writer chose to escape it.
- * Every span lies within one string and splits no escape, so masking it leaves the JSON valid.
+ * Finds the secrets in JSON text, or in a piece cut from it, by decoding each string that holds a cue, however its
+ * writer chose to escape it. Every span lies within one string and splits no escape, so masking keeps the JSON valid.
+ * Gives nothing for other text.
  */
-export function scanJson(json: string, spansIn: (decoded: string) => Span[]): Span[] {
+export function scanJson(
+  json: string,
+  nextCue: (from: number) => number,
+  spansIn: (decoded: string) => Span[],
+): Span[] | undefined {
+  const strings = stringsIn(json);
+  if (!strings) return undefined;
   const spans: Span[] = [];
-  let name = '';
-  let valueAt = -1;
-  for (let open = json.indexOf('"'); open !== -1;) {
-    const close = closingQuote(json, open);
-    const raw = json.slice(open + 1, close);
-    const text = raw.includes('\\') ? (JSON.parse(json.slice(open, close + 1)) as string) : raw;
-    const kind = open === valueAt ? namedSecret(name, text) : undefined;
-    if (kind) spans.push({ start: open + 1, end: close, kind });
+  let name: string | undefined;
+  for (let index = 0; index < strings.length; index += 2) {
+    const [start, end] = [strings[index] ?? 0, strings[index + 1] ?? 0];
+    if (name === undefined && nextCue(start) >= end) continue;
+    const raw = json.slice(start, end === json.length ? lastWholeEscape(json) : end);
+    const text = decodeString(raw);
+    if (text === undefined) return undefined;
+    const kind = name && namedSecret(name, text);
+    if (kind) spans.push({ start, end: start + raw.length, kind });
     else {
       const place = rawPlaces(raw);
       for (const span of spansIn(text)) {
-        spans.push({ start: open + 1 + place(span.start), end: open + 1 + place(span.end), kind: span.kind });
+        spans.push({ start: start + place(span.start), end: start + place(span.end), kind: span.kind });
       }
     }
-    const colon = matchAt(COLON, json, close + 1)?.[0];
-    if (colon) [name, valueAt] = [text, close + 1 + colon.length];
-    open = json.indexOf('"', close + 1);
+    name = matchAt(COLON, json, end + 1) ? text : undefined;
   }
   return spans;
 }
 
-function closingQuote(json: string, open: number): number {
-  for (let quote = json.indexOf('"', open + 1); ; quote = json.indexOf('"', quote + 1)) {
-    let slashes = 0;
-    while (json[quote - 1 - slashes] === '\\') slashes++;
-    if (slashes % 2 === 0) return quote;
+/** The start and end of each string's content, in pairs. A piece may begin inside a string, or between two. */
+function stringsIn(json: string): number[] | undefined {
+  if (!json.includes('"') && !json.includes('\\') && !/^\s*\[/.test(json)) return undefined;
+  return stringsFrom(json, false) ?? (json.includes('\n') ? undefined : stringsFrom(json, true));
+}
+
+function stringsFrom(json: string, inString: boolean): number[] | undefined {
+  const strings: number[] = [];
+  for (let at = 0; at < json.length; inString = !inString) {
+    if (inString) {
+      const close = closingQuote(json, at);
+      strings.push(at, close);
+      at = close + 1;
+      if (at < json.length && !skip(AFTER_STRING, json, at)) return undefined;
+    } else {
+      skip(BETWEEN, json, at);
+      at = BETWEEN.lastIndex + 1;
+      if (at <= json.length && json[at - 1] !== '"') return undefined;
+    }
   }
+  // Text with no quote at all is a piece of JSON only if its escapes say so.
+  return strings[0] === 0 && strings[1] === json.length && !json.includes('\\') ? undefined : strings;
+}
+
+function skip(pattern: RegExp, text: string, index: number): boolean {
+  pattern.lastIndex = index;
+  return pattern.test(text);
+}
+
+export function isEscaped(json: string, index: number): boolean {
+  let slashes = 0;
+  while (json[index - 1 - slashes] === '\\') slashes++;
+  return slashes % 2 === 1;
+}
+
+function closingQuote(json: string, from: number): number {
+  let quote = json.indexOf('"', from);
+  while (quote !== -1 && isEscaped(json, quote)) quote = json.indexOf('"', quote + 1);
+  return quote === -1 ? json.length : quote;
+}
+
+/** Where a piece ends, without an escape that the cut went through. */
+function lastWholeEscape(json: string): number {
+  const cut = json.length - (/\\(?:u[\da-f]{0,3})?$/i.exec(json.slice(-5))?.[0].length ?? 0);
+  return isEscaped(json, cut) ? json.length : cut;
 }
 
 /** Turns rising positions in a decoded string into positions in its escaped form. */

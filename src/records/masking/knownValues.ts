@@ -1,3 +1,4 @@
+import { Cue } from './cue.ts';
 import { type Span, startsWord } from './span.ts';
 
 /** Anything shorter would blank out ordinary words and numbers. */
@@ -10,7 +11,7 @@ export class KnownValues {
   private readonly values = new Set<string>();
   /** Spellings by their longest run of letters and digits, which no escaping changes. */
   private readonly spellings = new Map<string, Set<string>>();
-  private anchors: RegExp | undefined;
+  private anchors: Cue[] | undefined;
 
   add(given: string): void {
     const value = given.trim();
@@ -32,14 +33,12 @@ export class KnownValues {
     return this.values.has(text);
   }
 
-  hasCue(text: string): boolean {
-    if (this.spellings.size === 0) return false;
-    this.anchors ??= new RegExp([...this.spellings.keys()].join('|'));
-    return this.anchors.test(text);
+  get cues(): Cue[] {
+    return (this.anchors ??= this.spellings.size === 0 ? [] : [new Cue([...this.spellings.keys()].join('|'), '')]);
   }
 
   scan(text: string, spans: Span[]): void {
-    if (!this.hasCue(text)) return;
+    if (!this.cues[0]?.next(text, 0)) return;
     for (const [anchor, spellings] of this.spellings) {
       if (!text.includes(anchor)) continue;
       for (const spelling of spellings) {

@@ -2,7 +2,7 @@ import { keyStrength, type KeyStrength } from '../../base/secretShapes.ts';
 import { MASK, matchAt, type Span } from './span.ts';
 
 const STAND_IN =
-  /^(?:\$[{(]|\$[A-Za-z_]+$|\$\d$|\{.*\}$|<.*>$|%[\w()]+%?$|#\{|[*x•.#_-]+$|your[-_ ]|\[?redacted\]?$|(?:true|false|null|nil|none|undefined|string|str|text|number|boolean|required|optional|password|secret|token)$)/i;
+  /^(?:\$[{(]|\$[A-Za-z_]+$|\$\d$|\{.*\}$|<.*>$|%[\w()]+%?$|#\{|[*x•.:#_-]+$|your[-_ ]|\[?redacted\]?$|(?:true|false|null|nil|none|undefined|string|str|text|number|boolean|required|optional|password|secret|token)$)/i;
 const VERSION_OR_PATH =
   /^(?:[\^~<>=]*\d+\.[\dx]+\.[\dx]|[\^~]\d+(?:\.\d+)?$|(?:workspace|npm|file):|(?:\.{1,2}|~)\/|(?:\/[a-z.][a-z\d_.-]*)+$)/;
 const DOTTED_WORDS = /^[A-Za-z_$]+(?:[?!]?(?:\.|::|->)[A-Za-z_$]+\d{0,2})+$/;
@@ -15,12 +15,17 @@ export function isStandIn(value: string): boolean {
 }
 
 function looksGenerated(value: string): boolean {
-  return value.length >= 8 && /\d/.test(value) && /[a-z]/i.test(value);
+  return /^[\w+/=.~:|-]{8,}$/.test(value) && /\d/.test(value) && /[a-z]/i.test(value);
+}
+
+function lettersOf(text: string): string {
+  return text.replace(/[_-]/g, '').toLowerCase();
 }
 
 function isSecretValue(name: string, strength: KeyStrength, whole: string): boolean {
   const value = whole.slice(0, 256).replace(SCHEME, '');
-  if (isStandIn(value) || VERSION_OR_PATH.test(value) || value === name || value.includes('${')) return false;
+  if (isStandIn(value) || VERSION_OR_PATH.test(value) || lettersOf(value) === lettersOf(name) || value.includes('${'))
+    return false;
   if (VARIABLE_NAME.test(value) && MENTIONS_SECRET.test(value)) return false;
   if (/cookie$/i.test(name)) return /^[\w.-]+=[^\s;]{6}/.test(value);
   const prose = /\s/.test(value);
@@ -45,9 +50,12 @@ function kindOf(strength: KeyStrength): string {
 
 const NAME_BEFORE = /(?<=([\w.-]{1,80}))/y;
 const SEPARATOR = /(\\{0,7}["']|)\]?([ \t]{0,32}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,32})(\\{0,7}["'`]|)/y;
-const WORD = /(?:(?:bearer|basic|token) )?(?:(?!\\[nr"])[^\s"'`]){1,4096}/iy;
-const PARAMETER = /[^\s"'`&;\\<>)#]{1,4096}/y;
-const REST_OF_LINE = /(?:(?!\\[nr"]|[ \t]#)[^\r\n"']){1,4096}/y;
+const WORD = /(?:(?:bearer|basic|token) )?(?:(?!\\[nr"])[^\s"'`]){1,128}/iy;
+const PARAMETER = /[^\s"'`&;\\<>)#]{1,128}/y;
+const REST_OF_LINE = /(?:(?!\\[nr"]|[ \t]#)[^\r\n"']){1,128}/y;
+/** A value is judged by its start. Only a secret is followed to its end. */
+const JUDGED = 128;
+const REMAINDER = /(?:[^\s"'`\\]|(?<=;) ){0,16384}/y;
 const LINE_ENDS = /[ \t]{0,80}(?:$|[\r\n#]|\\[nr])/y;
 const CODE = /^[\w$.?!:>-]*[([<{]|^[!&*@|~-]+[A-Za-z_.]*$|[,;:({[]$/;
 const SIZED_NAME = /^[A-Za-z_.]+(?:8|16|32|64|128|256|512)[A-Za-z_]*$|^[a-z]\d$|^\d{1,3}$/;
@@ -71,13 +79,18 @@ export function assignedSecret(text: string, nameEnd: number): Span | undefined 
   if (sign.includes(':') && /\? ["']?$/.test(before)) return undefined;
   const value = quote ? quoted(text, start, quote) : nameQuote ? undefined : bare(text, start, name, sign, before);
   if (!value || !isSecretValue(name, strength, value)) return undefined;
-  return { start, end: start + value.length, kind: kindOf(strength) };
+  // A constant that spells out a name, as in `BAD_TOKEN = 'invalid_token'`.
+  const inCode = !nameQuote && sign !== '=';
+  if (inCode && /^_?[A-Za-z]*(?:[a-z][A-Z]|_)[A-Za-z_]+$/.test(value) && MENTIONS_SECRET.test(value)) return undefined;
+  const end = start + value.length;
+  const rest = quote || value.length < JUDGED ? '' : (matchAt(REMAINDER, text, end)?.[0] ?? '');
+  return { start, end: end + rest.length, kind: kindOf(strength) };
 }
 
 function quoted(text: string, start: number, quote: string): string | undefined {
   // In `"password: " + value + "."` the quote ends a string.
   if (/[\s,;)\]}]/.test(text.charAt(start))) return undefined;
-  const window = text.slice(start, start + 4096);
+  const window = text.slice(start, start + 16_384);
   let end = window.indexOf(quote);
   while (end > 0 && window[end - 1] === '\\' && window[end - 2] !== '\\') end = window.indexOf(quote, end + 1);
   const cutOff = end === -1 && start + window.length === text.length;
@@ -87,7 +100,11 @@ function quoted(text: string, start: number, quote: string): string | undefined 
 
 function bare(text: string, start: number, name: string, sign: string, before: string): string | undefined {
   const startsLine = /(?:^|\n|\\n)(?:export )?$/.test(before);
-  if (sign === '=' && /[?&;]$/.test(before)) return matchAt(PARAMETER, text, start)?.[0];
+  if (sign === ':') return undefined;
+  if (sign === '=' && /[?&;]$|\S#$/.test(before)) {
+    const parameter = matchAt(PARAMETER, text, start)?.[0] ?? '';
+    return name.includes('.') || /^!|[({[,]/.test(parameter) || DOTTED_WORDS.test(parameter) ? undefined : parameter;
+  }
   if (sign === ': ' && /cookie$/i.test(name)) return matchAt(REST_OF_LINE, text, start)?.[0];
   const word = matchAt(WORD, text, start)?.[0];
   if (!word || SCHEME.test(word)) return word;
@@ -100,8 +117,8 @@ function bare(text: string, start: number, name: string, sign: string, before: s
     const line = startsLine ? (matchAt(REST_OF_LINE, text, start)?.[0].trimEnd() ?? word) : word;
     return /^[\w ]+$/.test(line) && /PASS/.test(name) ? line : word;
   }
-  if (CODE.test(word) || DOTTED_WORDS.test(word) || SIZED_NAME.test(word) || /[()[\]]/.test(word)) return undefined;
-  if (sign !== '=' && !matchAt(LINE_ENDS, text, start + word.length)) return undefined;
+  if (CODE.test(word) || DOTTED_WORDS.test(word) || SIZED_NAME.test(word) || /[()[\]{},]/.test(word)) return undefined;
+  if (sign !== '=' && word.length < JUDGED && !matchAt(LINE_ENDS, text, start + word.length)) return undefined;
   if (/^[A-Za-z_$.]+\d?$/.test(word) && MENTIONS_SECRET.test(word)) return undefined;
   const composeVariable = variable && sign === ': ' && name.includes('PASS');
   return /\d/.test(word) || composeVariable ? word : undefined;

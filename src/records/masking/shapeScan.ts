@@ -1,4 +1,5 @@
 import { KEY_ENDINGS, TOKEN_SHAPES } from '../../base/secretShapes.ts';
+import { Cue } from './cue.ts';
 import { assignedSecret, isStandIn } from './namedValues.ts';
 import { matchAt, type Span, startsWord } from './span.ts';
 
@@ -7,33 +8,36 @@ const BASE64_LINES = /(?:[A-Za-z\d+/=]|(?:\s|\\{1,4}[nr]){1,80}(?=[A-Za-z\d+/=]{
 const USERINFO = /(:\/\/[^\s/@:"'<>]{0,256}:)([^\s/"'<>]{1,256})@[\w[]|(:\/\/)([\w-]{20,256})@/y;
 const BEARER = /Bearer ([\w.~+/-]{16,4096}=*)/y;
 
-/** Finds secrets by their form or their name. One pass looks for short cues, and only those are examined. */
+/** Finds secrets by their form or their name. It looks for short cues, and examines only those. */
 export class ShapeScan {
   private readonly shapes = TOKEN_SHAPES.map(({ kind, start, rest }) => ({
     kind,
     pattern: new RegExp(start + rest, 'y'),
   }));
 
-  // A cue must still show when the text is JSON-escaped, since a text without one is never decoded.
-  private readonly formCue = new RegExp(
-    [
-      ...new Set(TOKEN_SHAPES.map(({ start }) => start)),
-      'PRIVATE KEY',
-      'Bearer ',
-      ':\\\\{0,7}/\\\\{0,7}/(?=[^\\s/@]{1,512}@)',
-    ].join('|'),
-    'g',
-  );
+  // A cue must still show when the text is JSON-escaped, since a string without one is never decoded.
+  private readonly marked: Cue;
+  private readonly unmarked: Cue;
+  private readonly named = new Cue(`(?:${KEY_ENDINGS})(?<![^\\w-]key)(?=["']?\\]?\\s{0,32}[:=]|\\\\)`, 'i', ':=\\');
 
-  private readonly nameCue = new RegExp(`(?:${KEY_ENDINGS})(?=["']?\\]?\\s{0,32}[:=]|\\\\)`, 'gi');
+  constructor() {
+    const starts = [...new Set(TOKEN_SHAPES.map(({ start }) => start))];
+    const endsInMark = (start: string): boolean => /[_.-]$/.test(start);
+    // Looking back from a punctuation mark is several times quicker than trying every start at every letter.
+    const userinfo = '(?<=:)(?=\\\\{0,7}/\\\\{0,7}/[^\\s/@]{1,512}@)';
+    this.marked = new Cue(`[_.:-](?:(?<=(${starts.filter(endsInMark).join('|')}))|${userinfo})`, '', '_.:-');
+    const others = starts.filter((start) => !endsInMark(start)).map((start) => `${start}\\w`);
+    this.unmarked = new Cue([...others, 'PRIVATE KEY', 'Bearer '].join('|'), '');
+  }
 
-  hasCue(text: string): boolean {
-    return text.search(this.formCue) !== -1 || text.search(this.nameCue) !== -1;
+  get cues(): Cue[] {
+    return [this.marked, this.unmarked, this.named];
   }
 
   scan(text: string, spans: Span[]): void {
-    eachCue(this.formCue, text, spans, (cue) => this.formAt(text, cue.index));
-    eachCue(this.nameCue, text, spans, (cue) => assignedSecret(text, cue.index + cue[0].length));
+    eachCue(this.marked, text, spans, (cue) => this.formAt(text, cue.index + 1 - (cue[1]?.length ?? 1)));
+    eachCue(this.unmarked, text, spans, (cue) => this.formAt(text, cue.index));
+    eachCue(this.named, text, spans, (cue) => assignedSecret(text, cue.index + cue[0].length));
   }
 
   private formAt(text: string, index: number): Span | undefined {
@@ -41,8 +45,8 @@ export class ShapeScan {
     if (text[index] === 'P') return privateKeyAt(text, index);
     if (!startsWord(text, index)) return undefined;
     if (text[index] === 'B') return bearerAt(text, index);
-    // Inside base64, `+` and `-` are digits.
-    if (/[+-]/.test(text.charAt(index - 1)) && /\w/.test(text.charAt(index - 2))) return undefined;
+    // Inside base64, `+`, `-` and `_` are digits.
+    if (/[+_-]/.test(text.charAt(index - 1)) && /[\w+-]/.test(text.charAt(index - 2))) return undefined;
     for (const { kind, pattern } of this.shapes) {
       const token = matchAt(pattern, text, index)?.[0];
       if (token) return { start: index, end: index + token.length, kind };
@@ -51,13 +55,11 @@ export class ShapeScan {
   }
 }
 
-function eachCue(cue: RegExp, text: string, spans: Span[], examine: (cue: RegExpExecArray) => Span | undefined): void {
-  cue.lastIndex = 0;
-  for (let found = cue.exec(text); found; found = cue.exec(text)) {
+function eachCue(cue: Cue, text: string, spans: Span[], examine: (cue: RegExpExecArray) => Span | undefined): void {
+  for (let found = cue.next(text, 0); found;) {
     const span = examine(found);
-    if (!span) continue;
-    spans.push(span);
-    cue.lastIndex = Math.max(cue.lastIndex, span.end);
+    if (span) spans.push(span);
+    found = cue.next(text, Math.max(found.index + found[0].length, span?.end ?? 0));
   }
 }
 
@@ -83,7 +85,12 @@ function privateKeyAt(text: string, index: number): Span | undefined {
   const window = text.slice(start, start + 16_384);
   const dashes = window.indexOf('-----');
   const closed = window.startsWith('-----END', dashes);
-  const body = closed ? window.slice(0, dashes).trimEnd() : (matchAt(BASE64_LINES, text, start)?.[0] ?? '');
+  const body = closed
+    ? window
+        .slice(0, dashes)
+        .trimEnd()
+        .replace(/(?:\\{1,4}[nr]){1,2}$/, '')
+    : (matchAt(BASE64_LINES, text, start)?.[0] ?? '');
   // Code that builds or parses a key names the two lines with no key between them.
   return /[A-Za-z\d+/]{20}/.test(body.slice(0, 256))
     ? { start, end: start + body.length, kind: 'a private key' }

@@ -1,0 +1,257 @@
+import assert from 'node:assert/strict';
+import { generateKeyPairSync, createHash } from 'node:crypto';
+import { test } from 'node:test';
+import fc from 'fast-check';
+import { isSecretKey, looksSecret } from '../../src/base/secretShapes.ts';
+import { isIntact, summarizeArguments } from '../../src/records/audit/summary.ts';
+import { containsMask, MASK, Redactor } from '../../src/records/redactor.ts';
+
+// Put together here, so that no scanner takes this file for a leak.
+const noise = (length) => 'aB3dE6gH9jK2mN5pQ8sT1vW4yZ7'.repeat(8).slice(0, length);
+const GITHUB = `ghp_${noise(36)}`;
+const TOKENS = [
+  GITHUB,
+  `github_pat_${noise(22)}_${noise(59)}`,
+  `glpat-${noise(20)}`,
+  `sk-ant-api03-${noise(93)}AA`,
+  `sk-proj-${noise(80)}_${noise(20)}`,
+  `sk-${noise(48)}`,
+  `sk_live_${noise(24)}`,
+  `AKIA${noise(16).toUpperCase()}`,
+  `AIza${noise(35)}`,
+  `xoxb-1234567890-1234567890-${noise(24)}`,
+  `npm_${noise(36)}`,
+  `hf_${noise(34)}`,
+  `SG.${noise(22)}.${noise(43)}`,
+  `eyJ${noise(30)}.eyJ${noise(60)}.${noise(43)}`,
+];
+
+const redactor = new Redactor();
+const encodings = {
+  plain: (text) => text,
+  json: (text) => JSON.stringify({ content: [{ type: 'text', text }] }),
+  'json in json': (text) => JSON.stringify({ text: JSON.stringify({ text }) }),
+  'a slice of json': (text) => `tail","text":${JSON.stringify(text)},"next":"hea`,
+};
+
+/** `«` and `»` mark what must be masked. All else must come through, in every encoding. */
+function check(marked, using = redactor) {
+  for (const [name, encode] of Object.entries(encodings)) {
+    const expected = encode(marked.replace(/«.*?»/gs, MASK));
+    assert.equal(using.mask(encode(marked.replace(/[«»]/g, ''))), expected, `${name}: ${marked}`);
+    assert.equal(using.mask(expected), expected, `${name}, masked twice: ${marked}`);
+  }
+}
+
+test('known token shapes are masked wherever they stand', () => {
+  for (const token of TOKENS) {
+    assert.ok(looksSecret(token), token);
+    for (const [before, after] of [
+      ['', ''],
+      ['first\n', '\nlast'],
+      ['use ', ', then'],
+      ['a%3D', '&b'],
+      ['\u001b[32m', '\u001b[0m'],
+      ['"', '"x'],
+    ]) {
+      check(`${before}«${token}»${after}`);
+    }
+  }
+});
+
+test('values under secret names are masked, and nothing around them', () => {
+  for (const marked of [
+    'PORT=80\nDB_PASSWORD=«hunter»\nAPI_KEY=«abcdefghijk» # live\r\nexport STRIPE_KEY="«abc123def456»"\n',
+    `API_KEY=«${noise(200)}»\nDB_PASSWORD=«mypassword»\napi_key: «${noise(200)}»\n`,
+    'DB_PASSWORD=«two words»\nNEXT=1',
+    'DB_PASSWORD=«p@ss(w)0rd!»',
+    "DB_PASSWORD='«a b#c»'",
+    'DB_PASSWORD="«a\\"b»"',
+    'GITHUB_TOKEN=«abcdef123456» npm start',
+    'run --password=«swordfish» --api-key=«abcdefgh»',
+    'db:\n  password: «hunter2»\n  POSTGRES_PASSWORD: «example»\n',
+    'aws_secret_access_key = «wJalrXUtnFEMI/K7MDENG/bPxRfiCYzzzzzzz»\n',
+    'spring.datasource.password=«swordfish»\n',
+    '//registry.example/:_authToken=«abcd1234efgh5678»\n',
+    'Server=db;User Id=sa;Password=«swordfish»;Encrypt=true',
+    'https://api.example/v1?q=1&access_token=«abcdef123456»&page=2',
+    'postgres://app:«s3cr@t»@db.example:5432/app redis://:«swordfish»@cache',
+    `https://«${noise(32)}»@git.example/repo.git`,
+    'Authorization: «Basic dXNlcjpwYXNzd29yZA==»\n',
+    `curl -H "X-Other: Bearer «${noise(24)}»"`,
+    'Cookie: «session=abcdef123456; theme=dark»\nHost: x',
+    'const password = "«hunter2»"; const o = { apiKey: \'«abcdef123456»\' };',
+    '{"user":"ann","password":"«hunter2»","nested":{"client_secret":"«abcdefghij»"}}',
+    'Result: {"accessToken": "«abcdef123456»", "passphrase": "«correct horse»"} (cached)',
+    "{'token': '«abcdef123456»'}",
+  ]) {
+    check(marked);
+  }
+});
+
+test('cursors, schemas, labels and source code come through', () => {
+  for (const text of [
+    `{"_meta":{"progressToken":"${noise(20)}"},"max_tokens":4096,"nextPageToken":"${noise(40)}","cursor":"${noise(40)}"}`,
+    `{"NextToken":"${noise(40)}","continuation_token":"${noise(40)}","key":"${noise(20)}","publicKey":"${noise(40)}"}`,
+    '{"properties":{"password":{"type":"string","description":"The password: at least 8 characters"}},"required":["password"]}',
+    '{"password":"Password","forgotPassword":"Forgot it?","token":"hello","secret":true,"apiKey":"<your key>"}',
+    '{"dependencies":{"cookie":"^0.7.1","registry-auth-token":"^5.0.2","generate-password":"1.7.1"}}',
+    '{"env":{"API_KEY":"${input:key}","GITHUB_TOKEN":"${env:GITHUB_TOKEN}","PWD":"/home/ann"}}',
+    'token = getToken()\nconst secret = process.env.SECRET;\npassword = password2\nself.api_key = api_key\n',
+    'connect(user=user, password=password, token=self.token)\n  password=read_password(),\n  api_key=key1,\n',
+    'interface Login {\n  password: string;\n  token: Token\n  secret: Uint8Array\n  apiKey?: string\n}',
+    'type = shown ? "password" : "text"; log("password: " + hidden + "."); url = "?token=" + token + "&x";',
+    'API_KEY=\nTOKEN=$(cat file)\nSECRET=${SECRET}\nAPI_KEY=your-key-here\nPASSWORD=********\nMAX_TOKENS=100000',
+    "SECRET_KEY=os.environ['SECRET_KEY']\nconst STORAGE_KEY = 'app.v2.settings';\nif (token === 'abcdef123456') {}",
+    'Authorization: `Bearer ${token}`, credentials: "same-origin", Bearer authentication-scheme',
+    'https://example.com:8080/a@b git@example.com:a/b.git ssh://git@example.com postgres://user:${PASS}@db',
+    'const ACCESS_TOKEN = "access_token", BAD_TOKEN = "invalid_token", HEX_PAT = "[0-9A-Fa-f]{1,4}";',
+    'a();i.token=function(e){};t.lastToken=n1,x=2;f({password:O,zip64:A})',
+    'task-abcdefghijklmnopqrstuvwxyz risk-assessment-for-the-whole-quarter sk-learn',
+    'const PEM = "-----BEGIN PRIVATE KEY-----\\n" + body + "\\n-----END PRIVATE KEY-----";',
+  ]) {
+    check(text);
+  }
+});
+
+test('base64 data comes through as the same object', () => {
+  const bytes = createHash('shake256', { outputLength: 3_000_000 }).update('image').digest();
+  for (const data of [bytes.toString('base64'), bytes.toString('base64url')]) {
+    const result = { content: [{ type: 'image', mimeType: 'image/png', data }] };
+    assert.equal(redactor.maskValue(result), result);
+  }
+});
+
+test('a private key loses its body, also when it is cut off', () => {
+  const pem = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'pkcs8', format: 'pem' });
+  const [opening, ...rest] = String(pem).trim().split('\n');
+  const closing = rest.pop();
+  check(`before\n${opening}\n«${rest.join('\n')}»\n${closing}\nafter`);
+  check(`${opening}\n«${rest[0]}\n${rest[1]}»\n(truncated)`);
+  assert.equal(redactor.find({ key: pem }), 'a private key');
+});
+
+test('configured values are masked in each spelling', () => {
+  const own = new Redactor();
+  const secret = 'pä"ss/w&rd <1>\\x';
+  for (const value of [secret, 'Bearer opaquevalue', 'monkey', 'on', '12345678', '{"k":"inner value"}']) own.add(value);
+  check(`a «${secret}» b «${encodeURIComponent(secret)}» c «opaquevalue»`, own);
+  check('«monkey», monkeys on a branch', own);
+  const foreign =
+    '{"a" : "x p\\u00e4\\u0022ss\\/w\\u0026rd \\u003c1\\u003e\\\\x \\u00e9", "n": 12345678, "big": 1.0e400}';
+  assert.equal(own.mask(foreign), `{"a" : "x ${MASK} \\u00e9", "n": 12345678, "big": 1.0e400}`);
+  assert.deepEqual(own.maskValue({ text: '{"k":"inner value"}' }), { text: MASK });
+});
+
+test('maskValue copies only what holds a secret, and find names it', () => {
+  const value = { clean: { a: [1, null] }, list: [{ password: 'hunter2' }], [GITHUB]: true };
+  const masked = redactor.maskValue(value);
+  assert.deepEqual(masked, { clean: value.clean, list: [{ password: MASK }], [MASK]: true });
+  assert.equal(masked.clean, value.clean);
+  assert.equal(value.list[0].password, 'hunter2');
+  assert.equal(redactor.find({ text: `see ${GITHUB}` }), 'a GitHub token');
+  assert.equal(redactor.find(value.clean), undefined);
+  assert.ok(containsMask(masked) && !containsMask(value));
+  const deep = JSON.parse(`${'['.repeat(50_000)}"${GITHUB}"${']'.repeat(50_000)}`);
+  assert.ok(containsMask(redactor.maskValue(deep)));
+});
+
+test('headers', () => {
+  assert.deepEqual(
+    redactor.maskHeaders({
+      Authorization: 'Bearer x',
+      'X-Api-Key': 'k',
+      'set-cookie': 'a=b',
+      Accept: '*/*',
+      Via: GITHUB,
+    }),
+    { Authorization: `Bearer ${MASK}`, 'X-Api-Key': MASK, 'set-cookie': MASK, Accept: '*/*', Via: MASK },
+  );
+  for (const name of ['GITHUB_TOKEN', 'OPENAI_API_KEY', 'PGPASSWORD', 'SMTP_PASS', 'clientSecret', 'GH_PAT', 'token']) {
+    assert.ok(isSecretKey(name), name);
+  }
+  for (const name of [
+    'PATH',
+    'PWD',
+    'MAX_TOKENS',
+    'progressToken',
+    'PUBLIC_KEY',
+    'TOKEN_URL',
+    'key',
+    'bypass',
+    'USE_AUTH',
+  ]) {
+    assert.ok(!isSecretKey(name), name);
+  }
+});
+
+const pieces = fc.constantFrom(
+  ...[
+    'password',
+    'API_KEY',
+    'Cookie',
+    '=',
+    ': ',
+    ':',
+    '"',
+    "'",
+    '\\',
+    '\n',
+    ' ',
+    ',',
+    '{',
+    '}',
+    'é',
+    '\u0001',
+    '😀',
+    '?',
+  ],
+  ...[
+    'hunter2',
+    'abcdef123456',
+    ` ${GITHUB} `,
+    'x://u:',
+    '@h',
+    'nested-known-value',
+    '-----BEGIN PRIVATE KEY-----',
+    '-----END',
+  ],
+);
+const awkward = fc.array(pieces, { maxLength: 12 }).map((parts) => parts.join(''));
+const values = fc.oneof(fc.array(awkward), fc.dictionary(awkward, awkward), fc.record({ password: awkward }));
+
+test('masked JSON is valid, and says what maskValue says', () => {
+  const own = new Redactor();
+  own.add('nested-known-value');
+  const property = fc.property(values, (value) => {
+    const masked = own.mask(JSON.stringify(value));
+    assert.equal(JSON.stringify(JSON.parse(masked)), JSON.stringify(own.maskValue(value)));
+    assert.ok(!masked.includes(GITHUB) && !masked.includes('nested-known-value'));
+  });
+  fc.assert(property, { seed: 1, numRuns: 3000 });
+});
+
+test('JSON that is masked as a fragment stays valid too', () => {
+  const own = new Redactor();
+  own.add('nested-known-value');
+  const property = fc.property(values, (value) => {
+    const masked = own.mask(`0,${JSON.stringify(value)}]`);
+    JSON.parse(`[${masked}`);
+    assert.ok(!masked.includes(GITHUB));
+  });
+  fc.assert(property, { seed: 1, numRuns: 3000 });
+});
+
+test('the summary of arguments is masked, bounded, and says when it is not whole', () => {
+  const args = { path: '/a', list: [1, { b: null }] };
+  assert.deepEqual(summarizeArguments(args, redactor), { args, argsComplete: true });
+  const cut = summarizeArguments({ path: '/a', content: `${'x'.repeat(1990)} ${GITHUB} ${'y'.repeat(1e6)}` }, redactor);
+  assert.ok(!cut.argsComplete && !JSON.stringify(cut).includes('ghp_'));
+  assert.deepEqual(Object.values(cut.args).map(isIntact), [true, false]);
+  const wide = summarizeArguments({ rows: Array.from({ length: 100_000 }, () => 'row') }, redactor);
+  assert.ok(JSON.stringify(wide).length < 10_000 && !isIntact(wide.args.rows));
+  assert.deepEqual(summarizeArguments({ password: 'hunter2' }, redactor), {
+    args: { password: MASK },
+    argsComplete: false,
+  });
+});
