@@ -272,5 +272,10 @@ export const DIALECTS: Dialect[] = [
 /** Every key, in any dialect, whose value the reader may ask a large file for. */
 export const SECTION_KEYS: ReadonlySet<string> = new Set([
   ...DIALECTS.map(({ key }) => key),
-  ...['inputs', 'mcp', 'disabledSources', 'disabledServers', 'disabledMcpServers', 'disabledMcpjsonServers'],
+  'inputs',
+  'mcp',
+  'disabledSources',
+  'disabledServers',
+  'disabledMcpServers',
+  'disabledMcpjsonServers',
 ]);

@@ -63,6 +63,10 @@ async function answerTo(input: InputDefinition, server: string, options: Resolve
         ? new PosternError('cancelled', message, 'Start it again and enter one.')
         : new PosternError('invalid_config', message, 'Start it once from a terminal, which asks for the value.');
     }
+    if (input.options && !input.options.includes(answer)) {
+      const choices = `Choose one of: ${input.options.join(', ')}.`;
+      throw new PosternError('invalid_config', `That is not a choice of the input "${input.id}".`, choices);
+    }
     if (ask) await secrets.store(input.key, answer);
   }
   if (input.password && answer !== '') options.onSecret(answer);

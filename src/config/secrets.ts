@@ -10,7 +10,7 @@ export interface FoundSecret {
 /** Masking anything shorter would blot out ordinary words and numbers. */
 const MIN_LENGTH = 6;
 const PLAIN_WORD =
-  /^(?:true|false|enabled|disabled|required|optional|default|production|development|staging|bearer|basic|oauth2?|password|secret)$/i;
+  /^(?:true|false|enabled|disabled|required|optional|default|production|development|staging|bearer|basic|oauth2?|password|secret|postgres|localhost|example|changeme)$/i;
 const PATH =
   /^(?:[~.]{0,2}\/[\w .@-]*(?:\/[^+=]*|\.\w+)$|[~.]{1,2}[\\/]|[A-Za-z]:[\\/]|\\\\)|\.(?:json|pem|key|txt|ya?ml|p12)$/;
 
@@ -35,8 +35,15 @@ export function secretsIn(name: string, text: string): FoundSecret[] {
   if (/^[a-z][\w+.:-]*:\/\//i.test(text)) return secretsInUrl(text);
   const value = text.replace(/^(?:bearer|basic|token) +/i, '').trim();
   if (value.includes('${') || value.length < MIN_LENGTH) return [];
-  const byName = (value !== text.trim() || isSecretKey(name)) && !PLAIN_WORD.test(value) && !PATH.test(value);
+  const byName = (value !== text.trim() || isSecretKey(name)) && !PLAIN_WORD.test(value) && !isPath(value);
   return byName || looksSecret(value) ? [{ name: name || 'token', value }] : [];
+}
+
+/** A base64 key may start with a slash too, but has far more capitals than a path. */
+function isPath(value: string): boolean {
+  return (
+    PATH.test(value) && !(/^[A-Za-z\d/]{32,}$/.test(value) && value.replace(/[^A-Z]/g, '').length > value.length / 5)
+  );
 }
 
 // Not by `new URL`: the pieces must be as written, and a URL with variables in it may not parse.

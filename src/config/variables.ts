@@ -37,6 +37,8 @@ export function toOwnSyntax(text: string, syntax: VariableSyntax): string {
 export function expand(text: string, scope: Scope, leave?: 'outside' | Set<string>): string | undefined {
   let absent = false;
   const expanded = text.replace(VARIABLE, (whole, body: string) => {
+    // Unescaped, a literal `${env:X}` would have the fingerprint of the variable.
+    if (body === '$') return leave === 'outside' ? whole : '$';
     const known = builtIn(body, scope);
     if (known !== undefined) return known;
     const [, prefixed, bare, fallback, optional] = ENVIRONMENT.exec(body) ?? [];
@@ -62,7 +64,6 @@ export function expand(text: string, scope: Scope, leave?: 'outside' | Set<strin
 }
 
 function builtIn(body: string, { userHome, workspaceFolder, folders }: Scope): string | undefined {
-  if (body === '$') return '$';
   if (body === 'userHome') return userHome;
   if (body === '/' || body === 'pathSeparator') return sep;
   const [matched, onlyName, named] = /^workspace(?:Root|Folder(Basename)?)(?::(.+))?$/.exec(body) ?? [];

@@ -44,6 +44,17 @@ test("an input is asked once, and a workspace's server can't read another's", as
   assert.deepEqual(new Set(masked), new Set(values));
 });
 
+test('a choice that is not on offer is refused, and a default serves where nobody can be asked', async (t) => {
+  const box = configBox(t);
+  const { resolve } = resolver(box);
+  box.userServers(
+    { a: usesKey('a') },
+    { inputs: [{ id: 'key', type: 'pickString', options: ['x', 'y'], default: 'y' }] },
+  );
+  await assert.rejects(resolve('a'), { message: /not a choice/ });
+  assert.equal((await resolve('a', { ask: undefined })).env.K, 'y');
+});
+
 test('headersHelper adds headers, and is ended when the start is cancelled', async (t) => {
   const box = configBox(t);
   const { masked, resolve } = resolver(box);

@@ -244,7 +244,7 @@ test('macOS and Windows paths', (t) => {
   assert.deepEqual(files('vscode', 'win32', windows), ['/roaming/Code/User/mcp.json']);
   assert.deepEqual(files('cursor', 'win32', windows), ['/u/.cursor/mcp.json']);
   assert.deepEqual(files('codex', 'linux', { ...mac, CODEX_HOME: '/c' }), ['/c/config.toml']);
-  assert.deepEqual(DIALECTS.find(({ projectPath }) => projectPath)!.projectPath!('c:\\a\\b'), ['projects', 'C:/a/b']);
+  assert.deepEqual(DIALECTS.find(({ id }) => id === 'claude-code')!.projectPath!('c:\\a\\b'), ['projects', 'C:/a/b']);
 });
 
 test("the workspace's editor profile comes before the default one", (t) => {

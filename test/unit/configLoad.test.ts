@@ -215,6 +215,7 @@ test('the fingerprint follows what would run, and nothing else', (t) => {
   for (const entry of [stdio, http])
     assert.equal(print({ ...entry, timeoutMs: 5, disabled: true }, { T: 'two' }), print(entry));
   assert.notEqual(print({ command: '${T}' }), print({ command: '${T}' }, { T: 'two' }));
+  assert.notEqual(print({ url, headers: { A: '${$}{T}' } }), print(http));
   box.write('.env', 'A=2');
   assert.notEqual(print(stdio), changed[0]);
 });
@@ -276,6 +277,13 @@ test('secrets are the values that really are secret', (t) => {
     headers: { Authorization: 'Bearer by-bearer', 'X-Team': 'platform' },
     oauth: { clientSecret: 'by-oauth' },
   });
+  const slashed = `/${'aB3d/Ef6Gh'.repeat(4)}`;
+  const local = {
+    command: 'x',
+    args: ['postgres://postgres:postgres@localhost'],
+    env: { AWS_SECRET_ACCESS_KEY: slashed },
+  };
+  assert.deepEqual(box.entry(local).secrets, [slashed]);
   assert.deepEqual(http.secrets.sort(), ['by-bearer', 'by-oauth', 'by-query']);
 });
 

@@ -49,7 +49,8 @@ async function askSnippet(): Promise<Draft[] | undefined> {
     ignoreFocusOut: true,
     async validateInput(text) {
       try {
-        return text.trim() === '' ? undefined : void (await read(text));
+        if (text.trim() !== '') await read(text);
+        return undefined;
       } catch (error) {
         return plainMessage(PosternError.from(error).message);
       }
