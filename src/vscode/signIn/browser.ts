@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { SignInBrowser } from '../../mcp/types.ts';
 import { openInBrowser } from '../externalBrowser.ts';
+import { externalUrl } from '../externalUrl.ts';
 import { plainMessage } from '../notify.ts';
 
 export function editorBrowser(server: string, isRequested: () => boolean): SignInBrowser {
@@ -9,9 +10,7 @@ export function editorBrowser(server: string, isRequested: () => boolean): SignI
       return isRequested();
     },
 
-    // In a remote window the listener is on the remote machine, and this forwards its port to the user's.
-    externalUrl: async (loopback) =>
-      new URL((await vscode.env.asExternalUri(vscode.Uri.parse(loopback.href))).toString(true)),
+    externalUrl,
 
     async open(url, signal) {
       const name = plainMessage(server, 80);
@@ -19,7 +18,9 @@ export function editorBrowser(server: string, isRequested: () => boolean): SignI
         const question = `The MCP server ${name} asks you to sign in at ${url.host}.`;
         if (!(await vscode.window.showInformationMessage(question, 'Sign In')) || signal.aborted) return false;
       }
-      if (!(await openInBrowser(url.href))) return false;
+      // A desktop window forwards a local page's port as it opens it, and must not be made to do so twice.
+      const page = vscode.env.uiKind === vscode.UIKind.Web ? await externalUrl(url) : url;
+      if (!(await openInBrowser(page.href))) return false;
       return waitForBrowser(`Signing in to ${name}. Continue in your browser.`, signal);
     },
   };
