@@ -27,6 +27,7 @@ const EVENT_ICONS: Partial<Record<Row['kind'], string>> = {
   stderr: 'output',
   oauth: 'key',
   approval: 'shield',
+  abandoned: 'circle-slash',
   dropped: 'ellipsis',
 };
 

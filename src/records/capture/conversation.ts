@@ -8,6 +8,8 @@ import type { Status } from './query.ts';
 import { estimateResultTokens } from './tokens.ts';
 
 const REVISION_KEY = 'io.modelcontextprotocol/protocolVersion';
+const TIMED_OUT = /time[d -]*out/i;
+const NO_ANSWER_IN_TIME = 'No answer came before the time-out.';
 const REMEMBERED_REQUESTS = 2000;
 
 interface Request {
@@ -22,6 +24,8 @@ export class Conversation {
   revision: string | undefined;
   /** Whether no frame is missing since the connection began, so that a response with no request is a fault. */
   whole = false;
+  /** The status of the latest response, on a connection over HTTP. */
+  httpStatus: number | undefined;
   private readonly pending = new Map<string, Request>();
   private readonly progressing = new Map<string, number>();
   /** Two generations of settled requests, since forgetting a whole map at once is cheap. */
@@ -59,7 +63,8 @@ export class Conversation {
     if (shape.method === 'initialize') this.whole = true;
     const key = keyOf(shape.dir, message.id, id);
     const progressKey = meta.progressToken === undefined ? undefined : keyOf(shape.dir, meta.progressToken);
-    this.giveUp(key, 'Its id was used again before it was answered.');
+    // The same id again means that the request is being sent once more.
+    this.giveUp(key, undefined);
     this.pending.set(key, { frame, method: shape.method, revision, progressKey });
     if (progressKey) this.progressing.set(progressKey, frame);
     this.table.setStatus(frame, 'pending');
@@ -68,6 +73,12 @@ export class Conversation {
   /** No pending request will be answered now. Without `why`, that is nobody's fault. */
   end(why?: string): void {
     for (const key of this.pending.keys()) this.giveUp(key, why);
+  }
+
+  /** We stopped waiting for one of our requests. */
+  abandon(frame: number, shape: Shape, id: unknown, reason: string): void {
+    const why = TIMED_OUT.test(reason) ? NO_ANSWER_IN_TIME : oneLine(reason, 300);
+    this.withdraw(frame, shape, keyOf('out', id), reason === 'Cancelled' ? undefined : why);
   }
 
   /** HTTP turned down a message. Only when one request is on its way is it certain which. */
@@ -85,14 +96,17 @@ export class Conversation {
       this.attach(frame, shape, request);
       this.table.columns.repeat.set(frame, request + 1);
     } else if (shape.method === 'notifications/cancelled') {
-      const request = this.settle(keyOf(shape.dir, params.requestId), 'cancelled');
-      if (!request) return;
-      this.attach(frame, shape, request.frame);
-      this.table.setDuration(request.frame, this.elapsed(request.frame, frame));
-      if (typeof params.reason !== 'string' || !/time[d -]*out|silen/i.test(params.reason)) return;
-      this.table.setStatus(request.frame, 'unanswered');
-      this.table.addFinding(request.frame, finding('unanswered-request', 'No answer came before the time-out.'));
+      const timedOut = typeof params.reason === 'string' && TIMED_OUT.test(params.reason);
+      this.withdraw(frame, shape, keyOf(shape.dir, params.requestId), timedOut ? NO_ANSWER_IN_TIME : undefined);
     }
+  }
+
+  private withdraw(frame: number, shape: Shape, key: string, why: string | undefined): void {
+    const request = this.pending.get(key);
+    if (!request) return;
+    this.giveUp(key, why);
+    this.attach(frame, shape, request.frame);
+    this.table.setDuration(request.frame, this.elapsed(request.frame, frame));
   }
 
   private readResponse(frame: number, shape: Shape, message: JsonObject, id: string | undefined): void {
@@ -113,6 +127,9 @@ export class Conversation {
       return table.addFinding(frame, finding('duplicate-response', 'This request had already been answered.'));
     }
     this.pair(request.frame, frame);
+    // HTTP turned it down, and took it after a sign-in.
+    if (table.status(request.frame) === 'error') table.setStatus(request.frame, status);
+    if (request.method === 'initialize') this.dropProbe();
     if (!result) return;
 
     if (request.method === 'initialize' && typeof result.protocolVersion === 'string') {
@@ -121,6 +138,13 @@ export class Conversation {
     this.revision = request.revision ?? (request.method === 'initialize' ? '2025-11-25' : this.revision);
     if (request.method === 'tools/call') table.columns.tokens.set(frame, estimateResultTokens(result));
     if (this.revision) table.addFinding(frame, this.schemaOf(this.revision).checkResult(request.method, result));
+  }
+
+  private dropProbe(): void {
+    for (const [key, { method }] of this.pending) {
+      if (method === 'server/discover')
+        this.giveUp(key, 'An unknown method needs the error -32601. Silence delays the start.');
+    }
   }
 
   private readStray(frame: number, shape: Shape, value: unknown, id: string): void {

@@ -56,7 +56,9 @@ async function httpNear(
   { frame, dir, server }: FrameSummary,
   conn: string,
 ): Promise<FrameDetail['http']> {
-  for (let other = frame; other > frame - NEARBY && timeline.has(other); other--) {
+  // A message is tapped before the request that carries it out, and after the response that carries it in.
+  const step = dir === 'out' ? 1 : -1;
+  for (let other = frame; Math.abs(other - frame) < NEARBY && timeline.has(other); other += step) {
     const shape = timeline.table.shape(other);
     if (shape.kind !== 'http' || shape.dir !== dir || shape.server !== server) continue;
     const { head, value } = await timeline.frame(other);

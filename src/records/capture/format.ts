@@ -1,6 +1,6 @@
 import { PosternError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
-import type { Direction, WireEvent } from '../../base/wire.ts';
+import type { Direction } from '../../base/wire.ts';
 
 const VERSION = 1;
 
@@ -21,8 +21,9 @@ export const FRAME_KINDS = [
   'http',
   'oauth',
   'approval',
+  'abandoned',
   'dropped',
-] as const satisfies ReadonlyArray<WireEvent['kind'] | 'dropped'>;
+] as const;
 
 export type FrameKind = (typeof FRAME_KINDS)[number];
 

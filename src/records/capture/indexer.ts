@@ -67,7 +67,8 @@ export class Indexer {
       const first = batch ? batch[0] : value;
       conversation.read(frame, shape, first, idText(first, text));
     } else if (kind === 'junk' || kind === 'partial' || kind === 'oversize') {
-      for (const one of checkStrayBytes(kind, damaged ?? Buffer.from(text))) table.addFinding(frame, one);
+      const { httpStatus } = this.conversation(head.conn);
+      for (const one of checkStrayBytes(kind, damaged ?? Buffer.from(text), httpStatus)) table.addFinding(frame, one);
     } else if (isObject(value)) {
       this.addEvent(frame, shape, value, head.conn, head.call);
     }
@@ -106,6 +107,7 @@ export class Indexer {
         shape.method = text('method');
         if (status === undefined) break;
         shape.code = String(status);
+        this.conversation(conn).httpStatus = status;
         table.setStatus(frame, status < 400 ? 'ok' : 'error');
         if (status >= 400 && shape.method === 'POST') this.conversation(conn).refuse(shape.dir);
         break;
@@ -121,6 +123,9 @@ export class Indexer {
         if (call && waited > 0) this.waits.set(call, waited);
         break;
       }
+      case 'abandoned':
+        this.conversation(conn).abandon(frame, shape, details.id, text('reason'));
+        break;
       case 'dropped':
         this.dropped += number('frames') ?? 0;
         this.end(conn);

@@ -13,7 +13,9 @@ export function idText(message: unknown, json: string): string | undefined {
   const id = isObject(message) ? message.id : undefined;
   if (typeof id === 'string') return id;
   if (typeof id !== 'number') return undefined;
-  return Number.isSafeInteger(id) ? String(id) : (textAt(json, ['id']) ?? String(id));
+  if (Number.isSafeInteger(id)) return String(id);
+  const written = [...json.matchAll(/"id"\s*:\s*([-+.\deE]+)/g)].find(([, digits]) => Number(digits) === id);
+  return written?.[1] ?? String(id);
 }
 
 /** Indents JSON without touching its numbers or escapes. */
@@ -31,4 +33,13 @@ export function indent(json: string): string {
 /** The same JSON on one line, with nothing in it that a terminal would obey. */
 export function escapeControls(json: string): string {
   return json.replace(/\p{Cc}/gu, (control) => (control < ' ' ? ' ' : `\\u00${control.charCodeAt(0).toString(16)}`));
+}
+
+/** A string as it is, and any other value as JSON. */
+export function textOf(value: unknown): string {
+  try {
+    return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
+  } catch {
+    return '(nested too deeply)';
+  }
 }

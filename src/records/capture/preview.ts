@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { count, oneLine } from '../../base/text.ts';
 import type { Frame } from './frame.ts';
-import { idText } from './jsonText.ts';
+import { idText, textOf } from './jsonText.ts';
 
 const LENGTH = 200;
 
@@ -31,6 +31,7 @@ function previewOf({ head, text, value }: Frame): string {
     case 'oauth':
       return field('detail');
     case 'approval':
+    case 'abandoned':
       return field('reason');
     case 'dropped':
       return `${count(Number(value.frames), 'frame')} came faster than they could be written`;
@@ -61,12 +62,4 @@ function messagePreview({ method, params, result, error }: JsonObject): string {
 
 function withoutMeta({ _meta, ...rest }: JsonObject): string {
   return Object.keys(rest).length > 0 ? textOf(rest) : '';
-}
-
-function textOf(value: unknown): string {
-  try {
-    return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
-  } catch {
-    return '(nested too deeply to preview)';
-  }
 }

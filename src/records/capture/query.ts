@@ -97,7 +97,7 @@ export function parseQuery(query: string): Term[] {
 function parseAmount(key: AmountKey, value: string): { comparison: Comparison; amount: number } {
   const [, comparison = '>=', digits, unit = ''] =
     /^([<>]=?|=)?(\d+(?:\.\d+)?|\.\d+)([a-z]*)$/.exec(value.toLowerCase()) ?? [];
-  const amount = Number(digits) * (UNITS[key][unit] ?? Number.NaN);
+  const amount = Number(digits) * Number(UNITS[key][unit]);
   if (!Number.isNaN(amount)) return { comparison: comparison as Comparison, amount };
   const examples = key === 'size' ? 'size:>1mb or size:<500' : 'duration:>100 or duration:<2s';
   throw new PosternError('usage', `"${value}" is no ${key}.`, `Write it as in ${examples}.`);

@@ -1,5 +1,6 @@
 import { estimateTokenCount } from 'tokenx';
 import { isObject, type JsonObject } from '../../base/json.ts';
+import { textOf } from './jsonText.ts';
 import { omittedBytes } from './outline.ts';
 
 const SAMPLE_CHARACTERS = 1000;
@@ -10,7 +11,7 @@ export function estimateResultTokens({ content, structuredContent }: JsonObject)
     .map((block) => (isObject(block) && isObject(block.resource) ? block.resource : block))
     .map((block) => (isObject(block) ? block.text : omittedBytes(block) > 0 && block))
     .filter((text) => typeof text === 'string');
-  if (texts.length === 0 && structuredContent !== undefined) texts.push(JSON.stringify(structuredContent));
+  if (texts.length === 0 && structuredContent !== undefined) texts.push(textOf(structuredContent));
   const length = texts.reduce((sum, text) => sum + text.length + omittedBytes(text), 0);
   let sample = '';
   for (const text of texts) sample += text.slice(0, SAMPLE_CHARACTERS - sample.length);

@@ -3,9 +3,13 @@ import { type Finding, finding } from './rules.ts';
 
 const HEAD_BYTES = 200;
 
-/** What is wrong with bytes that arrived where a message should have. */
-export function checkStrayBytes(kind: 'junk' | 'partial' | 'oversize', bytes: Buffer): Finding[] {
+/** What is wrong with bytes that arrived where a message should have. Over HTTP, give the response's status. */
+export function checkStrayBytes(kind: 'junk' | 'partial' | 'oversize', bytes: Buffer, httpStatus?: number): Finding[] {
   if (kind === 'oversize') return [finding('oversize-frame', 'This message passed the size limit, and was skipped.')];
+  if (kind === 'junk' && httpStatus !== undefined) {
+    // An error page may say what it likes.
+    return httpStatus >= 300 ? [] : [finding('invalid-json', 'The body of this response is not an MCP message.')];
+  }
   const text = bytes.toString('utf8', 0, HEAD_BYTES).trim();
   if (/^content-(length|type):/i.test(text)) {
     return [finding('wrong-framing', 'This is a Content-Length header, but MCP messages are one line of JSON each.')];

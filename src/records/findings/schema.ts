@@ -15,6 +15,11 @@ const INTRODUCED = new Map([
 
 type Path = Array<string | number>;
 
+interface Outcome {
+  ok: boolean;
+  message?: string;
+}
+
 interface Issue {
   code?: string;
   path?: Path;
@@ -37,8 +42,9 @@ export class RevisionSchema extends Client {
   /** Methods that the revision does not define are left alone, since extensions add their own. */
   checkMessage(method: string, message: JsonObject): Finding | undefined {
     const codec = this._wireCodec();
-    const outcome =
-      'id' in message ? codec.validateRequest(method, message) : codec.validateNotification(method, message);
+    const outcome = guarded(() =>
+      'id' in message ? codec.validateRequest(method, message) : codec.validateNotification(method, message),
+    );
     return this.tooNew(method, `The method ${method}`) ?? this.explain(method, outcome, message, []);
   }
 
@@ -51,10 +57,16 @@ export class RevisionSchema extends Client {
     // The SDK forgives this one.
     if (method === 'tools/call' && result.content === undefined)
       return this.violation(method, 'result.content is missing');
-    const fault = this.explain(method, codec.validateResult(method, result), result, ['result']);
+    const fault = this.explain(
+      method,
+      guarded(() => codec.validateResult(method, result)),
+      result,
+      ['result'],
+    );
     if (fault || !Array.isArray(result.content)) return fault;
     for (const block of result.content) {
-      const early = isObject(block) && this.tooNew(String(block.type), `Content of type "${String(block.type)}"`);
+      const type = isObject(block) && typeof block.type === 'string' ? block.type : '';
+      const early = this.tooNew(type, `Content of type "${type}"`);
       if (early) return early;
     }
     return undefined;
@@ -66,12 +78,7 @@ export class RevisionSchema extends Client {
     return finding('schema-violation', `${subject} came in revision ${since}, but ${this.revision} was negotiated.`);
   }
 
-  private explain(
-    method: string,
-    outcome: { ok: boolean; message?: string },
-    value: unknown,
-    root: Path,
-  ): Finding | undefined {
+  private explain(method: string, outcome: Outcome, value: unknown, root: Path): Finding | undefined {
     if (outcome.message === undefined) return undefined;
     // The issues come as JSON text that may be cut short, so it takes a forgiving parser.
     const issues: unknown = parse(outcome.message);
@@ -102,4 +109,14 @@ function leaves(issue: Issue, parent: Path): Issue[] {
   const [closest] = meant.sort((a, b) => a.length - b.length);
   if (closest) return closest.flatMap((one) => leaves(one, path));
   return [{ path: [...path, 'type'], message: 'not a type that the revision defines' }];
+}
+
+/** A value that is nested too deeply to check gets no verdict. */
+function guarded(validate: () => Outcome): Outcome {
+  try {
+    return validate();
+  } catch (error) {
+    if (error instanceof RangeError) return { ok: true };
+    throw error;
+  }
 }
