@@ -3,7 +3,7 @@ import { errnoOf } from '../base/errors.ts';
 
 /** For `catch`: a file that is not there gives nothing, and any other failure is thrown on. */
 export function ifMissing(error: unknown): undefined {
-  if (errnoOf(error) === 'ENOENT' || errnoOf(error) === 'ENOTDIR') return undefined;
+  if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(errnoOf(error) ?? '')) return undefined;
   throw error;
 }
 

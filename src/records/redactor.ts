@@ -75,7 +75,7 @@ export class Redactor {
     // A configured secret may itself be JSON, such as a key file in a variable.
     if (encodings < MAX_ENCODINGS && !this.known.has(text)) {
       const inJson = scanJson(text, nextCue, (decoded) => this.spansIn(decoded, encodings + 1));
-      if (inJson) return /^\s*["[{]/.test(text) ? inJson : joinSpans([...inJson, ...this.knownAtBackslashes(text)]);
+      if (inJson) return joinSpans([...inJson, ...this.knownAtBackslashes(text)]);
     }
     const spans: Span[] = [];
     this.known.scan(text, spans);
@@ -89,7 +89,7 @@ export class Redactor {
     this.known.scan(text, spans);
     return spans
       .map((span) => (isEscaped(text, span.start) ? { ...span, start: span.start - 1 } : span))
-      .filter(({ start, end }) => text.slice(start, end).includes('\\'));
+      .filter(({ start, end }) => text.slice(start, end).includes('\\') && !isEscaped(text, end));
   }
 
   private walk(value: unknown, name: string, depth: number, kinds: string[]): unknown {

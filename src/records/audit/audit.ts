@@ -1,5 +1,6 @@
 import { messageOf, PosternError } from '../../base/errors.ts';
 import { Emitter } from '../../base/events.ts';
+import { sharedBounds } from '../bounds.ts';
 import { newOwner } from '../owner.ts';
 import type { CallOutcome, CallRecord } from '../types.ts';
 import { FORMAT } from './chain.ts';
@@ -7,7 +8,6 @@ import { Lane, type Line } from './lane.ts';
 import { Layout } from './layout.ts';
 import { prune } from './prune.ts';
 
-const DEFAULT_BYTES = 100 * 1024 ** 2;
 const BATCH_MS = 10;
 const BATCH_LINES = 128;
 /** While the disk refuses writes, this many lines wait in memory for it. */
@@ -18,8 +18,8 @@ const MAX_LISTED_FILES = 50;
 /** Writes the record of every call. See docs/records.md for the format. */
 export class Audit {
   private readonly layout: Layout;
-  private readonly maxBytes: number;
-  private readonly segmentBytes: number;
+  private readonly home: string;
+  private maxBytes: number | undefined;
   private readonly failed = new Emitter<PosternError>();
   private readonly begun = new Set<string>();
   private readonly onExit = (): void => this.letGo();
@@ -33,10 +33,10 @@ export class Audit {
   /** Fires when `finish` can't write, once until writing works again. */
   readonly onDidFail = this.failed.event;
 
-  constructor({ home, maxBytes = DEFAULT_BYTES }: { home: string; maxBytes?: number }) {
+  constructor({ home, maxBytes }: { home: string; maxBytes?: number }) {
     this.layout = new Layout(home);
     this.maxBytes = maxBytes;
-    this.segmentBytes = Math.min(maxBytes / 32, 1024 ** 2);
+    this.home = home;
   }
 
   /** Records a call that is about to be sent. The line is in the file when this returns, or else it throws. */
@@ -102,14 +102,16 @@ export class Audit {
   private write(): void {
     if (this.waiting.length === 0) return;
     try {
+      const maxBytes = (this.maxBytes ??= sharedBounds(this.home).auditBytes);
+      const segmentBytes = Math.min(maxBytes / 32, 1024 ** 2);
       if (this.lane?.isIntact() === false) this.dropLane();
       const lane = (this.lane ??= Lane.claim(this.layout, (this.owner ??= newOwner())));
       while (this.waiting.length > 0) {
-        if (lane.bytes >= this.segmentBytes) {
+        if (lane.bytes >= segmentBytes) {
           lane.seal();
-          prune(this.layout, this.maxBytes, this.segmentBytes);
+          prune(this.layout, maxBytes, segmentBytes);
         }
-        let room = this.segmentBytes - lane.bytes;
+        let room = segmentBytes - lane.bytes;
         const fitting = this.waiting.findIndex(({ json }) => (room -= json.length) < 0) + 1 || this.waiting.length;
         lane.append(this.waiting.slice(0, fitting));
         this.waiting = this.waiting.slice(fitting);
@@ -128,7 +130,8 @@ export class Audit {
   }
 
   private failure(consequence: string, cause: unknown): PosternError {
-    const suggestion = `Check that ${this.layout.lines} is a writable folder and that the disk has room.`;
+    const writable = `Check that ${this.layout.lines} is a writable folder and that the disk has room.`;
+    const suggestion = cause instanceof PosternError ? cause.suggestion : writable;
     return new PosternError('audit_failed', `${consequence}: ${messageOf(cause)}`, suggestion, { cause });
   }
 }

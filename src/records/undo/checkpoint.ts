@@ -13,7 +13,8 @@ import { entryOf, linkChain, MAX_CALL_BYTES, type Snapshot, statOf, survey } fro
 
 export interface KeepRequest {
   callId: string;
-  paths: string[];
+  /** Each is kept as it is, with all that is under it. See `rootsOf`. */
+  roots: string[];
   predicted: FileChange[];
   folders: string[];
   /** The bound on all checkpoints together. */
@@ -25,6 +26,7 @@ export function bytesPerCall(maxBytes: number): number {
   return Math.min(MAX_CALL_BYTES, maxBytes / 2);
 }
 
+/** Where writes to these paths would land, once links are followed. */
 export async function rootsOf(paths: string[]): Promise<string[]> {
   const roots = new Set<string>();
   for (const path of new Set(paths)) for (const step of await linkChain(path)) roots.add(step);
@@ -81,7 +83,7 @@ export class Checkpoint {
 
   private async keepBefore(): Promise<void> {
     const { manifest, request } = this;
-    const roots = await rootsOf(request.paths);
+    const { roots } = request;
     await this.shelf.create(this.slot);
     const { snapshot, skipped } = await this.copy(roots);
     for (const [path, reason] of skipped) this.unkept.set(path, { reason, stamp: await stampOf(path) });

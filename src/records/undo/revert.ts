@@ -1,4 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
+import { dirname } from 'node:path';
 import { messageOf, PosternError } from '../../base/errors.ts';
 import { count } from '../../base/text.ts';
 import type { Audit } from '../audit/audit.ts';
@@ -50,15 +51,17 @@ export async function revert(
     }
     const present = await presentAt(paths);
     await refuseConflicts(manifest, paths, after, present, force);
-    const touched = paths.filter((path) => !manifest.missingParents.includes(path));
-    const request = { callId: record.id, paths: touched, predicted: [], folders: manifest.folders };
+    const touched = new Set(paths.filter((path) => !manifest.missingParents.includes(path)));
+    const roots = [...touched].filter((path) => !touched.has(dirname(path)));
+    const request = { callId: record.id, roots, predicted: [], folders: manifest.folders };
     safety = await Checkpoint.keep(shelf, { ...request, maxBytes });
     refuseUnkept(safety, paths, present);
     audit.begin(record);
     await restoreOrRollBack(shelf, slot, manifest.before, paths, present, safety);
     await shelf.update(slot, { state: 'undone' });
     audit.finish(record, { outcome: 'ok', ...elapsed(), effect: await safety.settle(false, 'undo') });
-    const restored = describeChanges(changedPaths(present, manifest.before), present, manifest.before);
+    const result = await presentAt(paths);
+    const restored = describeChanges(changedPaths(present, result), present, result);
     return { id: record.id, callId: slot.callId, restored };
   } catch (error) {
     const effect = await safety?.settle(false, 'undo');

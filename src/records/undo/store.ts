@@ -2,6 +2,7 @@ import { PosternError } from '../../base/errors.ts';
 import { withLock } from '../../base/lock.ts';
 import { isWithin } from '../../base/realPath.ts';
 import type { Audit } from '../audit/audit.ts';
+import { sharedBounds } from '../bounds.ts';
 import type { FileChange } from '../types.ts';
 import { bytesPerCall, Checkpoint, rootsOf } from './checkpoint.ts';
 import { describeChanges } from './effect.ts';
@@ -11,8 +12,6 @@ import { Shelf, type Slot } from './shelf.ts';
 import { type Entry, MAX_CALL_BYTES, survey } from './snapshot.ts';
 
 export type { Checkpoint, UndoResult };
-
-const DEFAULT_BYTES = 500 * 1024 ** 2;
 
 export interface UndoOptions {
   home: string;
@@ -25,11 +24,9 @@ export interface UndoOptions {
 /** Keeps the files that calls name, and puts them back. See docs/records.md. */
 export class UndoStore {
   private readonly shelf: Shelf;
-  private readonly maxBytes: number;
 
   constructor(private readonly options: UndoOptions) {
     this.shelf = new Shelf(options.home);
-    this.maxBytes = options.maxBytes ?? DEFAULT_BYTES;
   }
 
   /** Why these paths can't all be kept, if they can't. */
@@ -39,9 +36,15 @@ export class UndoStore {
   }
 
   /** Throws `state_unwritable` if the copies can't be stored. Paths past the limits are left out. */
-  keep(callId: string, paths: string[], predicted: FileChange[]): Promise<Checkpoint> {
+  async keep(callId: string, paths: string[], predicted: FileChange[]): Promise<Checkpoint> {
     const folders = this.options.folders?.() ?? [];
-    return Checkpoint.keep(this.shelf, { callId, paths, predicted, folders, maxBytes: this.maxBytes });
+    return Checkpoint.keep(this.shelf, {
+      callId,
+      roots: await rootsOf(paths),
+      predicted,
+      folders,
+      maxBytes: this.maxBytes,
+    });
   }
 
   /** What a call really changed. Each file's texts are read only when `load` is called. */
@@ -96,6 +99,10 @@ export class UndoStore {
       await this.refuseUnready(slot);
       return revert(this.shelf, slot, { audit: this.options.audit, maxBytes: this.maxBytes, force });
     });
+  }
+
+  private get maxBytes(): number {
+    return this.options.maxBytes ?? sharedBounds(this.options.home).undoBytes;
   }
 
   /** By its id, or by a start of it that no other has. */

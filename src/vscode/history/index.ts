@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { shareBounds } from '../../records/bounds.ts';
 import type { Editor } from '../editor.ts';
 import { registerCommand, showFailure } from '../notify.ts';
 import type { CallRow, FileRow } from './callRows.ts';
@@ -9,6 +10,7 @@ export function registerHistory(editor: Editor): void {
   const history = new HistoryView(host.options.home);
   const actions = (): Promise<typeof import('./actions.ts')> => import('./actions.ts');
   editor.context.subscriptions.push(history, host.audit.onDidFail(showFailure));
+  shareBounds(host.options.home, host.options.limits).catch(showFailure);
 
   registerCommand(editor, 'postern.filterHistory', (query?: unknown) =>
     typeof query === 'string' ? history.filter(query) : history.askForFilter(),
