@@ -1,6 +1,7 @@
 // The suite's mock servers name no address, and so would listen on every interface.
 const { Server } = require('node:net');
 
+// oxlint-disable-next-line typescript/unbound-method -- it is called with the server below
 const listen = Server.prototype.listen;
 Server.prototype.listen = function (port, ...rest) {
   if (typeof port !== 'number' || typeof rest[0] === 'string') return listen.call(this, port, ...rest);

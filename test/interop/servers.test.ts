@@ -88,7 +88,7 @@ const SERVERS = {
   },
 };
 
-for (const [name, { entry, tool, args, answer }] of Object.entries(SERVERS)) {
+for (const [name, { entry, tool, args, answer }] of Object.entries<any>(SERVERS)) {
   test(`${name} is listed and called`, async (t) => {
     const box = scratch(t);
     const config = box.write(join(box.root, 'servers.json'), {

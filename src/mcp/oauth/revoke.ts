@@ -1,4 +1,5 @@
 import { selectClientAuthMethod } from '@modelcontextprotocol/client';
+import { proxiedFetch } from '../http/proxy.ts';
 import { guardedFetch } from './guardedFetch.ts';
 import { basicCredentials, type Session } from './store.ts';
 import type { Account } from './types.ts';
@@ -8,7 +9,7 @@ const TIMEOUT_MS = 5000;
 /** Tells the issuer to forget the tokens (RFC 7009). Signing out must work offline, so a failure is let go. */
 export async function revoke(account: Account, { revocation, client, ...session }: Session): Promise<void> {
   if (!revocation) return;
-  const send = guardedFetch(account, fetch, AbortSignal.timeout(TIMEOUT_MS));
+  const send = guardedFetch(account, proxiedFetch(), AbortSignal.timeout(TIMEOUT_MS));
   const method = selectClientAuthMethod(client, revocation.authMethods);
   const { client_id, client_secret = '' } = client;
   const tokens = Object.entries({ refresh_token: session.refreshToken, access_token: session.accessToken });
