@@ -63,8 +63,16 @@ async function run(argv: string[], json: boolean): Promise<number> {
 }
 
 function parse(name: string, command: Command, args: string[]): Pick<CommandContext, 'values' | 'positionals'> {
+  const config = { options: { ...command.options, ...COMMON_OPTIONS }, allowPositionals: true };
+  // The strict parser takes a value such as `-method:ping` only when it is joined to its option.
+  const words = [...args];
+  for (const token of parseArgs({ ...config, args, strict: false, tokens: true }).tokens.toReversed()) {
+    if (token.kind === 'option' && token.inlineValue === false && !token.value.startsWith('--')) {
+      words.splice(token.index, 2, `--${token.name}=${token.value}`);
+    }
+  }
   try {
-    return parseArgs({ args, options: { ...command.options, ...COMMON_OPTIONS }, allowPositionals: true });
+    return parseArgs({ ...config, args: words });
   } catch (error) {
     throw new PosternError('usage', messageOf(error), usageOf(name));
   }

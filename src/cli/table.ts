@@ -39,7 +39,7 @@ export const COMMANDS: Record<string, CommandEntry> = {
   read: { usage: 'SERVER URI', summary: 'Read a resource', load: () => import('./commands/read.ts') },
   prompt: { usage: 'SERVER NAME [--args JSON]', summary: 'Get a prompt', load: () => import('./commands/prompt.ts') },
   gateway: {
-    usage: '[--as CALLER] [--headless]',
+    usage: '[--as CALLER] [--headless] [--workspace DIR]',
     summary: 'Offer every server as one MCP server, on stdio',
     load: () => import('./commands/gateway.ts'),
   },

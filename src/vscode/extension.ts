@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { posternHome } from '../base/home.ts';
 import { Host } from '../host/host.ts';
 import type { Shell } from '../host/types.ts';
-import { registerAgents } from './agents/index.ts';
+import { closeAgents, registerAgents } from './agents/index.ts';
 import { createApi, type PosternApi } from './api.ts';
 import { approvalShell, registerApprovals } from './approval/index.ts';
 import { configSettings, inputShell, registerConfigure } from './configure/index.ts';
@@ -65,6 +65,7 @@ export function activate(context: vscode.ExtensionContext): PosternApi {
 }
 
 export async function deactivate(): Promise<void> {
+  await closeAgents();
   await active?.close();
 }
 
