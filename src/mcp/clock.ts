@@ -15,7 +15,9 @@ export class Clock {
     const timer = setTimeout(() => this.holds === 0 && onSilence(), Math.min(ms, LONGEST_TIMER_MS));
     this.timers.add(timer);
     return {
-      touch: () => void (this.timers.has(timer) && timer.refresh()),
+      touch: () => {
+        if (this.timers.has(timer)) timer.refresh();
+      },
       stop: () => {
         clearTimeout(timer);
         this.timers.delete(timer);

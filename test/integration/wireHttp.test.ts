@@ -78,7 +78,7 @@ describe('a server over HTTP', { concurrency: true }, () => {
   for (const [revision, isStream] of [
     ['2025-11-25', ({ method }) => method === 'GET'],
     [MODERN, ({ message }) => message?.method === 'subscriptions/listen'],
-  ]) {
+  ] as const) {
     test(`of ${revision} that closes its event stream at once is asked ever more slowly`, async (t) => {
       const closes = ({ method }, response, message) =>
         isStream({ method, message }) && response.writeHead(200, EVENTS).end();
@@ -110,11 +110,12 @@ describe('a server over HTTP', { concurrency: true }, () => {
       { code: 'server_unreachable', message: /Slow/ },
     ],
     ['answers a page', (response) => response.end('<html>'), { code: 'protocol_error' }],
-  ]) {
+  ] as const) {
     test(`that ${how} fails that call alone, which is not sent again`, async (t) => {
       const server = await httpPeer(t, {}, (_request, response, message) => isCall(message) && respond(response));
-      const { call, say } = await open(t, server.launch);
+      const { call, say, events } = await open(t, server.launch);
       await assert.rejects(call('echo'), expected);
+      assert.ok(events.some(({ kind, id }) => kind === 'abandoned' && id === callsIn(server)[0].message.id));
       assert.deepEqual([callsIn(server).length, await say('big', { bytes: 1 })], [1, 'x']);
     });
   }

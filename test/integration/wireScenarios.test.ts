@@ -75,7 +75,7 @@ const scenarios = {
   },
 
   async 'gets the result of a careless answer'({ say, call }) {
-    for (const form of ['batch', 'stringId', 'nullError', 'noVersion', 'extraKey', 'nullMeta']) {
+    for (const form of ['batch', 'stringId', 'nullError', 'noVersion', 'extraKey', 'nullMeta', 'noResultType']) {
       assert.equal(await say('odd', { form }), form);
     }
     await assert.rejects(call('odd', { form: 'textError' }), { code: 'server_error', message: /out of tea/ });

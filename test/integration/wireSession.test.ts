@@ -3,6 +3,7 @@ import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler } from '@modelcontextprotocol/server';
+import fc from 'fast-check';
 import { createServer } from '../fixtures/wire/official.mjs';
 import { eventually, everything, fixture } from '../support/scratch.ts';
 import { httpPeer, MODERN, open, program, serveHttp, socketPeer, stdioPeer } from '../support/wire.ts';
@@ -32,7 +33,7 @@ describe('lists', { concurrency: true }, () => {
       assert.equal(problems.length, 3);
       assert.match(
         problems.join('\n'),
-        /"bad" was left out\. inputSchema\.type.*\n.*number 16.*\n.*"echo" is listed twice/,
+        /"bad" was left out: inputSchema\.type.*\n.*number 16.*\n.*"echo" is listed twice/,
       );
       assert.equal(await say('echo', { text: 'works' }), 'works');
     });
@@ -76,6 +77,14 @@ describe('requests', { concurrency: true }, () => {
     const greeting = { protocolVersion: '2025-06-18', capabilities: { tools: [], prompts: null }, instructions: null };
     assert.equal((await peerOn(t, { greeting })).connection.catalog.tools.length, 14);
     await assert.rejects(peerOn(t, { revision: '2023-01-01' }), { code: 'protocol_error', message: /2023-01-01/ });
+  });
+
+  test('nesting past the limit costs one tool or one call', async (t) => {
+    const deep = JSON.parse('['.repeat(600) + ']'.repeat(600));
+    const extraTools = [{ name: 'deep', inputSchema: { type: 'object' }, _meta: { deep } }];
+    const { connection, call } = await peerOn(t, { extraTools });
+    assert.match(connection.catalog.problems[0], /"deep" was left out.*500 levels/);
+    await assert.rejects(call('result', { result: { deep } }), { code: 'invalid_result', message: /500 levels/ });
   });
 
   test('schemas are left to the host', async (t) => {
@@ -135,6 +144,38 @@ describe('requests', { concurrency: true }, () => {
       suggestion: /browser/,
     });
     assert.deepEqual([shown, sent('tools/call').length], [['https://shop.example/link'], 1]);
+  });
+
+  test('arbitrary bytes in place of an answer leave no call hanging', async (t) => {
+    const part = fc.constantFrom(
+      '\n',
+      '{"jsonrpc":"2.0",',
+      '"id":ID,',
+      '"result":',
+      '"error":',
+      '"method":"ping"',
+      '{}',
+      '}',
+      '[',
+    );
+    const noise = fc.array(fc.oneof({ arbitrary: part, weight: 6 }, fc.string({ unit: 'binary' })), { maxLength: 12 });
+    const odd = fc.record({
+      jsonrpc: fc.constant('2.0'),
+      id: fc.constant('ID'),
+      result: fc.jsonValue({ maxDepth: 2 }),
+    });
+    const texts = fc.oneof(
+      noise.map((parts) => parts.join('')),
+      odd.map((answer) => `\n${JSON.stringify(answer)}\n`),
+    );
+    const { call, say, setTimeoutMs } = await peerOn(t, {});
+    setTimeoutMs(200);
+    const calls = fc.sample(texts, { seed: 20260728, numRuns: 200 }).map((raw) => call('odd', { raw }));
+    for (const { reason } of await Promise.allSettled(calls)) {
+      assert.match(reason?.code ?? 'answered', /^(answered|timeout|invalid_result|server_error)$/);
+    }
+    setTimeoutMs(60_000);
+    assert.equal(await say('echo', { text: 'alive' }), 'alive');
   });
 
   test('a read is cached only while the server says it is fresh', async (t) => {

@@ -23,7 +23,11 @@ export function connectOptions(launch, overrides = {}) {
     hints: {},
     requests: { roots: () => [] },
     signal: new AbortController().signal,
-    ...{ tap: ignore, onLog: ignore, onCatalog: ignore, onResourceUpdated: ignore, onLost: ignore },
+    tap: ignore,
+    onLog: ignore,
+    onCatalog: ignore,
+    onResourceUpdated: ignore,
+    onLost: ignore,
     ...overrides,
   };
 }
@@ -49,7 +53,14 @@ export async function open(t, launch, { events = [], ...overrides } = {}) {
   };
   const say = async (...request) => (await call(...request)).content[0].text;
   return {
-    ...{ connection, events, logs, catalogs, updates, losses, call, say },
+    connection,
+    events,
+    logs,
+    catalogs,
+    updates,
+    losses,
+    call,
+    say,
     /** The messages with that method that the server has received. */
     seen: async (method) => JSON.parse(await say('seen')).filter((message) => message.method === method),
     sent: (method) =>

@@ -52,8 +52,11 @@ export function frameTooLarge(): PosternError {
 }
 
 function parse(bytes: Buffer): JsonObject | unknown[] | undefined {
+  const text = bytes.toString();
+  // A parse that throws is slow, and junk can come in floods.
+  if (!/^\s*(?:\[\s*)?\{\s*"/.test(text)) return undefined;
   try {
-    const value: unknown = JSON.parse(bytes.toString());
+    const value: unknown = JSON.parse(text);
     return isMessage(value) || (Array.isArray(value) && value.some(isMessage)) ? value : undefined;
   } catch {
     return undefined;

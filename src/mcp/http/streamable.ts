@@ -1,7 +1,8 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JSONRPCMessage, JSONRPCRequest, Transport } from '@modelcontextprotocol/client';
-import { abortable } from '../../base/abort.ts';
-import { PosternError } from '../../base/errors.ts';
+import { abortable, abortError } from '../../base/abort.ts';
+import { messageOf, PosternError } from '../../base/errors.ts';
 import type { HttpLaunch } from '../../base/launch.ts';
 import { Backoff } from '../backoff.ts';
 import { frameTooLarge, readPiece } from '../framing/messages.ts';
@@ -102,6 +103,11 @@ export class StreamableTransport implements ServerTransport {
         await abortable(this.renew(session), signal);
         await this.post(request, exchange, options);
       });
+    } catch (error) {
+      // Nothing on the wire says that such a request is over.
+      const reason = signal.aborted ? 'Cancelled' : messageOf(error);
+      if (!exchange.answered) this.options.tap({ kind: 'abandoned', id: request.id, reason });
+      throw error;
     } finally {
       this.pending.delete(String(request.id));
       clearTimeout(exchange.linger);
@@ -138,7 +144,9 @@ export class StreamableTransport implements ServerTransport {
     if (status === 202) {
       // Against the rules, some servers answer on the standing stream.
       await response.body?.cancel();
-      if (!exchange.answered) await new Promise((done) => exchange.abort.signal.addEventListener('abort', done));
+      const { signal } = exchange.abort;
+      if (!exchange.answered && !signal.aborted) await once(signal, 'abort');
+      if (!exchange.answered) throw abortError(signal);
       return;
     }
     const { messages, detail } = await readBody(response, this.options.tap);

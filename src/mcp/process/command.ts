@@ -25,24 +25,27 @@ export async function findCommand(
   cwd: string,
   ours: NodeJS.ProcessEnv = process.env,
 ): Promise<FoundCommand> {
+  const programAt = (path: string): string | null => which.sync(path, { nothrow: true, pathExt: env.PATHEXT });
   if (basename(command) !== command) {
     const path = resolve(cwd, command);
-    const file = which.sync(path, { nothrow: true, pathExt: env.PATHEXT });
+    const file = programAt(path);
     if (file) return { file, env };
     if (!existsSync(path)) throw notFound(command, `There is no file ${path}.`);
     throw new PosternError('command_not_found', `${path} is not a program.`, 'Make it executable, or name its runner.');
   }
-  const search = (folders: string[]): string | null =>
-    which.sync(command, {
-      nothrow: true,
-      path: folders.map((folder) => resolve(cwd, folder)).join(delimiter) || delimiter,
-      pathExt: env.PATHEXT,
-    });
+  // One folder at a time, because on Windows `which` looks for a bare name in our own working folder first.
+  const search = (folders: string[]): string | undefined => {
+    for (const folder of folders) {
+      const file = programAt(resolve(cwd, folder, command));
+      if (file) return file;
+    }
+    return undefined;
+  };
   const near = foldersOf(env.PATH);
-  const nearFile = near.length > 0 && search(near);
+  const nearFile = search(near);
   if (nearFile) return { file: nearFile, env };
   const all = [...new Set([...foldersOf(await loginPath(ours)), ...near])];
-  const file = all.length > 0 && search(all);
+  const file = search(all);
   if (file) return { file, env: { ...env, PATH: all.join(delimiter) } };
   throw notFound(command, `Looked in: ${all.join(', ') || 'no folder, since PATH is empty'}.`);
 }

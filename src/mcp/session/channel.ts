@@ -1,7 +1,8 @@
 import type { JSONRPCMessage, JSONRPCRequest, JSONRPCResponse, Transport } from '@modelcontextprotocol/client';
-import { isObject } from '../../base/json.ts';
 import type { CallTag } from '../../base/wire.ts';
 import type { ServerTransport } from '../transport/types.ts';
+
+export const MODERN = '2026-07-28';
 
 /** Lies between a transport and the SDK's client, so that the transport outlives a handshake that fails. */
 export class Channel {
@@ -9,7 +10,7 @@ export class Channel {
   readonly whenClosed: Promise<void>;
   private client?: Transport;
   private call?: CallTag;
-  private initializeId?: string;
+  private modern = false;
   private probe?: { id: unknown; settle: (answer?: JSONRPCResponse) => void };
 
   constructor(readonly transport: ServerTransport) {
@@ -31,13 +32,11 @@ export class Channel {
       hasPerRequestStream: transport.hasPerRequestStream,
       start: async () => undefined,
       close: async () => client.onclose?.(),
-      setProtocolVersion: (version) => transport.setProtocolVersion?.(version),
-      send: (message, options) => {
-        if ('id' in message && 'method' in message && message.method === 'initialize') {
-          this.initializeId = String(message.id);
-        }
-        return transport.send(message, this.call ? { ...options, call: this.call } : options);
+      setProtocolVersion: (version) => {
+        this.modern = version >= MODERN;
+        transport.setProtocolVersion?.(version);
       },
+      send: (message, options) => transport.send(message, this.call ? { ...options, call: this.call } : options),
     };
     return (this.client = client);
   }
@@ -67,28 +66,14 @@ export class Channel {
       this.probe = undefined;
       return;
     }
+    // The specification says that an absent type means `complete`. The SDK refuses it.
+    const untyped = this.modern && 'result' in message && !message.result.resultType;
     try {
-      const opens = this.initializeId !== undefined && 'result' in message && String(message.id) === this.initializeId;
-      if (opens) this.initializeId = undefined;
-      this.client?.onmessage?.(opens ? { ...message, result: withRequiredParts(message.result) } : message);
+      this.client?.onmessage?.(
+        untyped ? { ...message, result: { ...message.result, resultType: 'complete' } } : message,
+      );
     } catch {
       // The SDK throws on a stray message that is nested too deeply to print. The tap has it.
     }
   }
-}
-
-/** The SDK refuses a server that gives no name or version. Nothing depends on them. */
-function withRequiredParts(result: Record<string, unknown>): Record<string, unknown> {
-  const { name, version, title } = isObject(result.serverInfo) ? result.serverInfo : ({} as Record<string, unknown>);
-  const text = (value: unknown): string => (typeof value === 'string' ? value : '');
-  // In some languages an empty map is written as `[]`, and an absent field as `null`.
-  const json = JSON.stringify(result.capabilities ?? {}, (_key, value: unknown) =>
-    Array.isArray(value) && value.length === 0 ? {} : (value ?? undefined),
-  );
-  return {
-    protocolVersion: result.protocolVersion,
-    capabilities: JSON.parse(json) as unknown,
-    serverInfo: { name: text(name), version: text(version), title: text(title) || undefined },
-    instructions: text(result.instructions) || undefined,
-  };
 }

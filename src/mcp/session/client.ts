@@ -1,4 +1,11 @@
-import { Client, type ClientCapabilities, type ClientContext } from '@modelcontextprotocol/client';
+import {
+  Client,
+  type ClientCapabilities,
+  type ClientContext,
+  type Request,
+  type RequestOptions,
+  type StandardSchemaV1,
+} from '@modelcontextprotocol/client';
 
 import { PosternError } from '../../base/errors.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
@@ -7,14 +14,23 @@ import { VERSION } from '../../base/version.ts';
 import type { Clock } from '../clock.ts';
 import { DefaultJsonSchemaValidator } from '../sdkShims.ts';
 import type { ConnectionHints, ElicitParams, ElicitResult, ServerRequests } from '../types.ts';
+import { readGreeting, schemaOf } from './shapes.ts';
 
 export const CLIENT_INFO = { name: 'postern', title: 'Postern', version: VERSION };
 
 /** The SDK would refuse the whole of these results for one part that it does not know. We check them part by part. */
 const CHECKED_HERE = [
-  ...['tools/list', 'prompts/list', 'resources/list', 'resources/templates/list'],
-  ...['tools/call', 'prompts/get', 'resources/read', 'completion/complete'],
+  'tools/list',
+  'prompts/list',
+  'resources/list',
+  'resources/templates/list',
+  'tools/call',
+  'prompts/get',
+  'resources/read',
+  'completion/complete',
 ];
+
+const GREETING = schemaOf(readGreeting);
 
 export function capabilitiesFor(requests: ServerRequests, era: ConnectionHints['era']): ClientCapabilities {
   return {
@@ -46,6 +62,15 @@ export class AnsweringClient extends Client {
         clock.whileUserActs(sample(params, mcpReq.signal)),
       );
     }
+  }
+
+  /** The SDK's own check of the handshake refuses careless servers, and builds every schema of its era first. */
+  override request(request: Request, schema?: unknown, options?: RequestOptions): Promise<never> {
+    const sent =
+      request.method === 'initialize'
+        ? super.request(request, GREETING, schema as RequestOptions)
+        : super.request(request, schema as StandardSchemaV1, options);
+    return sent as Promise<never>;
   }
 
   /** Answers, one at a time, the requests that a result or a task carries. */

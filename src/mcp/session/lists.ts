@@ -63,7 +63,7 @@ export async function readList(requests: Requests, list: ListName, mirrorsHeader
       }
       seen.add(label);
       const checked = check(item);
-      if (typeof checked === 'string') problems.add(`The ${noun} ${oneLine(label)} was left out. ${checked}.`);
+      if (typeof checked === 'string') problems.add(`The ${noun} ${oneLine(label)} was left out: ${checked}.`);
       else items.push(checked);
       if (performance.now() < sliceEnd) continue;
       await breathe();

@@ -11,11 +11,10 @@ import { formatDuration, oneLine } from '../../base/text.ts';
 import type { Clock } from '../clock.ts';
 import { HttpRefusal } from '../transport/network.ts';
 import type { ConnectionHints, ConnectOptions } from '../types.ts';
-import type { Channel } from './channel.ts';
+import { MODERN, type Channel } from './channel.ts';
 import { AnsweringClient, capabilitiesFor, CLIENT_INFO } from './client.ts';
 import { NO_SDK_TIMEOUT } from './requests.ts';
 
-const MODERN = '2026-07-28';
 const PROBE_MS = 2000;
 const PROBE_OF_MODERN_SERVER_MS = 20_000;
 

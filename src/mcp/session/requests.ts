@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LOG_LEVEL_META_KEY, type StandardSchemaV1 } from '@modelcontextprotocol/client';
+import { LOG_LEVEL_META_KEY } from '@modelcontextprotocol/client';
 import { abortError } from '../../base/abort.ts';
 import { PosternError } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
@@ -10,15 +10,14 @@ import type { ConnectOptions, Progress, RequestOptions } from '../types.ts';
 import type { Channel } from './channel.ts';
 import type { AnsweringClient } from './client.ts';
 import { requestFailure } from './failures.ts';
+import { schemaOf } from './shapes.ts';
 
 /** The SDK's timer can't be held while the user acts, so ours is the only one that fires. */
 export const NO_SDK_TIMEOUT = 2 ** 31 - 1;
 
 const MAX_INPUT_ROUNDS = 20;
 const EMPTY_ROUND_MS = 250;
-const UNCHECKED: StandardSchemaV1<unknown, JsonObject> = {
-  '~standard': { version: 1, vendor: 'postern', validate: (value) => ({ value: value as JsonObject }) },
-};
+const UNCHECKED = schemaOf((result) => result);
 
 /** One thing that a caller waits for. It may take several requests. */
 export class Wait {

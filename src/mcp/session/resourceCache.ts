@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { jsonSize } from '../../base/json.ts';
 import type { ReadResourceResult } from '../types.ts';
 
 const MAX_BYTES = 32 * 1024 * 1024;
@@ -45,5 +46,5 @@ export class ResourceCache {
 }
 
 function sizeOf(result: ReadResourceResult): number {
-  return ENTRY_BYTES + Buffer.byteLength(JSON.stringify(result));
+  return ENTRY_BYTES + jsonSize(result);
 }

@@ -21,7 +21,7 @@ import { HEADER_MISMATCH, invalidResult, METHOD_NOT_FOUND, ServerError, URL_ELIC
 import { negotiate, type Agreement } from './negotiate.ts';
 import { Requests, type Wait } from './requests.ts';
 import { ResourceCache } from './resourceCache.ts';
-import { faultInPrompt, faultInResource, faultInToolResult, withoutNulls } from './shapes.ts';
+import { faultInDepth, faultInPrompt, faultInResource, faultInToolResult, withoutNulls } from './shapes.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { followTask } from './tasks.ts';
 
@@ -178,7 +178,7 @@ class Session implements Connection {
   }
 
   private checked<T>(method: string, result: JsonObject, faultIn: (result: JsonObject) => string | undefined): T {
-    const fault = faultIn(result);
+    const fault = faultInDepth(result) ?? faultIn(result);
     if (fault) throw invalidResult(this.options.name, method, fault);
     return result as T;
   }

@@ -1,8 +1,10 @@
-import { specTypeSchemas } from '@modelcontextprotocol/client';
+import { specTypeSchemas, type StandardSchemaV1 } from '@modelcontextprotocol/client';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { oneLine } from '../../base/text.ts';
 
 export type SpecType = 'Tool' | 'Prompt' | 'Resource' | 'ResourceTemplate';
+
+const MAX_DEPTH = 500;
 
 /** The fields that each kind of content must have as text. A kind that is not here passes as it is. */
 const TEXT_FIELDS = new Map<unknown, string[]>([
@@ -12,8 +14,38 @@ const TEXT_FIELDS = new Map<unknown, string[]>([
   ['resource_link', ['uri']],
 ]);
 
+/** A result schema for the SDK that refuses nothing. */
+export function schemaOf(read: (result: JsonObject) => JsonObject): StandardSchemaV1<unknown, JsonObject> {
+  return {
+    '~standard': { version: 1, vendor: 'postern', validate: (value) => ({ value: read(value as JsonObject) }) },
+  };
+}
+
+/** The answer to `initialize`. Only its revision is needed, so the rest may be missing or malformed. */
+export function readGreeting({ protocolVersion, capabilities, serverInfo, instructions }: JsonObject): JsonObject {
+  const text = (value: unknown): string => (typeof value === 'string' ? value : '');
+  const { name, version, title } = isObject(serverInfo) ? serverInfo : ({} as JsonObject);
+  // In some languages an empty map is written as `[]`, and an absent field as `null`.
+  const declared = Object.entries(isObject(capabilities) && !faultInDepth(capabilities) ? capabilities : {})
+    .filter(([, settings]) => settings)
+    .map(([capability, settings]) => [capability, isObject(settings) ? withoutNulls(settings) : {}]);
+  return {
+    protocolVersion: text(protocolVersion),
+    capabilities: Object.fromEntries(declared),
+    serverInfo: { name: text(name), version: text(version), title: text(title) },
+    instructions: text(instructions),
+  };
+}
+
+/** `JSON.parse` takes any depth, but what walks the value afterwards does not. */
+export function faultInDepth(value: unknown): string | undefined {
+  return isDeeperThan(MAX_DEPTH, value) ? `its nesting is deeper than ${MAX_DEPTH} levels` : undefined;
+}
+
 /** The item as the server sent it, or without its `null` fields if only those are wrong, or else what is wrong. */
 export function checkItem(type: SpecType, item: unknown): JsonObject | string {
+  const deep = faultInDepth(item);
+  if (deep) return deep;
   const fault = faultIn(type, item);
   if (!fault) return item as JsonObject;
   if (!isObject(item)) return fault;
@@ -47,13 +79,22 @@ export function withoutNulls(holder: JsonObject): JsonObject {
 }
 
 function faultIn(type: SpecType, item: unknown): string | undefined {
-  try {
-    const issue = specTypeSchemas[type]['~standard'].validate(item).issues?.[0];
-    const path = issue?.path?.map((step) => String(typeof step === 'object' ? step.key : step)).join('.');
-    return issue && oneLine(path ? `${path}: ${issue.message}` : issue.message, 300);
-  } catch {
-    return 'it is nested too deeply';
-  }
+  const issue = specTypeSchemas[type]['~standard'].validate(outlineOf(item)).issues?.[0];
+  const path = issue?.path?.map((step) => String(typeof step === 'object' ? step.key : step)).join('.');
+  return issue && oneLine(path ? `${path}: ${issue.message}` : issue.message, 300);
+}
+
+/** Most of the SDK's time would go on proving that the properties of a parsed schema are JSON. */
+function outlineOf(item: unknown): unknown {
+  if (!isObject(item) || !isObject(item.inputSchema) || !isObject(item.inputSchema.properties)) return item;
+  return { ...item, inputSchema: { ...item.inputSchema, properties: {} } };
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return (
+    levels === 0 || (Array.isArray(value) ? value : Object.values(value)).some((part) => isDeeperThan(levels - 1, part))
+  );
 }
 
 function faultInList(

@@ -5,6 +5,7 @@ import { loadFormat } from '../framing/formats.ts';
 import type { FrameFormat } from '../framing/frames.ts';
 import { StderrLog } from '../process/stderr.ts';
 import { startProcess, type ProcessTree } from '../process/tree.ts';
+import { readPaced } from './paced.ts';
 import { ServerStream, USE_CONTENT_LENGTH } from './serverStream.ts';
 import type { ServerTransport, TransportOptions } from './types.ts';
 
@@ -37,7 +38,7 @@ class StdioTransport extends ServerStream {
     this.pid = child.pid;
     this.log = new StderrLog((text) => onLog({ level: 'stderr', text }));
     tap({ kind: 'start', description: [launch.command, ...launch.args].join(' '), pid: child.pid });
-    child.stderr.on('data', (bytes: Buffer) => {
+    readPaced(child.stderr, (bytes) => {
       tap({ kind: 'stderr', bytes });
       this.log.write(bytes);
     });

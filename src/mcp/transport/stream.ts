@@ -4,6 +4,7 @@ import { PosternError } from '../../base/errors.ts';
 import type { Tap } from '../../base/wire.ts';
 import type { Decoder, FrameFormat, Piece } from '../framing/frames.ts';
 import { failedAnswer, frameTooLarge, idOfOversize, readPiece } from '../framing/messages.ts';
+import { readPaced } from './paced.ts';
 import type { SendOptions } from './types.ts';
 
 export interface StreamOptions {
@@ -20,13 +21,14 @@ export class StreamTransport implements Transport {
   onerror?: (error: Error) => void;
   protected closed = false;
   private readonly decoder: Decoder;
+  private readonly stopReading: () => void;
   /** What came before `start()`. Reading begins at once, because Node drops the unread output of a process that exits. */
   private early: JSONRPCMessage[] | undefined = [];
   private corked = false;
 
   constructor(private readonly stream: StreamOptions) {
     this.decoder = stream.format.decoder((piece) => this.receive(piece));
-    stream.input.on('data', this.read);
+    this.stopReading = readPaced(stream.input, (bytes) => this.decoder.write(bytes));
     for (const event of ['end', 'close', 'error']) stream.input.on(event, () => this.inputEnded());
     // A broken pipe shows as the end of the input, which can say why.
     stream.output.on('error', (error) => this.onerror?.(error));
@@ -59,7 +61,7 @@ export class StreamTransport implements Transport {
   async close(): Promise<void> {
     if (this.closed) return;
     this.closed = true;
-    this.stream.input.off('data', this.read);
+    this.stopReading();
     this.decoder.end();
     this.stream.output.end();
     if (!this.early) this.onclose?.();
@@ -78,8 +80,6 @@ export class StreamTransport implements Transport {
     if (this.early) this.early.push(message);
     else if (!this.closed) this.onmessage?.(message);
   }
-
-  private readonly read = (chunk: Buffer): void => this.decoder.write(chunk);
 
   private readonly uncork = (): void => {
     this.corked = false;
