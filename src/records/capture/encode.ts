@@ -20,15 +20,17 @@ export function isLarge(event: CapturedEvent): event is BytesEvent {
 /** Turns the events of one connection into the lines of a capture, with their secrets masked. */
 export class FrameEncoder {
   private readonly origin: string;
+  /** For the frames of an agent's connection that belong to no call. */
+  private readonly caller: string;
   private readonly streams: { stderr?: StreamMask; junk?: StreamMask } = {};
-  private lastCall: { tag: CallTag; fields: string } | undefined;
 
   constructor(
     conn: string,
-    private readonly source: TapSource,
+    source: TapSource,
     private readonly redactor: Redactor,
   ) {
     this.origin = `,"conn":"${conn}"${source.side === 'server' ? this.field('server', source.server) : ''}`;
+    this.caller = source.side === 'agent' ? this.field('caller', source.caller) : '';
   }
 
   line(time: number, event: CapturedEvent): string {
@@ -80,20 +82,11 @@ export class FrameEncoder {
     let head = `{"time":${formatTime(time)}${this.origin}`;
     if (event.kind !== 'message') head += `,"kind":"${event.kind}"`;
     if ('dir' in event) head += event.dir === 'in' ? ',"dir":"in"' : ',"dir":"out"';
-    if ('call' in event && event.call) head += this.callFields(event.call);
-    else if (this.source.side === 'agent') head += this.field('caller', this.source.caller);
+    head += 'call' in event && event.call ? callFields(event.call) : this.caller;
     if (event.kind === 'message' && event.boundary) {
       head += this.field('before', event.boundary.before) + this.field('after', event.boundary.after);
     }
     return head;
-  }
-
-  private callFields(tag: CallTag): string {
-    if (this.lastCall?.tag !== tag) {
-      const fields = `,"caller":${JSON.stringify(tag.caller)},"call":${JSON.stringify(tag.callId)},"trace":${JSON.stringify(tag.traceId)}`;
-      this.lastCall = { tag, fields };
-    }
-    return this.lastCall.fields;
   }
 
   private field(name: string, value: string): string {
@@ -109,6 +102,15 @@ export class FrameEncoder {
     if (event.kind === 'http') details.headers = this.redactor.maskHeaders(event.headers);
     return details;
   }
+}
+
+function callFields({ caller, callId, traceId }: CallTag): string {
+  return `,"caller":${quoted(caller)},"call":${quoted(callId)},"trace":${quoted(traceId)}`;
+}
+
+/** Several times quicker than `JSON.stringify` for the plain names and ids of every call. */
+function quoted(text: string): string {
+  return /^[\w.-]*$/.test(text) ? `"${text}"` : JSON.stringify(text);
 }
 
 /** To the microsecond. Printing a double would cost more than the rest of a small frame. */

@@ -73,6 +73,12 @@ export class FrameTable {
     if (shape.tool.length > limit) shape.tool = `${shape.tool.slice(0, limit)}…`;
     if (shape.code.length > limit) shape.code = `${shape.code.slice(0, limit)}…`;
     const { kind, side, dir, server, caller, method, tool, code } = shape;
+    // A burst repeats one shape, and comparing is cheaper than making a key.
+    const last = this.shapes.values[this.columns.shape.get(frame - 1)];
+    const same = last?.kind === kind && last.method === method && last.dir === dir && last.server === server;
+    if (same && last.side === side && last.caller === caller && last.tool === tool && last.code === code) {
+      return this.columns.shape.set(frame, this.columns.shape.get(frame - 1));
+    }
     const key = `${kind}\0${side}\0${dir}\0${server}\0${caller}\0${method}\0${tool}\0${code}`;
     this.columns.shape.set(frame, this.shapes.numberOf(key, shape));
   }

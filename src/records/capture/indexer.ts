@@ -53,7 +53,7 @@ export class Indexer {
       text.length < REPEAT_CHARACTERS &&
       (head.encoding || (kind === 'message' && isObject(value) && !('id' in value)))
     ) {
-      columns.repeat.set(frame, hashOf(text) >>> 0);
+      columns.repeat.set(frame, hashOf(text) & 0x3fffffff);
     }
 
     if (kind === 'message') {

@@ -20,7 +20,7 @@ export interface ListedRow {
   expanded?: boolean;
 }
 
-const CHECK_EVERY = 4096;
+const STRIDE = 8192;
 
 /** The rows of a timeline under one filter and order. An update does work only for what is new. */
 export class Listing {
@@ -56,11 +56,11 @@ export class Listing {
       this.refoldFrom(this.matched);
     }
     const before = this.matched;
-    const stride = matcher.readsBodies ? 16 : CHECK_EVERY;
-    for (let frame = Math.max(this.scanned, timeline.first); frame < end; this.scanned = ++frame) {
-      if (frame % stride === 0 && pace.isDue) await pace.rest();
-      const verdict = timeline.has(frame) && matcher.matches(frame, pace);
-      if (verdict === true || (verdict !== false && (await verdict))) matches.set(this.matched++, frame);
+    this.scanned = Math.max(this.scanned, timeline.first);
+    while (this.scanned < end) {
+      const searching = this.scan(Math.min(end, this.scanned + (matcher.readsBodies ? 16 : STRIDE)), pace);
+      if (searching && (await searching)) matches.set(this.matched++, this.scanned - 1);
+      if (pace.isDue) await pace.rest();
     }
     const { sort } = this.options;
     if (!sort) return this.foldNew(pace);
@@ -101,18 +101,41 @@ export class Listing {
     this.refoldFrom(this.matchAtOrAfter(frame));
   }
 
+  /** The hot loops are kept apart from any `await`, which would slow them. This one stops at a large body. */
+  private scan(end: number, pace: Pace): Promise<boolean> | undefined {
+    const { timeline, matcher, matches } = this;
+    const gapless = timeline.total === timeline.table.end - timeline.first;
+    while (this.scanned < end) {
+      const frame = this.scanned++;
+      const verdict = (gapless || timeline.has(frame)) && matcher.matches(frame, pace);
+      if (verdict === true) matches.set(this.matched++, frame);
+      else if (verdict !== false) return verdict;
+    }
+    return undefined;
+  }
+
   private async foldNew(pace: Pace): Promise<void> {
     let head = this.folded;
     while (head > 0 && head < this.matched && this.repeats(head)) {
       head = this.rowStarts.get(firstAtLeast(this.rowStarts, this.rowCount, head) - 1);
     }
     let open = this.expanded.has(this.matches.get(head));
-    for (; this.folded < this.matched; this.folded++) {
-      if (this.folded % CHECK_EVERY === 0 && pace.isDue) await pace.rest();
-      const repeats = this.folded > 0 && this.repeats(this.folded);
-      if (!repeats) open = this.expanded.size > 0 && this.expanded.has(this.matches.get(this.folded));
-      if (!repeats || open) this.rowStarts.set(this.rowCount++, this.folded);
+    while (this.folded < this.matched) {
+      open = this.fold(Math.min(this.matched, this.folded + STRIDE), open);
+      if (pace.isDue) await pace.rest();
     }
+  }
+
+  /** `open` is whether the current run of repeats is expanded. Returns the same for the last run. */
+  private fold(end: number, open: boolean): boolean {
+    const { expanded, matches, rowStarts } = this;
+    for (let match = this.folded; match < end; match++) {
+      const repeats = match > 0 && this.repeats(match);
+      if (!repeats) open = expanded.size > 0 && expanded.has(matches.get(match));
+      if (!repeats || open) rowStarts.set(this.rowCount++, match);
+    }
+    this.folded = end;
+    return open;
   }
 
   private repeats(match: number): boolean {

@@ -3,7 +3,7 @@ import { BODY_KEY } from './format.ts';
 import { LARGE_LINE_BYTES, splitLine } from './frame.ts';
 import { type FrameTable, idKey, type Shape } from './frameTable.ts';
 import type { Pace } from './pace.ts';
-import type { Comparison, Term } from './query.ts';
+import { type Comparison, STATUSES, type Term } from './query.ts';
 import type { Timeline } from './timeline.ts';
 
 type Test = (frame: number) => boolean;
@@ -51,7 +51,7 @@ export class Matcher {
 
   /** Answers at once, unless a large body has to be searched. */
   matches(frame: number, pace: Pace): boolean | Promise<boolean> {
-    for (const test of this.tests) if (!test(frame)) return false;
+    for (let index = 0; index < this.tests.length; index++) if (!this.tests[index]?.(frame)) return false;
     if (!this.readsBodies) return true;
     if (this.timeline.table.columns.length.get(frame) > LARGE_LINE_BYTES) return this.searchLarge(frame, pace);
     const line = this.timeline.lineNow(frame);
@@ -93,7 +93,8 @@ function fieldTest(table: FrameTable, term: Exclude<Term, TextTerm>): Test {
     }
     case 'status': {
       const hasCode = shapeTest(table, ({ code }) => values.includes(code.toLowerCase()));
-      return (frame) => values.includes(table.status(frame) ?? '') || hasCode(frame);
+      const wanted = [false, ...STATUSES.map((status) => values.includes(status))];
+      return (frame) => wanted[columns.status.get(frame)] || hasCode(frame);
     }
     case 'finding':
       return (frame) =>

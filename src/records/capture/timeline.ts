@@ -34,7 +34,9 @@ export class Timeline {
   }
 
   get total(): number {
-    return [...this.files.values()].reduce((sum, file) => sum + file.frames, 0);
+    let total = 0;
+    for (const { frames } of this.files.values()) total += frames;
+    return total;
   }
 
   get dropped(): number {
