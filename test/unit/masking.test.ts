@@ -186,36 +186,8 @@ test('headers', () => {
 });
 
 const pieces = fc.constantFrom(
-  ...[
-    'password',
-    'API_KEY',
-    'Cookie',
-    '=',
-    ': ',
-    ':',
-    '"',
-    "'",
-    '\\',
-    '\n',
-    ' ',
-    ',',
-    '{',
-    '}',
-    'é',
-    '\u0001',
-    '😀',
-    '?',
-  ],
-  ...[
-    'hunter2',
-    'abcdef123456',
-    ` ${GITHUB} `,
-    'x://u:',
-    '@h',
-    'nested-known-value',
-    '-----BEGIN PRIVATE KEY-----',
-    '-----END',
-  ],
+  ...'password|API_KEY|Cookie|=|: |:|"|\'|\\|\n| |,|{|}|é|\u0001|😀|?|hunter2|abcdef123456'.split('|'),
+  ...` ${GITHUB} |x://u:|@h|nested-known-value|-----BEGIN PRIVATE KEY-----|-----END`.split('|'),
 );
 const awkward = fc.array(pieces, { maxLength: 12 }).map((parts) => parts.join(''));
 const values = fc.oneof(fc.array(awkward), fc.dictionary(awkward, awkward), fc.record({ password: awkward }));

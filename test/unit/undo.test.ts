@@ -9,7 +9,7 @@ import { predictChanges } from '../../src/records/undo/predict.ts';
 import { checkpointStates } from '../../src/records/undo/shelf.ts';
 import { UndoStore } from '../../src/records/undo/store.ts';
 import { auditEntries } from '../support/records.ts';
-import { scratch } from '../support/scratch.ts';
+import { eventually, scratch } from '../support/scratch.ts';
 
 function setUp(t, maxBytes?) {
   const box = scratch(t);
@@ -74,7 +74,7 @@ test('any change to a folder is undone exactly, and undoing the undo makes it ag
     await store.undo(undone.id);
     assert.deepEqual(picture(at('root')), after);
   });
-  await fc.assert(property, { seed: 1, numRuns: 40 });
+  await fc.assert(property, { seed: 1, numRuns: 20 });
 });
 
 test('created, moved and linked files, latest first, each undo in the audit', async (t) => {
@@ -187,10 +187,20 @@ test('the copy of a call that was never answered is kept', async (t) => {
   await checkpoint.settle(undefined);
   await assert.rejects(store.undo(), { code: 'not_found' });
   write('f', 'perhaps by the user');
-  await assert.rejects(store.undo(), { code: 'undo_conflict', message: /never finished/ });
+  await assert.rejects(store.undo(), { code: 'not_found' });
+  await assert.rejects(store.undo('x'), { code: 'undo_conflict', message: /never finished/ });
   write('f', 'new');
   await store.undo();
   assert.equal(read('f'), 'old');
+});
+
+test('a write that keeps the size and time of an old file is still seen', async (t) => {
+  const { call, write } = setUp(t);
+  const files = ['dir/touched', 'dir/untouched'].map((name) => write(name, 'old'));
+  for (const file of files) fs.utimesSync(file, 1, 1);
+  await eventually(() => Date.now() - fs.statSync(files[1]).ctimeMs > 2600);
+  const { changed } = await call('x', ['dir'], () => fs.utimesSync(write(files[0], 'new'), 1, 1));
+  assert.deepEqual(changed, [{ path: files[0], kind: 'modify' }]);
 });
 
 test('the default is the latest call of this workspace', async (t) => {

@@ -1,15 +1,12 @@
-import { readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { messageOf } from '../../base/errors.ts';
-import { PRIVATE_FILE } from '../../base/home.ts';
 import { unwritable } from '../../base/lock.ts';
 import { isWithin } from '../../base/realPath.ts';
-import { ifMissing } from '../missing.ts';
 import { newOwner } from '../owner.ts';
 import type { Effect, FileChange } from '../types.ts';
+import { Copies, stampOf } from './copies.ts';
 import { changedPaths, describeChanges, expectedHashes, flagOf } from './effect.ts';
-import { hashOf, type Manifest, type Shelf, type Slot } from './shelf.ts';
-import { entryOf, linkChain, MAX_CALL_BYTES, type Snapshot, statOf, survey } from './snapshot.ts';
+import type { Manifest, Shelf, Slot } from './shelf.ts';
+import { linkChain, MAX_CALL_BYTES, type Snapshot, statOf } from './snapshot.ts';
 
 export interface KeepRequest {
   callId: string;
@@ -35,7 +32,7 @@ export async function rootsOf(paths: string[]): Promise<string[]> {
 
 /** The files that one call names, as they were before it. */
 export class Checkpoint {
-  private readonly copies = new Map<string, number>();
+  private readonly copies: Copies;
   /** A stamp of each path that could not be kept, to tell whether the call touched it. */
   private readonly unkept = new Map<string, { reason: string; stamp: string }>();
   private readonly manifest: Manifest;
@@ -47,6 +44,7 @@ export class Checkpoint {
   ) {
     this.slot = { order: now(), callId: request.callId, state: 'kept', bytes: 0, owner: newOwner() };
     this.manifest = { folders: request.folders, roots: [], missingParents: [], before: {}, expected: {} };
+    this.copies = new Copies((hash) => shelf.copyOf(this.slot, hash), bytesPerCall(request.maxBytes));
   }
 
   /** The copies and the manifest are on disk when this resolves, so a crash after it loses nothing. */
@@ -85,8 +83,8 @@ export class Checkpoint {
     const { manifest, request } = this;
     const { roots } = request;
     await this.shelf.create(this.slot);
-    const { snapshot, skipped } = await this.copy(roots);
-    for (const [path, reason] of skipped) this.unkept.set(path, { reason, stamp: await stampOf(path) });
+    const { snapshot, skipped } = await this.copies.take(roots);
+    for (const [path, reason] of skipped) this.unkept.set(path, { reason, stamp: await stampAt(path) });
     manifest.before = snapshot;
     manifest.roots = roots.filter((root) => !skipped.has(root));
     manifest.expected = await expectedHashes(request.predicted, snapshot);
@@ -98,14 +96,14 @@ export class Checkpoint {
     }
     manifest.missingParents = [...missing].filter((path) => !manifest.roots.some((root) => isWithin(path, root)));
     await this.shelf.writeManifest(this.slot, manifest);
-    this.slot = await this.shelf.update(this.slot, { bytes: this.bytes });
+    this.slot = await this.shelf.update(this.slot, { bytes: this.copies.bytes });
   }
 
   private async compare(succeeded: boolean | undefined, state: 'changed' | 'undo'): Promise<Effect> {
     const { manifest, shelf } = this;
-    const { snapshot: after, skipped } = await this.copy(manifest.roots);
+    const { snapshot: after, skipped } = await this.copies.take(manifest.roots);
     const gaps = new Map(skipped);
-    for (const [path, { reason, stamp }] of this.unkept) if (stamp !== (await stampOf(path))) gaps.set(path, reason);
+    for (const [path, { reason, stamp }] of this.unkept) if (stamp !== (await stampAt(path))) gaps.set(path, reason);
     for (const path of manifest.missingParents) {
       const stats = await statOf(path);
       if (stats?.isDirectory()) after[path] = { type: 'folder', mode: stats.mode & 0o7777 };
@@ -117,7 +115,7 @@ export class Checkpoint {
     for (const path of gaps.keys()) if (paths.some((inner) => dirname(inner) === path)) gaps.delete(path);
     for (const path of gaps.keys()) {
       const existed = this.unkept.has(path) || path in manifest.before;
-      const exists = (await stampOf(path)) !== '';
+      const exists = (await stampAt(path)) !== '';
       changed.push({ path, kind: !exists ? 'delete' : existed ? 'modify' : 'create' });
     }
     const seenAll = this.unkept.size === 0 && skipped.size === 0;
@@ -136,50 +134,14 @@ export class Checkpoint {
     const [gap] = [...gaps].map(([path, reason]) => `${path} was not kept: ${reason}`);
     const settled = { ...manifest, before: only(manifest.before, unseen), after: only(after, []), gap };
     await shelf.writeManifest(this.slot, settled);
-    await this.dropCopiesNotIn([settled.before, settled.after]);
+    await this.copies.keepOnly([settled.before, settled.after]);
     // Calls that overlap are undone in the order in which they ended.
-    this.slot = await shelf.update(this.slot, { order: now(), state: gap ? 'partial' : state, bytes: this.bytes });
+    this.slot = await shelf.update(this.slot, {
+      order: now(),
+      state: gap ? 'partial' : state,
+      bytes: this.copies.bytes,
+    });
     return effect;
-  }
-
-  private async copy(roots: string[]): Promise<{ snapshot: Snapshot; skipped: Map<string, string> }> {
-    const { found, skipped } = await survey(roots, bytesPerCall(this.request.maxBytes));
-    const snapshot: Snapshot = {};
-    for (const [path, stats] of found) {
-      let content: Buffer | undefined;
-      const entry = await entryOf(path, stats, async () => {
-        content = await readFile(path);
-        return { size: content.length, hash: await hashOf(content) };
-      })
-        .catch(ifMissing)
-        .catch((error: unknown) => {
-          for (const root of roots) if (isWithin(path, root)) skipped.set(root, messageOf(error));
-        });
-      if (!entry) continue;
-      snapshot[path] = entry;
-      if (entry.type !== 'file' || !content || this.copies.has(entry.hash)) continue;
-      await writeFile(this.shelf.copyOf(this.slot, entry.hash), content, { mode: PRIVATE_FILE });
-      this.copies.set(entry.hash, entry.size);
-    }
-    const whole = roots.filter((root) => !skipped.has(root));
-    for (const path of skipped.size > 0 ? found.keys() : []) {
-      if (!whole.some((root) => isWithin(path, root))) delete snapshot[path];
-    }
-    return { snapshot, skipped };
-  }
-
-  private async dropCopiesNotIn(snapshots: Snapshot[]): Promise<void> {
-    const entries = snapshots.flatMap((snapshot) => Object.values(snapshot));
-    const needed = new Set(entries.map((entry) => entry.type === 'file' && entry.hash));
-    for (const hash of this.copies.keys()) {
-      if (needed.has(hash)) continue;
-      await rm(this.shelf.copyOf(this.slot, hash));
-      this.copies.delete(hash);
-    }
-  }
-
-  private get bytes(): number {
-    return [...this.copies.values()].reduce((total, size) => total + size, 0);
   }
 }
 
@@ -190,7 +152,7 @@ function now(): number {
   return (latest = Math.max(latest + 1, Date.now() * 1000));
 }
 
-async function stampOf(path: string): Promise<string> {
+async function stampAt(path: string): Promise<string> {
   const stats = await statOf(path).catch(() => undefined);
-  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : '';
+  return stats ? stampOf(stats) : '';
 }

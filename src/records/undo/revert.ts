@@ -105,7 +105,7 @@ async function refuseConflicts(
   throw new PosternError('undo_conflict', message, suggestion);
 }
 
-function isAsPredicted({ expected }: Manifest, path: string, present: Snapshot): boolean {
+export function isAsPredicted({ expected }: Manifest, path: string, present: Snapshot): boolean {
   const entry = present[path];
   return expected[path] === (entry ? entry.type === 'file' && entry.hash : null);
 }

@@ -70,7 +70,7 @@ export class UndoStore {
 
   /** The latest call in this workspace that changed something and is not yet undone. */
   async latest(): Promise<string> {
-    const { sidesOf } = await import('./revert.ts');
+    const { isAsPredicted, sidesOf } = await import('./revert.ts');
     const folders = await rootsOf(this.options.folders?.() ?? []);
     for (const slot of this.shelf.slots().reverse()) {
       const state = this.shelf.stateOf(slot);
@@ -85,7 +85,12 @@ export class UndoStore {
         ...manifest.roots,
       ];
       const here = !this.options.folders || places.some((place) => folders.some((folder) => isWithin(place, folder)));
-      if (here && (state !== 'unsettled' || (await sidesOf(manifest)).paths.length > 0)) return slot.callId;
+      if (!here) continue;
+      if (state !== 'unsettled') return slot.callId;
+      const { paths, after } = await sidesOf(manifest);
+      // One that had changed nothing when we stopped waiting is not to be blamed for whatever came later.
+      const blamed = slot.state === 'kept' ? paths : paths.filter((path) => isAsPredicted(manifest, path, after));
+      if (blamed.length > 0) return slot.callId;
     }
     const suggestion = 'To undo a call from another workspace, give its id from "postern audit".';
     throw new PosternError('not_found', 'No call in this workspace has changes left to undo.', suggestion);
@@ -128,7 +133,7 @@ export class UndoStore {
     }
     if (state === 'partial') {
       const { gap } = await this.shelf.readManifest(slot);
-      const suggestion = `The copies that were kept are in ${this.shelf.folderOf(slot)}, listed in manifest.json.`;
+      const suggestion = `What was kept is in ${this.shelf.folderOf(slot)}. To undo an earlier call, give its id.`;
       throw new PosternError('limit_exceeded', `${call} can't be undone, because ${gap}.`, suggestion);
     }
   }
