@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
+import { type Failure, PosternError } from '../base/errors.ts';
 import { oneLine, revealHidden } from '../base/text.ts';
 import type { ConfigProblem, FileLocation } from '../config/types.ts';
 
@@ -76,6 +77,15 @@ export function problemRow(problem: ConfigProblem, severity: 'error' | 'warning'
   };
 }
 
+/** A failure's cause, and under it the next step. */
+export function failureRows({ message, suggestion }: Failure, command?: Row['command']): Row[] {
+  const tooltip = (): Tooltip => new Tooltip().text(message).text(suggestion);
+  return [
+    { label: message, icon: 'error', color: 'list.errorForeground', spoken: 'error', command, tooltip },
+    { label: suggestion, icon: 'lightbulb', command, tooltip },
+  ];
+}
+
 /** Draws rows in a view. */
 export class RowProvider implements vscode.TreeDataProvider<Row> {
   private readonly changes = new vscode.EventEmitter<Row | undefined>();
@@ -88,8 +98,12 @@ export class RowProvider implements vscode.TreeDataProvider<Row> {
     this.changes.fire(row);
   }
 
-  getChildren(row?: Row): Row[] | Promise<Row[]> {
-    return row ? (row.children?.() ?? []) : this.roots();
+  async getChildren(row?: Row): Promise<Row[]> {
+    try {
+      return row ? ((await row.children?.()) ?? []) : this.roots();
+    } catch (error) {
+      return failureRows(PosternError.from(error));
+    }
   }
 
   /** Only top-level rows are ever revealed. */

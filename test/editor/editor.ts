@@ -104,7 +104,8 @@ export async function openEditor(box, options: EditorOptions = {}) {
   };
 
   /** Saves `.artifacts/NAME.png`. */
-  const screenshot = (name: string) => page.screenshot({ path: join(ROOT, '.artifacts', `${name}.png`) });
+  const screenshot = (name: string) =>
+    page.screenshot({ animations: 'disabled', path: join(ROOT, '.artifacts', `${name}.png`) });
 
   const folders = options.folders?.map((path) => ({ path }));
   const target = folders

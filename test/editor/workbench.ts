@@ -45,10 +45,19 @@ export function workbench(page: Page) {
           .join('\n'),
       );
 
+  /** Tries until it holds, because a row that is opened while it is redrawn closes again. */
   const setExpanded = async (title: string, label: Text, expanded: boolean) => {
     const item = row(title, label);
-    if ((await item.getAttribute('aria-expanded')) !== String(expanded))
-      await item.locator('.monaco-tl-twistie').click();
+    await eventually(async () => {
+      const state = await item.evaluate((element) => {
+        const next = element.parentElement?.querySelector(`[data-index="${Number(element.dataset.index) + 1}"]`);
+        const filled = !next || Number(next.ariaLevel) > Number(element.ariaLevel);
+        return element.ariaExpanded !== 'true' ? 'collapsed' : filled ? 'expanded' : 'loading';
+      });
+      if (state === (expanded ? 'expanded' : 'collapsed')) return true;
+      if (state !== 'loading') await item.locator('.monaco-tl-twistie').click();
+      return false;
+    }, PATIENCE_MS);
   };
 
   const quickInput = page.locator('.quick-input-widget');

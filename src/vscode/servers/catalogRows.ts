@@ -10,10 +10,15 @@ import { formatTokens, tokenCost } from './tokenCost.ts';
 /** The editor takes all children of a row in one blocking step, so longer lists are split into ranges. */
 const RANGE = 200;
 
-/** The groups under a server. `redraw` is called when the token cost has been worked out. */
-export function catalogRows(server: string, catalog: Catalog, tools: ToolView[], redraw: (row: Row) => void): Row[] {
+/** The groups under a server. `redraw` is called for a row whose token cost comes later. */
+export async function catalogRows(
+  server: string,
+  catalog: Catalog,
+  tools: ToolView[],
+  redraw: (row: Row) => void,
+): Promise<Row[]> {
   const rows = [
-    tools.length > 0 && toolsRow(tools, redraw),
+    tools.length > 0 && (await toolsRow(tools, redraw)),
     group('Resources', 'files', catalog.resources, (resource) => resourceRow(server, resource)),
     group('Resource Templates', 'symbol-snippet', catalog.resourceTemplates, (item) => templateRow(server, item)),
     group('Prompts', 'comment-discussion', catalog.prompts, (prompt) => promptRow(server, prompt)),
@@ -58,7 +63,7 @@ function ranges<T>(items: T[], toRow: (item: T) => Row): Row[] {
   });
 }
 
-function toolsRow(tools: ToolView[], redraw: (row: Row) => void): Row {
+async function toolsRow(tools: ToolView[], redraw: (row: Row) => void): Promise<Row> {
   const offered = tools.filter((view) => !view.switchedOff && !view.change).map((view) => view.tool);
   const total = tools.length.toLocaleString('en-US');
   const amount = offered.length === tools.length ? total : `${offered.length.toLocaleString('en-US')} of ${total}`;
@@ -73,10 +78,10 @@ function toolsRow(tools: ToolView[], redraw: (row: Row) => void): Row {
         .text(`${count(offered.length, 'tool')} of ${total} offered to agents.`)
         .text('The tokens are an estimate of what their names, descriptions and schemas add to each model request.'),
   };
-  void tokenCost(offered).then((tokens) => {
-    row.description = `${amount} · ${formatTokens(tokens)}`;
-    redraw(row);
-  });
+  const counted = tokenCost(offered).then((tokens) => (row.description = `${amount} · ${formatTokens(tokens)}`));
+  // A long list is shown first, and its cost follows.
+  if (tools.length > RANGE) void counted.then(() => redraw(row));
+  else await counted;
   return row;
 }
 

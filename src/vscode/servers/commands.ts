@@ -40,7 +40,9 @@ export function registerServerCommands(editor: Editor): void {
     return true;
   });
   onServer('stopServer', 'stop', isActive, ({ name }) => host.servers.stop(name));
-  onServer('restartServer', 'restart', isActive, async ({ name }) => void (await host.servers.restart(name)));
+  onServer('restartServer', 'restart', isActive, async ({ name }) => {
+    await host.servers.restart(name);
+  });
   onServer('showServerLog', 'show the log of', any, ({ name }) => logs.show(name));
   onServer('openServerSource', 'go to', any, ({ source }) => showLocation(source));
   onServer('untrustServer', 'stop trusting', trusted, ({ name }) => host.servers.untrust(name));

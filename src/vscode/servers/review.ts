@@ -5,19 +5,35 @@ import { closeText } from '../textDocuments.ts';
 /** Plain text whose lines wrap, so that nothing under review lies beyond the editor's edge. Also a file extension. */
 export const REVIEW_LANGUAGE = 'postern-review';
 
+interface Review {
+  title: string;
+  /** Opens what is to be read, under that title. */
+  show: (title: string) => Promise<void>;
+  question: string;
+  yes: string;
+  no: string;
+}
+
+let lastReview: Promise<unknown> = Promise.resolve();
+
 /**
- * Asks about the open document that has this title, then closes it. Unlike a dialog it leaves the document readable,
- * and unlike a notification it stays until answered. Enter alone says no.
+ * Shows a document, asks about it, and closes it. Unlike a dialog the question leaves the document readable, and
+ * unlike a notification it stays until answered. Enter alone says no. Reviews take turns, so that a question never
+ * stands beside another's document.
  */
-export async function decideBeside(
-  { title, question, yes, no }: Record<'title' | 'question' | 'yes' | 'no', string>,
-  signal?: AbortSignal,
-): Promise<boolean> {
+export function review(subject: Review, signal?: AbortSignal): Promise<boolean> {
+  const answer = lastReview.then(() => ask(subject, signal));
+  lastReview = answer.catch(() => undefined);
+  return answer;
+}
+
+async function ask({ title, show, question, yes, no }: Review, signal?: AbortSignal): Promise<boolean> {
   if (signal?.aborted) return false;
   const withdrawal = new vscode.CancellationTokenSource();
   const withdraw = (): void => withdrawal.cancel();
   signal?.addEventListener('abort', withdraw);
   try {
+    await show(title);
     const options = { placeHolder: plainLabel(question), ignoreFocusOut: true };
     return (await vscode.window.showQuickPick([no, yes], options, withdrawal.token)) === yes;
   } finally {

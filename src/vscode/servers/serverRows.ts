@@ -1,9 +1,9 @@
 import { count } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServerView } from '../../host/types.ts';
-import { placeOf, problemRow, type Row, Tooltip } from '../rows.ts';
+import { failureRows, placeOf, problemRow, type Row, Tooltip } from '../rows.ts';
 import { attentionRows, catalogRows, group } from './catalogRows.ts';
-import { awaitsTrust, ERROR, isActive, isUsable, serverLook, sourceName, WARNING } from './status.ts';
+import { awaitsTrust, isActive, isUsable, serverLook, sourceName, WARNING } from './status.ts';
 
 export type ServerRow = Row & { server: string };
 
@@ -21,7 +21,11 @@ export function serverRow(host: Host, view: ServerView, redraw: (row: Row) => vo
       const { name, catalog } = view;
       if (!catalog) return noticeRows(view);
       const tools = host.tools.list(name);
-      return [...noticeRows(view), ...(await attentionRows(name, tools)), ...catalogRows(name, catalog, tools, redraw)];
+      return [
+        ...noticeRows(view),
+        ...(await attentionRows(name, tools)),
+        ...(await catalogRows(name, catalog, tools, redraw)),
+      ];
     },
   };
 }
@@ -85,16 +89,7 @@ function nextStepRows(view: ServerView): Row[] {
     const label = view.trust === 'changed' ? 'Review its new settings…' : 'Review and trust…';
     return [{ label, icon: 'shield', command: ['postern.startServer', target] }];
   }
-  if (failure) {
-    const shared: Omit<Row, 'label'> = {
-      command: ['postern.showServerLog', target],
-      tooltip: () => new Tooltip().text(failure.message).text(failure.suggestion),
-    };
-    return [
-      { ...shared, label: failure.message, icon: 'error', color: ERROR, spoken: 'error' },
-      { ...shared, label: failure.suggestion, icon: 'lightbulb' },
-    ];
-  }
+  if (failure) return failureRows(failure, ['postern.showServerLog', target]);
   if (catalog) return [];
   if (state !== 'stopped') return [{ label: 'Waiting for the server…', command: ['postern.showServerLog', target] }];
   return [{ label: 'Start it to see what it offers', icon: 'play', command: ['postern.startServer', target] }];

@@ -8,7 +8,7 @@ export interface Look {
   color?: string;
 }
 
-export const ERROR = 'list.errorForeground';
+const ERROR = 'list.errorForeground';
 export const WARNING = 'list.warningForeground';
 
 const STATES: Record<ServerView['state'], Look> = {

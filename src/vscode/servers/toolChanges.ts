@@ -5,7 +5,7 @@ import type { Host } from '../../host/host.ts';
 import type { Tool } from '../../mcp/types.ts';
 import { plainMessage } from '../notify.ts';
 import { showDiff } from '../textDocuments.ts';
-import { decideBeside, REVIEW_LANGUAGE } from './review.ts';
+import { review, REVIEW_LANGUAGE } from './review.ts';
 
 /** Shows how one tool, or all of a server's, differ from what was accepted, and accepts exactly what was shown. */
 export async function reviewToolChanges(host: Host, server: string, tool?: string): Promise<void> {
@@ -17,19 +17,20 @@ export async function reviewToolChanges(host: Host, server: string, tool?: strin
   const subject = tool ?? count(changes.length, 'tool');
   const heading = `${revealHidden(`Changes to ${subject} of ${server}`)}\n\n\n`;
   const shown = (definition: Tool): string => definitionText(host.redactor.maskValue(definition));
-  const title = `${server}: ${subject} (Accepted ↔ Now)`;
-  await showDiff(title, {
+  const sides = {
     name: `tools.${REVIEW_LANGUAGE}`,
     before: heading + changes.map(({ before }) => shown(before)).join(''),
     after: heading + changes.map(({ after, flags }) => flags.map(flagLine).join('') + shown(after)).join(''),
+  };
+  const accepted = await review({
+    title: `${server}: ${subject} (Accepted ↔ Now)`,
+    show: (title) => showDiff(title, sides),
+    question: `Accept the changes to ${subject} of ${server}?`,
+    yes: 'Accept',
+    no: 'Not Now',
   });
-  const question = `Accept the changes to ${subject} of ${server}?`;
-  if (await decideBeside({ title, question, yes: 'Accept', no: 'Not Now' })) {
-    await host.tools.accept(
-      server,
-      changes.map(({ after }) => after),
-    );
-  }
+  const definitions = changes.map(({ after }) => after);
+  if (accepted) await host.tools.accept(server, definitions);
 }
 
 /** Keys are sorted, so that only real changes show in a diff. */

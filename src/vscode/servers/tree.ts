@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { count } from '../../base/text.ts';
+import type { Host } from '../../host/host.ts';
 import type { Editor } from '../editor.ts';
 import { registerCommand } from '../notify.ts';
 import { problemRow, type Row, RowProvider } from '../rows.ts';
@@ -25,7 +26,16 @@ export function registerTree(editor: Editor): void {
     void vscode.commands.executeCommand('setContext', 'postern.hasUntrustedServers', waiting);
   }
 
+  // A click on a row that is being redrawn is lost, so an event that changes nothing must redraw nothing.
+  let drawn: string | undefined;
+  function redrawIfChanged(): void {
+    const state = shown.size > 0 ? stateOf(host) : undefined;
+    if (state === undefined || state !== drawn) provider.redraw();
+    drawn = state;
+  }
+
   function redrawServer(name: string): void {
+    drawn = undefined;
     const row = shown.get(name);
     const server = row && host.servers.list().find((other) => other.name === name);
     if (!server) return;
@@ -35,8 +45,8 @@ export function registerTree(editor: Editor): void {
 
   editor.context.subscriptions.push(
     view,
-    host.servers.onDidChange((name) => (name === undefined ? provider.redraw() : redrawServer(name))),
-    host.tools.onDidChange(redrawServer),
+    host.servers.onDidChange((name) => (name === undefined ? redrawIfChanged() : redrawServer(name))),
+    host.tools.onDidChange(redrawIfChanged),
     view.onDidExpandElement(({ element }) => {
       const server = host.servers.list().find(({ name }) => shown.get(name) === element);
       if (!server || server.catalog || server.state !== 'stopped' || !isUsable(server) || awaitsTrust(server)) return;
@@ -52,4 +62,19 @@ export function registerTree(editor: Editor): void {
     view.badge =
       waiting > 0 ? { value: waiting, tooltip: `${count(waiting, 'call')} waiting for approval` } : undefined;
   });
+}
+
+/** All that files can change in the tree. A live catalog announces its own changes. */
+function stateOf(host: Host): string | undefined {
+  try {
+    const servers = host.servers.list().map((server) => ({
+      ...server,
+      catalog:
+        server.catalog && host.tools.list(server.name).map((view) => [view.tool.name, !view.change, view.switchedOff]),
+    }));
+    return JSON.stringify([host.servers.problems(), servers]);
+  } catch {
+    // The redraw meets the same failure, and shows it.
+    return undefined;
+  }
 }

@@ -5,7 +5,7 @@ import type { ServerView } from '../../host/types.ts';
 import { plainLabel, plainMessage } from '../notify.ts';
 import { showLocation, showText } from '../textDocuments.ts';
 import { launchLines, wholeLine } from './launchText.ts';
-import { decideBeside, REVIEW_LANGUAGE } from './review.ts';
+import { review, REVIEW_LANGUAGE } from './review.ts';
 import { awaitsTrust, sourceName } from './status.ts';
 
 // A native dialog does not scroll, so more than this goes to an editor.
@@ -65,9 +65,9 @@ async function ask(servers: ServerView[], { accept, unbidden, signal }: Question
   const rows = lines.reduce((sum, line) => sum + Math.ceil((line.length || 1) / DIALOG_COLUMNS), 0);
 
   if (rows > DIALOG_ROWS) {
-    const title = 'Review Servers';
-    await showText(title, [wholeLine(question), '', '', ...lines, ''].join('\n'), REVIEW_LANGUAGE);
-    return decideBeside({ title, question, yes: accept, no: "Don't Trust" }, signal);
+    const text = [wholeLine(question), '', '', ...lines, ''].join('\n');
+    const show = (title: string): Promise<void> => showText(title, text, REVIEW_LANGUAGE);
+    return review({ title: 'Review Servers', show, question, yes: accept, no: "Don't Trust" }, signal);
   }
   const buttons = only ? [accept, OPEN_CONFIGURATION] : [accept];
   if (unbidden) buttons.reverse();
