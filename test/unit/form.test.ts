@@ -3,9 +3,10 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { z } from 'zod';
 import { compileSchema } from '../../src/base/schema.ts';
+import { branchErrors, ownErrors } from '../../webview/ui/form/errors.ts';
 import { shapeReader } from '../../webview/ui/form/shape.ts';
 import { readJson, readNumber, Unreadable, unreadableFields } from '../../webview/ui/form/typed.ts';
-import { fits, initialValue, ownErrors, variantLabel, variantOf, withKey } from '../../webview/ui/form/values.ts';
+import { fits, initialValue, variantLabel, variantOf, withKey } from '../../webview/ui/form/values.ts';
 
 const SEEDED = { seed: 7, numRuns: 300 };
 const shape = (schema): any => shapeReader(schema)(schema);
@@ -191,4 +192,25 @@ test('a number is read as typed or not at all', () => {
 test('an error with no field of its own is shown by the nearest one above', () => {
   const errors = ['/a', '/a/b/0', '/a/bc'].map((path) => ({ path, message: 'wrong' }));
   assert.deepEqual(ownErrors(errors, '/a', ['/a/b']), ['wrong', 'bc: wrong']);
+});
+
+test('a union shows the errors of the branch in the form, not those of the others', async () => {
+  const shown = async (type, value) => {
+    const schema = z.toJSONSchema(type);
+    const shapeOf = shapeReader(schema);
+    const whole = shapeOf(schema);
+    const branch = whole.kind === 'union' ? whole.variants[variantOf(whole, value, shapeOf)]! : whole;
+    const errors = branchErrors(
+      { shape: branch, value, path: '', errors: (await compileSchema(schema))(value) },
+      shapeOf,
+    );
+    return errors.map(({ path, message }) => `${path} ${message}`.trim());
+  };
+  const figure = z.discriminatedUnion('kind', [
+    z.object({ kind: z.literal('circle'), radius: z.number() }),
+    z.object({ kind: z.literal('box'), side: z.number().min(1) }),
+  ]);
+  assert.deepEqual(await shown(figure, { kind: 'box' }), ['/side is required']);
+  assert.deepEqual(await shown(figure, { kind: 'box', side: 0 }), ['/side must be >= 1']);
+  assert.deepEqual(await shown(z.int().nullable(), 1.5), ['must be integer']);
 });

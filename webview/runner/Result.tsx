@@ -124,7 +124,7 @@ function Answer({ outcome: { isError, blocks, omitted, call } }: { outcome: Outc
       )}
       {call && (
         <p class="muted why">
-          <Revealed text={call.why} />
+          Why it ran: <Revealed text={call.why} />
         </p>
       )}
     </>

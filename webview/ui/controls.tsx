@@ -81,9 +81,16 @@ export function IconButton({ icon, label, onClick, pressed, disabled }: IconButt
 }
 
 /** A quiet action that looks like a link. */
-export function LinkButton({ onClick, children, icon, disabled, title }: Omit<ButtonProps, 'secondary'>): VNode {
+export function LinkButton({
+  onClick,
+  children,
+  icon,
+  disabled,
+  title,
+  tabIndex,
+}: Omit<ButtonProps, 'secondary'> & { tabIndex?: number }): VNode {
   return (
-    <button type="button" class="link-button" disabled={disabled} title={title} onClick={onClick}>
+    <button type="button" class="link-button" tabIndex={tabIndex} disabled={disabled} title={title} onClick={onClick}>
       {icon && <Icon name={icon} />}
       {children}
     </button>

@@ -7,7 +7,8 @@ import { type ControlProps, type FieldProps, FormContext } from './context.ts';
 import { ArrayInput, Errors, ObjectInput } from './groups.tsx';
 import { BooleanInput, ChoiceInput, JsonInput, NumberInput, StringInput } from './inputs.tsx';
 import type { UnionShape } from './shape.ts';
-import { fits, initialValue, ownErrors, variantLabel, variantOf } from './values.ts';
+import { branchErrors, ownErrors } from './errors.ts';
+import { fits, initialValue, variantLabel, variantOf } from './values.ts';
 
 /** Redrawn only when its own value or errors change, so a keystroke costs the same in a form of any size. */
 export function Field(props: FieldProps): VNode {
@@ -55,14 +56,21 @@ function LabelledField({ onRemove, ...props }: FieldProps): VNode {
         {title && <span>{oneLine(title)}</span>}
         <span class="muted">{oneLine(type)}</span>
         <span class="spacer" />
+        {/* Tab goes from input to input. By keyboard, clearing a field leaves it out and the JSON view sends "". */}
         <span class="row field-actions">
           {shape.kind === 'string' && value === undefined && (
-            <LinkButton onClick={() => onChange('')}>Use empty text</LinkButton>
+            <LinkButton tabIndex={-1} onClick={() => onChange('')}>
+              Use empty text
+            </LinkButton>
           )}
           {shape.nullable && (
             <LinkButton onClick={toggleNull}>{value === null ? 'Use a value' : 'Use null'}</LinkButton>
           )}
-          {!required && value !== undefined && <LinkButton onClick={() => onChange(undefined)}>Leave out</LinkButton>}
+          {!required && value !== undefined && (
+            <LinkButton tabIndex={typeof value === 'object' ? 0 : -1} onClick={() => onChange(undefined)}>
+              Leave out
+            </LinkButton>
+          )}
         </span>
         {onRemove && <IconButton icon="close" label={`Remove ${label}`} onClick={onRemove} />}
       </div>
@@ -71,7 +79,10 @@ function LabelledField({ onRemove, ...props }: FieldProps): VNode {
           <Revealed text={shape.description} />
         </p>
       )}
-      <Control {...props} />
+      <Control
+        {...props}
+        errors={shape.nullable && shape.kind !== 'union' ? branchErrors(props, shapeOf) : props.errors}
+      />
     </div>
   );
 }
@@ -112,7 +123,7 @@ export function Control(props: ControlProps): VNode {
 }
 
 function UnionInput(props: ControlProps<UnionShape>): VNode {
-  const { shape, value, onChange, label, required } = props;
+  const { shape, value, onChange, label } = props;
   const { shapeOf } = useContext(FormContext);
   // The user's pick holds for the values made under it. One from elsewhere, as after a removal above, is matched anew.
   const [picked, setPicked] = useState<{ index: number; value: unknown }>();
@@ -126,7 +137,7 @@ function UnionInput(props: ControlProps<UnionShape>): VNode {
   };
   const pick = (at: number): void => {
     setAside.current.set(index, value);
-    change(at, setAside.current.get(at) ?? initialValue(shape.variants[at] ?? variant, required, shapeOf));
+    change(at, setAside.current.get(at) ?? initialValue(shape.variants[at] ?? variant, true, shapeOf));
   };
   return (
     <div class="control">
@@ -141,7 +152,13 @@ function UnionInput(props: ControlProps<UnionShape>): VNode {
           <Revealed text={variant.description} />
         </p>
       )}
-      <Control key={index} {...props} shape={variant} onChange={(next) => change(index, next)} />
+      <Control
+        key={index}
+        {...props}
+        shape={variant}
+        errors={branchErrors({ ...props, shape: variant }, shapeOf)}
+        onChange={(next) => change(index, next)}
+      />
     </div>
   );
 }

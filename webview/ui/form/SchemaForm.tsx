@@ -3,13 +3,14 @@ import { useMemo, useState } from 'preact/hooks';
 import type { FieldError } from '../../../src/base/errors.ts';
 import { Tabs } from '../controls.tsx';
 import { type Complete, type ControlProps, FormContext } from './context.ts';
+import { errorsUnder, ownErrors } from './errors.ts';
 import { Control, Field } from './Field.tsx';
 import './form.css';
 import { Errors } from './groups.tsx';
 import { JsonInput } from './inputs.tsx';
 import { shapeReader } from './shape.ts';
 import { Unreadable, unreadableFields } from './typed.ts';
-import { errorsUnder, initialValue, ownErrors } from './values.ts';
+import { initialValue } from './values.ts';
 
 export interface Draft {
   value: unknown;

@@ -4,9 +4,10 @@ import { isObject } from '../../../src/base/json.ts';
 import { count, oneLine } from '../../../src/base/text.ts';
 import { Checkbox, LinkButton, TextField } from '../controls.tsx';
 import { type ControlProps, FormContext } from './context.ts';
+import { errorsUnder, ownErrors } from './errors.ts';
 import { type ArrayShape, childOf, type ChoiceShape, type ObjectShape } from './shape.ts';
 import { pointerTo, Unreadable } from './typed.ts';
-import { blankValue, errorsUnder, fits, initialValue, ownErrors, sameJson, withKey } from './values.ts';
+import { blankValue, fits, initialValue, sameJson, withKey } from './values.ts';
 
 /** How many fields or entries are drawn at a time. */
 const PAGE = 100;

@@ -1,4 +1,3 @@
-import type { FieldError } from '../../../src/base/errors.ts';
 import { canonicalJson, isObject, type JsonObject } from '../../../src/base/json.ts';
 import { childOf, type Shape, type ShapeOf, type UnionShape } from './shape.ts';
 import { Unreadable } from './typed.ts';
@@ -88,21 +87,4 @@ export function variantLabel(variant: Shape, shapeOf: ShapeOf): string {
 export function withKey(object: JsonObject, key: string, value: unknown): JsonObject {
   if (value !== undefined) return { ...object, [key]: value };
   return Object.fromEntries(Object.entries(object).filter(([name]) => name !== key));
-}
-
-export function errorsUnder(errors: FieldError[], path: string): FieldError[] {
-  return errors.filter((error) => error.path === path || error.path.startsWith(`${path}/`));
-}
-
-/** The errors that none of the drawn children will show, each with the way from here to its field. */
-export function ownErrors(errors: FieldError[], path: string, children: string[]): string[] {
-  const drawn = new Set(children.flatMap((child) => errorsUnder(errors, child)));
-  const own = errors.filter((error) => !drawn.has(error));
-  return [
-    ...new Set(
-      own.map((error) =>
-        error.path === path ? error.message : `${error.path.slice(path.length + 1)}: ${error.message}`,
-      ),
-    ),
-  ];
 }
