@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Host } from '../host/host.ts';
-import type { ServerView } from '../host/types.ts';
 import type { Catalog, Prompt, Tool } from '../mcp/types.ts';
 import { alwaysDenied } from '../policy/decide.ts';
 import { listedTool } from './listedTool.ts';
 import { mayBelongTo, publicName } from './names.ts';
+import { usableServers } from './usable.ts';
 
 const WAIT_WITH_CACHE_MS = 5000;
 const WAIT_WITHOUT_CACHE_MS = 20_000;
@@ -35,8 +35,8 @@ export class Directory {
   async wake(): Promise<void> {
     await this.host.servers.loading;
     await Promise.all(
-      this.usable().map(({ name, fingerprint, catalog }) => {
-        const key = `${name}\0${fingerprint}`;
+      usableServers(this.host).map(({ name, source, fingerprint, catalog }) => {
+        const key = `${name}\0${source.file}\0${fingerprint}`;
         if (!this.woken.has(key)) {
           const patience = sleep(catalog ? WAIT_WITH_CACHE_MS : WAIT_WITHOUT_CACHE_MS, undefined, { ref: false });
           this.woken.set(key, Promise.race([this.host.servers.start(name).catch(() => undefined), patience]));
@@ -50,13 +50,15 @@ export class Directory {
   async servers(caller: string): Promise<OfferedServer[]> {
     const policy = await this.host.rules.current();
     if (policy.unreadable) return [];
-    return this.usable().flatMap(({ name, catalog }) =>
+    return usableServers(this.host).flatMap(({ name, catalog }) =>
       catalog && !alwaysDenied(policy, caller, name, '') ? [{ name, catalog }] : [],
     );
   }
 
   async tools(caller: string): Promise<Tool[]> {
-    const views = await Promise.all(this.usable().map(({ name }) => this.host.tools.offeredTo(caller, name)));
+    const views = await Promise.all(
+      usableServers(this.host).map(({ name }) => this.host.tools.offeredTo(caller, name)),
+    );
     return views.flat().map(({ server, tool }) => {
       let listed = this.listed.get(tool);
       if (!listed) this.listed.set(tool, (listed = this.host.redactor.maskValue(listedTool(server, tool))));
@@ -92,11 +94,5 @@ export class Directory {
     if (target) this.targets.set(name, target);
     const server = owners[0]?.name ?? name.split('__')[0]!;
     return target ?? { server, name: name.slice(name.startsWith(`${server}__`) ? server.length + 2 : 0) };
-  }
-
-  private usable(): ServerView[] {
-    return this.host.servers
-      .list()
-      .filter(({ trust, disabled, problems }) => trust === 'trusted' && !disabled && problems.length === 0);
   }
 }

@@ -45,6 +45,8 @@ export class Gateway {
 
   /** Serves one agent until either side closes. Its calls that are still pending then are cancelled. */
   async serve({ caller, input, output, resumed = false }: AgentConnection): Promise<void> {
+    // It left while this module was loading, and its streams will tell of that no more.
+    if (input.destroyed) return;
     const tap = this.parts.host.capture.tap({ side: 'agent', caller });
     tap({ kind: 'start', description: `${caller} connected` });
     const session = new Session(this.parts, new StreamTransport({ input, output, format: newline, tap }), {

@@ -6,6 +6,7 @@ export interface GatewayLimits {
 }
 
 export const DEFAULT_LIMITS: GatewayLimits = { maxTools: 60, resultTokens: 25_000 };
+export const LEAST_LIMITS: GatewayLimits = { maxTools: 0, resultTokens: 1000 };
 
 /** A connected agent, as the sidebar shows it. */
 export interface AgentView {

@@ -1,10 +1,12 @@
 import { resolve } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { PosternError } from '../../base/errors.ts';
+import { isFolder } from '../../base/realPath.ts';
 import type { AgentConnection } from '../../gateway/gateway.ts';
+import { holdLease } from '../../gateway/launcher/lease.ts';
 import { Relay, type Link } from '../../gateway/relay/relay.ts';
-import { dialWindow } from '../../gateway/relay/windows.ts';
-import { DEFAULT_LIMITS, type GatewayLimits } from '../../gateway/types.ts';
+import { dialWindow, type WindowRecord } from '../../gateway/relay/windows.ts';
+import { DEFAULT_LIMITS, LEAST_LIMITS, type GatewayLimits } from '../../gateway/types.ts';
 import { checkAgentName } from '../../policy/callers.ts';
 import type { Command, CommandContext } from '../command.ts';
 import { openHost } from '../openHost.ts';
@@ -15,6 +17,7 @@ export const command: Command = {
     headless: { type: 'boolean' },
     workspace: { type: 'string' },
     'no-workspace': { type: 'boolean' },
+    'any-window': { type: 'boolean' },
     'max-tools': { type: 'string' },
     'result-tokens': { type: 'string' },
   },
@@ -24,15 +27,25 @@ export const command: Command = {
     const { stdin: input, stdout: output } = process;
     const caller = checkAgentName(values.as as string);
     const folder = values['no-workspace'] ? undefined : resolve((values.workspace as string | undefined) ?? '.');
+    const any = values['any-window'] === true;
+    // Such an agent's working folder may be `/`, which as a workspace would put every file within it.
+    const folders = folder && (!any || values.workspace !== undefined) ? [folder] : [];
+    if (values.workspace !== undefined && !(folder && isFolder(folder))) {
+      const cause = folder
+        ? `--workspace names ${folder}, which is not a folder.`
+        : '--workspace and --no-workspace conflict.';
+      throw new PosternError('usage', cause, "Correct the gateway's entry in the agent's config.");
+    }
+    holdLease(home, process.argv[1]!);
     const limits: GatewayLimits = {
-      maxTools: wholeNumber(context, 'max-tools', 0) ?? DEFAULT_LIMITS.maxTools,
-      resultTokens: wholeNumber(context, 'result-tokens', 1000) ?? DEFAULT_LIMITS.resultTokens,
+      maxTools: wholeNumber(context, 'max-tools', LEAST_LIMITS.maxTools) ?? DEFAULT_LIMITS.maxTools,
+      resultTokens: wholeNumber(context, 'result-tokens', LEAST_LIMITS.resultTokens) ?? DEFAULT_LIMITS.resultTokens,
     };
 
     /** Hosts the servers in this process, for as long as the connection lasts. */
     const host = async (agent: Omit<AgentConnection, 'caller'>): Promise<{ done: Promise<void> }> => {
       const [own, { Gateway }] = await Promise.all([
-        openHost(context, { shell: {}, watch: true, folders: folder ? [folder] : [] }),
+        openHost(context, { shell: {}, watch: true, folders }),
         import('../../gateway/gateway.ts'),
       ]);
       const gateway = new Gateway(own, () => limits);
@@ -46,13 +59,18 @@ export const command: Command = {
     if (values.headless || values.config !== undefined || values.capture !== undefined) {
       return (await host({ input, output })).done;
     }
+    let last: WindowRecord | undefined;
     await new Relay({
       input,
       output,
       signal,
-      async dialWindow(resumed): Promise<Link | undefined> {
-        const socket = await dialWindow(home, folder, { caller, resumed });
-        return socket && { input: socket, output: socket, close: async () => void socket.end() };
+      async dialWindow(resumed, reloading): Promise<Link | undefined> {
+        const returning = reloading ? last : undefined;
+        const window = await dialWindow(home, { folder, any, returning }, { caller, resumed });
+        if (!window) return undefined;
+        const { socket } = window;
+        last = window.record;
+        return { input: socket, output: socket, close: async () => void socket.end() };
       },
       async hostHere(resumed): Promise<Link> {
         const [up, down] = [new PassThrough(), new PassThrough()];

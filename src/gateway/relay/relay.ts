@@ -21,7 +21,8 @@ export interface Link {
 export interface RelayOptions {
   input: Readable;
   output: Writable;
-  dialWindow(resumed: boolean): Promise<Link | undefined>;
+  /** With `reloading`, only the window that was lost will do. */
+  dialWindow(resumed: boolean, reloading: boolean): Promise<Link | undefined>;
   hostHere(resumed: boolean): Promise<Link>;
   signal: AbortSignal;
 }
@@ -94,10 +95,12 @@ export class Relay {
 
   private async connect(): Promise<void> {
     const { dialWindow, hostHere } = this.options;
-    let window = await dialWindow(this.resumed);
-    while (!window && !this.finished && performance.now() - this.lostAt < RELOAD_PATIENCE_MS) {
+    let window: Link | undefined;
+    while (!this.finished) {
+      const reloading = performance.now() - this.lostAt < RELOAD_PATIENCE_MS;
+      window = await dialWindow(this.resumed, reloading);
+      if (window || !reloading) break;
       await sleep(REDIAL_MS);
-      window = await dialWindow(this.resumed);
     }
     this.dialedAt = performance.now();
     if (window) this.use(window, false);

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { makePrivateFolder, PRIVATE_FILE } from '../../base/home.ts';
 import { realPath } from '../../base/realPath.ts';
+import { checkAgentName } from '../../policy/callers.ts';
 import type { AgentConnection } from '../gateway.ts';
 import { WINDOW_VERSION, windowsFolder, type Hello, type WindowRecord } from './windows.ts';
 
@@ -15,7 +16,7 @@ const MAX_HELLO_BYTES = 4096;
 const HELLO_TIMEOUT_MS = 30_000;
 
 export interface WindowDoor {
-  /** Makes the window known for these folders. */
+  /** Makes the window known for these folders, and as the one last used. */
   announce(folders: string[]): Promise<void>;
   close(): Promise<void>;
 }
@@ -41,22 +42,25 @@ export async function openWindowDoor(
   await new Promise<void>((resolve, reject) => server.on('error', reject).listen(path, resolve));
   if (leftover) await chmod(path, PRIVATE_FILE);
 
-  const since = Date.now();
+  let written: Promise<unknown> = Promise.resolve();
   return {
     async announce(folders) {
+      if (!server.listening) return;
       const record: WindowRecord = {
         version: WINDOW_VERSION,
         folders: folders.map((folder) => realPath(folder)),
         socket: path,
         key,
-        since,
+        pid: process.pid,
+        since: Date.now(),
       };
-      await writeFileAtomic(file, JSON.stringify(record), { mode: PRIVATE_FILE, fsync: false });
+      await (written = writeFileAtomic(file, JSON.stringify(record), { mode: PRIVATE_FILE, fsync: false }));
     },
     async close() {
       server.close();
-      await rm(file, { force: true });
       for (const socket of sockets) socket.end();
+      await written.catch(() => undefined);
+      await rm(file, { force: true });
       if (leftover) await rm(leftover, { force: true, recursive: true });
     },
   };
@@ -83,7 +87,7 @@ function readHello(socket: Socket, key: string, accept: (hello: Hello) => void):
       const hello = JSON.parse(head.toString('utf8', 0, end)) as Hello;
       if (!timingSafeEqual(Buffer.from(hello.key), Buffer.from(key))) throw new Error('wrong key');
       socket.unshift(head.subarray(end + 1));
-      accept({ ...hello, caller: String(hello.caller) });
+      accept({ ...hello, caller: checkAgentName(String(hello.caller)) });
     } catch {
       socket.destroy();
     }

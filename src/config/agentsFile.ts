@@ -1,0 +1,105 @@
+import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { PosternError } from '../base/errors.ts';
+import { canonicalJson, isObject, type JsonObject } from '../base/json.ts';
+import { setTomlTable } from './agentsToml.ts';
+import { isToml, jsoncDocument, tomlDocument, valueAt, type ConfigDocument } from './document.ts';
+import { applyJsonEdits } from './textEdit.ts';
+import { decodeText, statReadable, whyUnreadable } from './textFile.ts';
+
+const MAX_BYTES = 8 * 1024 * 1024;
+const JSON_TOKEN = /("(?:[^"\\\n]|\\.)*")(\s*:)?|\/\/.*|\/\*[^]*?\*\/|\d{6,}/g;
+const TOML_TOKEN =
+  /"""(?:[^\\]|\\[^])*?"{3,5}|'''[^]*?'{3,5}|("(?:[^"\\\n]|\\.)*"|'[^'\n]*')(?=([ \t]*[=.])?)|#.*|\d{6,}/g;
+
+/** Sets a server's entry, or with `undefined` removes it. */
+export interface EntryEdit {
+  path: string[];
+  value: JsonObject | undefined;
+}
+
+export interface FileChange {
+  file: string;
+  before: string;
+  after: string;
+}
+
+/** Another agent's config file as it stands. One that does not parse is refused, and a missing one is empty. */
+export class AgentFile {
+  readonly text: string;
+  private readonly root: unknown;
+
+  constructor(readonly file: string) {
+    try {
+      this.text = statReadable(file, MAX_BYTES) ? decodeText(readFileSync(file), { keepBom: true }) : '';
+    } catch (error) {
+      throw refusal(`${file}: ${whyUnreadable(error)}`);
+    }
+    const document = this.parse(this.text);
+    const [error] = document.errors;
+    if (error) throw refusal(`${file}:${error.line}: ${error.message}`);
+    this.root = document.get([]) ?? {};
+    if (!isObject(this.root)) throw refusal(`${file} must hold an object.`);
+  }
+
+  get(path: string[]): unknown {
+    return valueAt(this.root, path);
+  }
+
+  /** The entries under a key, by name. */
+  section(path: string[]): JsonObject {
+    const section = this.get(path) ?? {};
+    if (isObject(section)) return section;
+    throw refusal(`In ${this.file}, "${path.at(-1)}" must have each server under its name.`);
+  }
+
+  /** The text with these edits, once it is seen to mean them and nothing more. */
+  change(edits: EntryEdit[]): FileChange {
+    const { file, text } = this;
+    const after = isToml(file)
+      ? edits.reduce((current, { path, value }) => setTomlTable(current, path, value), text)
+      : applyJsonEdits(text, edits);
+    const document = this.parse(after);
+    const root = document.get([]) ?? {};
+    const others = (value: unknown): unknown => edits.reduce((rest, { path }) => without(rest, path), value);
+    const sound =
+      document.errors.length === 0 &&
+      edits.every(({ path, value }) => canonicalJson(valueAt(root, path) ?? null) === canonicalJson(value ?? null)) &&
+      isDeepStrictEqual(others(root), others(this.root));
+    if (sound) return { file, before: text, after };
+    throw refusal(
+      `${file} has a server's name twice, or its servers in one inline table, so it can't be edited safely.`,
+    );
+  }
+
+  private parse(text: string): ConfigDocument {
+    return (isToml(this.file) ? tomlDocument : jsoncDocument)(text.replace(/^\uFEFF/, ''));
+  }
+}
+
+/**
+ * A config's layout and keys, for a diff. A token can look like anything and stand anywhere, so every comment is
+ * hidden, and every value but those in `shown`.
+ */
+export function withValuesHidden(file: string, text: string, shown: string[]): string {
+  const literals = new Set(shown.map((value) => JSON.stringify(value)));
+  const toml = isToml(file);
+  return text.replace(toml ? TOML_TOKEN : JSON_TOKEN, (token, quoted?: string, keyMark?: string, ...[at]: number[]) => {
+    if (/^\d/.test(token)) return shown.includes(token) ? token : '0';
+    if (/^[#/]/.test(token)) return token.startsWith('/*') ? '/* … */' : `${toml ? '#' : '//'} …`;
+    const inHeader = toml && /\.[ \t]*$/.test(text.slice(Math.max(0, at! - 8), at));
+    return quoted && (keyMark || inHeader || literals.has(quoted)) ? token : '"…"';
+  });
+}
+
+/** A copy with nothing at the path, and without the parents that this leaves empty. */
+function without(value: unknown, [key, ...deeper]: string[]): unknown {
+  if (!isObject(value)) return value;
+  const { [key!]: inner, ...rest } = value;
+  const left = deeper.length > 0 ? without(inner, deeper) : undefined;
+  return isObject(left) && Object.keys(left).length > 0 ? { ...rest, [key!]: left } : rest;
+}
+
+function refusal(cause: string): PosternError {
+  return new PosternError('invalid_config', cause, 'Nothing was changed. Correct the file, or edit it by hand.');
+}
