@@ -8,33 +8,36 @@ export interface Silence {
 
 /** Times the silences of one connection. It stands still while the user is answering the server or signing in. */
 export class Clock {
-  private readonly timers = new Set<NodeJS.Timeout>();
+  private readonly silences = new Set<Silence>();
   private holds = 0;
 
   watch(ms: number, onSilence: () => void): Silence {
-    const timer = setTimeout(() => this.holds === 0 && onSilence(), Math.min(ms, LONGEST_TIMER_MS));
-    this.timers.add(timer);
-    return {
+    let verdict: NodeJS.Immediate | undefined;
+    // After a stall of our own, timers run before reads do. What is waiting to be read gets its turn first.
+    const elapsed = (): void => {
+      verdict = setImmediate(() => this.holds === 0 && onSilence());
+    };
+    const timer = setTimeout(elapsed, Math.min(ms, LONGEST_TIMER_MS));
+    const silence: Silence = {
       touch: () => {
-        if (this.timers.has(timer)) timer.refresh();
+        clearImmediate(verdict);
+        if (this.silences.has(silence)) timer.refresh();
       },
       stop: () => {
+        clearImmediate(verdict);
         clearTimeout(timer);
-        this.timers.delete(timer);
+        this.silences.delete(silence);
       },
     };
+    this.silences.add(silence);
+    return silence;
   }
 
   /** Resolves to nothing if the work takes longer. The work goes on. */
   within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-    return new Promise((resolve, reject) => {
-      const silence = this.watch(ms, () => {
-        silence.stop();
-        // After a stall of our own, an answer that is waiting to be read comes first.
-        setImmediate(resolve, undefined);
-      });
-      void work.then(resolve, reject).finally(() => silence.stop());
-    });
+    let silence: Silence;
+    const late = new Promise<undefined>((resolve) => (silence = this.watch(ms, () => resolve(undefined))));
+    return Promise.race([work, late]).finally(() => silence.stop());
   }
 
   readonly whileUserActs = async <T>(work: Promise<T>): Promise<T> => {
@@ -42,7 +45,7 @@ export class Clock {
     try {
       return await work;
     } finally {
-      if (--this.holds === 0) for (const timer of this.timers) timer.refresh();
+      if (--this.holds === 0) for (const silence of this.silences) silence.touch();
     }
   };
 }

@@ -109,6 +109,8 @@ describe('a server over HTTP', { concurrency: true }, () => {
       (response) => response.writeHead(429).end('Slow down'),
       { code: 'server_unreachable', message: /Slow/ },
     ],
+    ['answers 408', (response) => response.writeHead(408).end(), { code: 'outcome_unknown' }],
+    ['answers 302', (response) => response.writeHead(302, { location: '/done' }).end(), { code: 'outcome_unknown' }],
     ['answers a page', (response) => response.end('<html>'), { code: 'protocol_error' }],
   ] as const) {
     test(`that ${how} fails that call alone, which is not sent again`, async (t) => {

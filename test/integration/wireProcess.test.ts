@@ -108,12 +108,14 @@ describe('a server process', { concurrency: 4 }, () => {
     box.write('go', '');
     const { connection, starts } = await opening;
     assert.deepEqual([connection.catalog.protocolVersion, connection.hints, starts()], [MODERN, { era: 'modern' }, 1]);
+    assert.deepEqual([connection.catalog.tools.length, connection.catalog.problems], [14, []]);
   });
 
   test('that has changed its era since the last start connects', async (t) => {
     const upgraded = await open(t, stdioPeer({ revision: MODERN }), { hints: { era: 'legacy' } });
     const downgraded = await open(t, stdioPeer(), { hints: { era: 'modern' } });
     assert.deepEqual([upgraded.connection.hints, downgraded.connection.hints], [{ era: 'modern' }, { era: 'legacy' }]);
+    for (const { connection } of [upgraded, downgraded]) assert.equal(connection.catalog.tools.length, 14);
   });
 
   test('with the wrong framing fails, and the failure names it', async (t) => {

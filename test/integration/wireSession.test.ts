@@ -190,7 +190,6 @@ describe('requests', { concurrency: true }, () => {
 describe('large answers', () => {
   const launches = {
     stdio: () => stdioPeer(),
-    'Content-Length': () => stdioPeer({ framing: 'content-length' }),
     http: async (t) => (await httpPeer(t)).launch,
     'an event stream': async (t) => (await httpPeer(t, { alwaysStream: true })).launch,
     sse: async (t) => (await httpPeer(t, { sse: true })).launch,

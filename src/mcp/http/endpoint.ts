@@ -80,7 +80,7 @@ export class Endpoint {
       const repeatable = request.method === 'GET' || response.status === 307 || response.status === 308;
       if (repeatable && url.origin === this.url.origin && redirects < MAX_REDIRECTS) continue;
       throw new PosternError(
-        response.status === 303 && !repeatable ? 'outcome_unknown' : 'server_unreachable',
+        [302, 303].includes(response.status) && !repeatable ? 'outcome_unknown' : 'server_unreachable',
         `${this.address} redirects to ${oneLine(url.origin + url.pathname, 300)} (HTTP ${response.status}).`,
         'Postern did not follow it. If you trust that address, put it in the server\'s "url".',
       );

@@ -54,8 +54,9 @@ export function refusal(address: string, response: Response, detail: string): Po
     return new HttpRefusal('protocol_error', message, 'Check that its "url" is the MCP endpoint itself.', status);
   }
   const message = `${address} answered HTTP ${status}${said}.`;
-  // A gateway can fail after the server behind it has acted.
-  if (status >= 500) return new HttpRefusal('outcome_unknown', message, 'Check the server, or try later.', status);
+  // A gateway can fail or give up after the server behind it has acted.
+  if (status >= 500 || status === 408 || status === 499)
+    return new HttpRefusal('outcome_unknown', message, 'Check the server, or try later.', status);
   if (status === 401) return new PosternError('sign_in_required', message, 'Sign in, or check its "headers".');
   return new HttpRefusal(
     'server_unreachable',

@@ -50,7 +50,19 @@ export class SseTransport implements ServerTransport {
     this.version = version;
   }
 
-  send(message: JSONRPCMessage, options?: SendOptions): Promise<void> {
+  async send(message: JSONRPCMessage, options?: SendOptions): Promise<void> {
+    try {
+      await this.post(message, options);
+    } catch (error) {
+      const failure = networkFailure(this.endpoint.address, error);
+      if ('method' in message && 'id' in message) {
+        this.options.tap({ kind: 'abandoned', id: message.id, reason: failure.message });
+      }
+      throw failure;
+    }
+  }
+
+  private post(message: JSONRPCMessage, options?: SendOptions): Promise<void> {
     const { endpoint } = this;
     const abort = new AbortController();
     return endpoint.whileOpen(abort, async () => {

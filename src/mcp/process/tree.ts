@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { abortable, abortError } from '../../base/abort.ts';
 import { messageOf, PosternError } from '../../base/errors.ts';
 import type { StdioLaunch } from '../../base/launch.ts';
+import { Clock } from '../clock.ts';
 import { findCommand } from './command.ts';
 import { baseEnvironment } from './environment.ts';
 import { platformOf } from './platform.ts';
@@ -63,22 +64,18 @@ export class ProcessTree {
   /** Closes the input, then sends SIGTERM, then SIGKILL. Each step is taken only if something is left. */
   async stop(): Promise<void> {
     const { child, pid, platform } = this;
+    const clock = new Clock();
     const running = (): boolean => child.exitCode === null && child.signalCode === null;
+    // Noted before the input closes, while the root still holds the tree together.
     const below = running() ? await platform.descendants(pid) : [];
     child.stdin.end();
-    await this.exitWithin(INPUT_CLOSED_MS);
+    await clock.within(INPUT_CLOSED_MS, this.exited);
     const killTree = platform.killTree?.(pid, process.env);
     if (!killTree) await endAll([-pid, ...below]);
     else if (running()) await new Promise((done) => execFile(...killTree, { windowsHide: true }, done));
-    await this.exitWithin(KILLED_MS);
+    await clock.within(KILLED_MS, this.exited);
     this.watchdog?.stdin?.end('\n');
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
-  }
-
-  private exitWithin(ms: number): Promise<unknown> {
-    let timer: NodeJS.Timeout;
-    const late = new Promise((resolve) => (timer = setTimeout(resolve, ms)));
-    return Promise.race([this.exited, late]).finally(() => clearTimeout(timer));
   }
 }
 

@@ -154,6 +154,8 @@ class Session implements Connection {
 
   async close(): Promise<void> {
     this.closing = true;
+    // This cancels the subscriptions, which a server may wait for before it exits.
+    this.ended.abort();
     if (this.requests.farewell) await new Clock().within(FAREWELL_MS, this.requests.farewell);
     await this.channel.transport.close();
   }

@@ -55,6 +55,9 @@ class StdioTransport extends ServerStream {
     return (this.closing ??= this.stop());
   }
 
+  /** Closing the server's input is the first step of stopping its tree. */
+  protected override endOutput(): void {}
+
   protected override inputEnded(): void {
     if (this.closed) return;
     // After a stall, timers run before pending reads do.
@@ -74,9 +77,8 @@ class StdioTransport extends ServerStream {
 
   private async stop(): Promise<void> {
     clearTimeout(this.ending);
-    // The tree is noted before the input closes, while its root still holds it together.
-    const stopped = this.tree.stop();
-    await Promise.all([super.close(), stopped]);
+    await super.close();
+    await this.tree.stop();
     this.log.end();
     const { exitCode, signalCode } = this.child;
     const description = this.failure ? this.howItEnded() : 'stopped';

@@ -63,8 +63,12 @@ export class StreamTransport implements Transport {
     this.closed = true;
     this.stopReading();
     this.decoder.end();
-    this.stream.output.end();
+    this.endOutput();
     if (!this.early) this.onclose?.();
+  }
+
+  protected endOutput(): void {
+    this.stream.output.end();
   }
 
   protected inputEnded(): void {
