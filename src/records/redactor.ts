@@ -1,6 +1,6 @@
 import { isObject } from '../base/json.ts';
 import { isSecretKey } from '../base/secretShapes.ts';
-import { cueFinder } from './masking/cue.ts';
+import { type Cue, cueFinder, sight } from './masking/cue.ts';
 import { isEscaped, scanJson } from './masking/jsonScan.ts';
 import { KnownValues } from './masking/knownValues.ts';
 import { namedSecret } from './masking/namedValues.ts';
@@ -30,9 +30,11 @@ export function containsMask(json: unknown): boolean {
 export class Redactor {
   private readonly known = new KnownValues();
   private shapes: ShapeScan | undefined;
+  private cues: Cue[] | undefined;
 
   add(value: string): void {
     this.known.add(value);
+    this.cues = undefined;
   }
 
   /** JSON text, whole or a piece of it, stays valid. Every character outside a secret is kept. */
@@ -53,10 +55,6 @@ export class Redactor {
     return kinds[0];
   }
 
-  containsMask(json: unknown): boolean {
-    return containsMask(json);
-  }
-
   /** Keeps the scheme of `Authorization`, which helps in finding a fault and gives nothing away. */
   maskHeaders(headers: Record<string, string>): Record<string, string> {
     return Object.fromEntries(
@@ -70,26 +68,15 @@ export class Redactor {
   private spansIn(text: string, encodings: number): Span[] {
     if (text.length < 6) return [];
     this.shapes ??= new ShapeScan();
-    const nextCue = cueFinder([...this.known.cues, ...this.shapes.cues], text);
-    if (nextCue(0) === Infinity) return [];
+    const sightings = sight((this.cues ??= [...this.known.cues, ...this.shapes.cues]), text);
+    if (!sightings) return [];
+    const known = this.known.scan(text, sightings);
     // A configured secret may itself be JSON, such as a key file in a variable.
     if (encodings < MAX_ENCODINGS && !this.known.has(text)) {
-      const inJson = scanJson(text, nextCue, (decoded) => this.spansIn(decoded, encodings + 1));
-      if (inJson) return joinSpans([...inJson, ...this.knownAtBackslashes(text)]);
+      const inJson = scanJson(text, cueFinder(sightings, text), (decoded) => this.spansIn(decoded, encodings + 1));
+      if (inJson) return joinSpans([...inJson, ...atBackslashes(text, known)]);
     }
-    const spans: Span[] = [];
-    this.known.scan(text, spans);
-    this.shapes.scan(text, spans);
-    return joinSpans(spans);
-  }
-
-  /** Text such as `DOMAIN\name` passes for a piece of JSON, and decoding it would hide a value that starts there. */
-  private knownAtBackslashes(text: string): Span[] {
-    const spans: Span[] = [];
-    this.known.scan(text, spans);
-    return spans
-      .map((span) => (isEscaped(text, span.start) ? { ...span, start: span.start - 1 } : span))
-      .filter(({ start, end }) => text.slice(start, end).includes('\\') && !isEscaped(text, end));
+    return joinSpans([...known, ...this.shapes.scan(text, sightings)]);
   }
 
   private walk(value: unknown, name: string, depth: number, kinds: string[]): unknown {
@@ -119,4 +106,11 @@ export class Redactor {
     kinds.push(kind);
     return named ? MASK : maskSpans(text, spans);
   }
+}
+
+/** Text such as `DOMAIN\name` passes for a piece of JSON, and decoding it would hide a value that starts there. */
+function atBackslashes(text: string, spans: Span[]): Span[] {
+  return spans
+    .map((span) => (isEscaped(text, span.start) ? { ...span, start: span.start - 1 } : span))
+    .filter(({ start, end }) => text.slice(start, end).includes('\\') && !isEscaped(text, end));
 }

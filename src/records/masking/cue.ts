@@ -29,15 +29,27 @@ export class Cue {
   }
 }
 
+/** Where each cue first shows in one text. A cue that never shows has no entry, and is not looked for again. */
+export type Sightings = Map<Cue, number>;
+
+/** Nothing for a text without any cue, as most are. */
+export function sight(cues: Cue[], text: string): Sightings | undefined {
+  let sightings: Sightings | undefined;
+  for (const cue of cues) {
+    const found = cue.next(text, 0);
+    if (found) (sightings ??= new Map()).set(cue, found.index);
+  }
+  return sightings;
+}
+
 /** Gives the place of the next cue at or after each of some rising places, reading the text only once for each cue. */
-export function cueFinder(cues: Cue[], text: string): (from: number) => number {
-  const places = cues.map(() => -1);
+export function cueFinder(sightings: Sightings, text: string): (from: number) => number {
+  const cursors = [...sightings].map(([cue, place]) => ({ cue, place }));
   return (from) => {
     let nearest = Infinity;
-    for (let index = 0; index < cues.length; index++) {
-      let place = places[index] ?? -1;
-      if (place < from) place = places[index] = cues[index]?.next(text, from)?.index ?? Infinity;
-      nearest = Math.min(nearest, place);
+    for (const cursor of cursors) {
+      if (cursor.place < from) cursor.place = cursor.cue.next(text, from)?.index ?? Infinity;
+      nearest = Math.min(nearest, cursor.place);
     }
     return nearest;
   };

@@ -1,4 +1,4 @@
-import { Cue } from './cue.ts';
+import { Cue, type Sightings } from './cue.ts';
 import { type Span, startsWord } from './span.ts';
 
 /** Anything shorter would blank out ordinary words and numbers. */
@@ -37,8 +37,9 @@ export class KnownValues {
     return (this.anchors ??= this.spellings.size === 0 ? [] : [new Cue([...this.spellings.keys()].join('|'), '')]);
   }
 
-  scan(text: string, spans: Span[]): void {
-    if (!this.cues[0]?.next(text, 0)) return;
+  scan(text: string, sightings: Sightings): Span[] {
+    const spans: Span[] = [];
+    if (!this.cues.some((cue) => sightings.has(cue))) return spans;
     for (const [anchor, spellings] of this.spellings) {
       if (!text.includes(anchor)) continue;
       for (const spelling of spellings) {
@@ -53,5 +54,6 @@ export class KnownValues {
         }
       }
     }
+    return spans;
   }
 }

@@ -1,5 +1,5 @@
 import { KEY_ENDINGS, TOKEN_SHAPES } from '../../base/secretShapes.ts';
-import { Cue } from './cue.ts';
+import { Cue, type Sightings } from './cue.ts';
 import { assignedSecret, isStandIn } from './namedValues.ts';
 import { matchAt, type Span, startsWord } from './span.ts';
 
@@ -34,10 +34,21 @@ export class ShapeScan {
     return [this.marked, this.unmarked, this.named];
   }
 
-  scan(text: string, spans: Span[]): void {
-    eachCue(this.marked, text, spans, (cue) => this.formAt(text, cue.index + 1 - (cue[1]?.length ?? 1)));
-    eachCue(this.unmarked, text, spans, (cue) => this.formAt(text, cue.index));
-    eachCue(this.named, text, spans, (cue) => assignedSecret(text, cue.index + cue[0].length));
+  scan(text: string, sightings: Sightings): Span[] {
+    const spans: Span[] = [];
+    const each = (cue: Cue, examine: (found: RegExpExecArray) => Span | undefined): void => {
+      const first = sightings.get(cue);
+      let found = first === undefined ? null : cue.next(text, first);
+      while (found) {
+        const span = examine(found);
+        if (span) spans.push(span);
+        found = cue.next(text, Math.max(found.index + found[0].length, span?.end ?? 0));
+      }
+    };
+    each(this.marked, (found) => this.formAt(text, found.index + 1 - (found[1]?.length ?? 1)));
+    each(this.unmarked, (found) => this.formAt(text, found.index));
+    each(this.named, (found) => assignedSecret(text, found.index + found[0].length));
+    return spans;
   }
 
   private formAt(text: string, index: number): Span | undefined {
@@ -52,14 +63,6 @@ export class ShapeScan {
       if (token) return { start: index, end: index + token.length, kind };
     }
     return undefined;
-  }
-}
-
-function eachCue(cue: Cue, text: string, spans: Span[], examine: (cue: RegExpExecArray) => Span | undefined): void {
-  for (let found = cue.next(text, 0); found;) {
-    const span = examine(found);
-    if (span) spans.push(span);
-    found = cue.next(text, Math.max(found.index + found[0].length, span?.end ?? 0));
   }
 }
 
