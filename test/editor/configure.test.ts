@@ -52,7 +52,7 @@ test('configuring servers in the editor', async (t) => {
   });
 
   await t.test('an input can be changed, and is asked for again once forgotten', async () => {
-    // An agent's result has secrets masked, so the server is given a second, plain input to report.
+    // Secrets are masked in results, so a plain input shows what the server got.
     box.write('.vscode/mcp.json', {
       servers: { region: { ...everything(), env: { API_KEY: 'in ${input:region}' } } },
       inputs: [{ id: 'region', type: 'pickString', description: 'Region', options: ['eu', 'us'] }],
@@ -111,7 +111,7 @@ test('configuring servers in the editor', async (t) => {
     await waitForText(problems, 'Postern 3 bad: "command" holds a whole command line');
     await waitForText(problems, /4 Value is not accepted/);
     await editor.command('workbench.actions.view.problems');
-    await editor.screenshot('configure-problems');
+    await editor.screenshots('configure-problems');
     box.servers({});
     await eventually(async () => (await problems()) === '');
     await editor.command('workbench.action.closePanel');
@@ -132,7 +132,8 @@ test('configuring servers in the editor', async (t) => {
   });
 
   await t.test('the walkthrough shows its five steps', async () => {
-    await editor.command('postern.getStarted');
+    await editor.command('welcome.showAllWalkthroughs');
+    await editor.pick('Get Started with Postern');
     const steps = editor.page.locator('.getting-started-step .step-title');
     await steps.first().waitFor();
     const titles = ['See your servers', 'Run a tool', 'Approve a call', 'Connect an agent', 'Watch the wire'];

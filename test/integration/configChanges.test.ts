@@ -162,7 +162,7 @@ test('postern add takes a snippet, and refuses a taken name or a broken file', a
     time: { command: 'uvx', args: ['mcp-server-time'] },
     web: { url },
   });
-  assert.match((await add('web', url, '--workspace')).json.error.message, /already a server named "web"/);
+  assert.match((await add(url, '--name', 'web', '--workspace')).json.error.message, /already a server named "web"/);
   box.write('.postern/mcp.json', '{ "mcpServers": ');
   const refused = await add('new', url, '--workspace');
   assert.deepEqual(

@@ -18,6 +18,7 @@ import type { Command, CommandContext } from '../command.ts';
 
 export const command: Command = {
   options: {
+    name: { type: 'string' },
     workspace: { type: 'boolean' },
     env: { type: 'string', multiple: true },
     header: { type: 'string', multiple: true },
@@ -34,7 +35,7 @@ export const command: Command = {
       .map((draft) => (values['keep-secrets'] ? draft : withSecretsAsInputs(draft)));
     const { servers } = loadConfig(options);
     const fault = drafts.map(({ name }) => newNameFault(name, servers)).find(Boolean);
-    if (fault) throw new PosternError('usage', fault, 'Name it yourself: postern add NAME SNIPPET');
+    if (fault) throw new PosternError('usage', fault, 'Give it another with --name NAME.');
 
     await addServers(target, drafts, fileSecretStore(home));
     const loaded = loadConfig(options).servers;
@@ -75,8 +76,9 @@ function targetOf({ values, home }: CommandContext): Target {
 async function draftsOf({ positionals, values }: CommandContext): Promise<Draft[]> {
   const [first = ''] = positionals;
   const afterDashes = process.argv.includes('--') ? process.argv.length - process.argv.indexOf('--') - 1 : 0;
-  const named = positionals.length > Math.max(1, afterDashes) && !isRunner(first);
-  const words = positionals.slice(Number(named));
+  const nameFirst = values.name === undefined && positionals.length > Math.max(1, afterDashes) && !isRunner(first);
+  const wanted = nameFirst ? first : values.name;
+  const words = positionals.slice(Number(nameFirst));
   const pairs = (option: string, separator: '=' | ':'): JsonObject | undefined =>
     values[option]
       ? Object.assign({}, ...[values[option]].flat().map((pair) => pairOf(String(pair), separator)))
@@ -84,9 +86,9 @@ async function draftsOf({ positionals, values }: CommandContext): Promise<Draft[
   const [env, headers] = [pairs('env', '='), pairs('header', ':')];
   const snippet = words.length === 1 && afterDashes === 0 ? await textOf(words[0] ?? '') : words;
   const drafts = parseSnippet(snippet, { ...(env && { env }), ...(headers && { headers }) });
-  if (!named) return drafts;
-  const chosen = drafts.length === 1 ? drafts : drafts.filter(({ name }) => name === first);
-  if (chosen.length === 1) return chosen.map((draft) => ({ ...draft, name: first }));
+  if (typeof wanted !== 'string') return drafts;
+  const chosen = drafts.length === 1 ? drafts : drafts.filter(({ name }) => name === wanted);
+  if (chosen.length === 1) return chosen.map((draft) => ({ ...draft, name: wanted }));
   throw new PosternError('usage', `The snippet has ${drafts.length} servers.`, 'Name one of them, or none to add all.');
 }
 

@@ -21,6 +21,10 @@ export function registerDiagnostics({ context, host }: Editor): void {
     collection,
     { dispose: () => clearTimeout(first) },
     host.servers.onDidChange((server) => server === undefined && update()),
+    // An open file that changed on disk may be read again after our update, which would shift the marks.
+    vscode.workspace.onDidChangeTextDocument(
+      ({ document }) => !document.isDirty && collection.has(document.uri) && update(),
+    ),
   );
 }
 

@@ -21,9 +21,6 @@ export function registerConfigure(editor: Editor): void {
   registerCommand(editor, 'postern.addServer', async () => (await import('./addServer.ts')).addServer(host));
   registerCommand(editor, 'postern.openConfig', async () => (await import('./files.ts')).openConfig(host));
   registerCommand(editor, 'postern.chooseSources', async () => (await import('./files.ts')).chooseSources(host));
-  registerCommand(editor, 'postern.getStarted', () =>
-    vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#welcome`),
-  );
 
   const onServer = (
     id: string,
