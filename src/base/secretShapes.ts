@@ -16,7 +16,7 @@ export const TOKEN_SHAPES: readonly TokenShape[] = [
   {
     kind: 'an API key',
     start: 'sk-',
-    rest: '(?:(?:proj|svcacct|admin|or-v1|live)-[\\w-]{20,300}|[A-Za-z0-9]{20,300})',
+    rest: '(?:(?:proj|svcacct|admin|or-v1|live|test)-[\\w-]{20,300}|[A-Za-z0-9]{20,300})',
   },
   { kind: 'a Stripe key', start: '[sr]k_(?:live|test)_', rest: '[A-Za-z0-9]{16,255}' },
   { kind: 'a webhook secret', start: 'whsec_', rest: '[A-Za-z0-9+/=]{24,255}' },
@@ -46,11 +46,14 @@ export const TOKEN_SHAPES: readonly TokenShape[] = [
  */
 export type KeyStrength = 'password' | 'credential' | 'vague';
 
+const SUFFIX = '_base|_value|_\\d\\d?|(?<=secret)string';
+
 /** The last word of every secret name, for scans to look for. */
-export const KEY_ENDINGS = 'pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth(?:orization)?|cookie|_pat';
+export const KEY_ENDINGS = `(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth(?:orization)?|cookie|_pat)(?:${SUFFIX})?`;
 
 const ENDING = new RegExp(`(?:${KEY_ENDINGS})$`, 'i');
-const NOT_A_VALUE = /^(?:is|has|use|show|hide|require[sd]?|needs?|enable|allow|no)_/;
+const SUFFIXED = new RegExp(`(?:${SUFFIX})$`, 'i');
+const NOT_A_VALUE = /^(?:is|has|use|show|hide|require[sd]?|needs?|enable|allow|no|access_control)_/;
 const PASSWORD = /(?:password|passwd|passphrase)$|_pwd$|(?:^|_)(?:db|smtp|mail|user|admin|root|redis|mysql|pg)_pass$/;
 const POSITION_TOKEN =
   /(?:page|paging|pagination|next|prev|previous|progress|continuation|continue|cursor|sync|delta|resume|resumption|cancel|cancellation|idempotency|change|start|end|stop|result|done|bos|eos|pad|unk|sep|cls|mask|max|per|design)_?token$/;
@@ -59,8 +62,9 @@ const CREDENTIAL =
 const LOOKUP_KEY =
   /(?:public|publishable|primary|foreign|sort|partition|cache|storage|idempotency|project|object)_key$/;
 
-export function keyStrength(name: string): KeyStrength | undefined {
-  if (name.length > 100 || !ENDING.test(name)) return undefined;
+export function keyStrength(given: string): KeyStrength | undefined {
+  if (given.length > 100 || !ENDING.test(given)) return undefined;
+  const name = given.replace(SUFFIXED, '');
   const words = name
     .replace(/([a-z\d])([A-Z])/g, '$1_$2')
     .replace(/[-. ]/g, '_')

@@ -91,10 +91,14 @@ export class Redactor {
       const items = (value as unknown[]).map((item) => this.walk(item, '', depth + 1, kinds));
       return kinds.length === found ? value : items;
     }
-    const entries = Object.keys(value).map((key) => [
-      this.walkText(key, '', kinds),
-      this.walk(value[key], key, depth + 1, kinds),
-    ]);
+    let previous: unknown;
+    const entries = Object.entries(value).map(([key, item]) => {
+      // In `{ name: 'API_KEY', value: '…' }` the field before it names the value.
+      const itsName =
+        typeof previous === 'string' && key.length === 5 && key.toLowerCase() === 'value' ? previous : key;
+      previous = item;
+      return [this.walkText(key, '', kinds), this.walk(item, itsName, depth + 1, kinds)];
+    });
     return kinds.length === found ? value : Object.fromEntries(entries);
   }
 

@@ -63,6 +63,9 @@ test('values under secret names are masked, and nothing around them', () => {
   for (const marked of [
     'PORT=80\nDB_PASSWORD=«hunter»\nAPI_KEY=«abcdefghijk» # live\r\nexport STRIPE_KEY="«abc123def456»"\n',
     `API_KEY=«${noise(200)}»\nDB_PASSWORD=«mypassword»\napi_key: «${noise(200)}»\n`,
+    'SECRET=«abc»\nTOKEN=«supersecret»\nAPI_SECRET=«a.b.c»\nSECRET_KEY_BASE=«abcdef123456»\nAPI_KEY_2=«1.2.3abc»',
+    'DB_PASSWORD = «swordfish»\nhost=db password=«swordfish» user=ann',
+    '[{"name":"API_KEY","value":"«abcdef123456»"},{"name":"PORT","value":"abcdef123456"}]',
     'DB_PASSWORD=«two words»\nNEXT=1',
     'DB_PASSWORD=«p@ss(w)0rd!»',
     "DB_PASSWORD='«a b#c»'",
@@ -107,6 +110,7 @@ test('cursors, schemas, labels and source code come through', () => {
     'https://example.com:8080/a@b git@example.com:a/b.git ssh://git@example.com postgres://user:${PASS}@db',
     'const ACCESS_TOKEN = "access_token", BAD_TOKEN = "invalid_token", HEX_PAT = "[0-9A-Fa-f]{1,4}";',
     'a();i.token=function(e){};t.lastToken=n1,x=2;f({password:O,zip64:A})',
+    `PRIVATE_KEY=/etc/ssl/site.pem\nSORT_KEY=name\n{"token":"0x${'a1'.repeat(20)}"}`,
     'task-abcdefghijklmnopqrstuvwxyz risk-assessment-for-the-whole-quarter sk-learn',
     'const PEM = "-----BEGIN PRIVATE KEY-----\\n" + body + "\\n-----END PRIVATE KEY-----";',
   ]) {
@@ -147,6 +151,7 @@ test('maskValue copies only what holds a secret, and find names it', () => {
   const value = { clean: { a: [1, null] }, list: [{ password: 'hunter2' }], [GITHUB]: true };
   const masked = redactor.maskValue(value);
   assert.deepEqual(masked, { clean: value.clean, list: [{ password: MASK }], [MASK]: true });
+  assert.equal(redactor.maskValue({ Name: 'DB_PASSWORD', Value: 'hunter2' }).Value, MASK);
   assert.equal(masked.clean, value.clean);
   assert.equal(value.list[0].password, 'hunter2');
   assert.equal(redactor.find({ text: `see ${GITHUB}` }), 'a GitHub token');
@@ -180,6 +185,7 @@ test('headers', () => {
     'key',
     'bypass',
     'USE_AUTH',
+    'Access-Control-Allow-Credentials',
   ]) {
     assert.ok(!isSecretKey(name), name);
   }

@@ -1,7 +1,10 @@
+import { isSecretKey } from '../../base/secretShapes.ts';
 import { namedSecret } from './namedValues.ts';
 import { matchAt, type Span } from './span.ts';
 
 const COLON = /\s*:\s*"/y;
+/** The rest of a pair such as `{ "name": "API_KEY", "value": "…" }`. */
+const THEN_VALUE = /,\s*"value"\s*:\s*"/iy;
 // What may stand between strings. One class, since a repeated group would run out of stack on a long list of numbers.
 const BETWEEN = /[\s,:[\]{}\d.+Eaeflnrstu-]*/y;
 const AFTER_STRING = /\s*(?:[,:\]}]|$)/y;
@@ -45,6 +48,10 @@ export function scanJson(
       }
     }
     name = matchAt(COLON, json, end + 1) ? text : undefined;
+    if (name === undefined && matchAt(THEN_VALUE, json, end + 1) && isSecretKey(text)) {
+      name = text;
+      index += 2;
+    }
   }
   return spans;
 }

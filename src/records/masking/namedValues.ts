@@ -4,7 +4,7 @@ import { MASK, matchAt, type Span } from './span.ts';
 const STAND_IN =
   /^(?:\$[{(]|\$[A-Za-z_]+$|\$\d$|\{.*\}$|<.*>$|%[\w()]+%?$|#\{|[*x•.:#_-]+$|your[-_ ]|\[?redacted\]?$|(?:true|false|null|nil|none|undefined|string|str|text|number|boolean|required|optional|password|secret|token)$)/i;
 const VERSION_OR_PATH =
-  /^(?:[\^~<>=]*\d+\.[\dx]+\.[\dx]|[\^~]\d+(?:\.\d+)?$|(?:workspace|npm|file):|(?:\.{1,2}|~)\/|(?:\/[a-z.][a-z\d_.-]*)+$)/;
+  /^(?:[\^~<>=]*\d+\.[\dx]+\.[\dx]+(?![A-Za-z\d])|[\^~]\d+(?:\.\d+)?$|(?:workspace|npm|file):|(?:\.{1,2}|~)\/|(?:\/[a-z.][a-z\d_.-]*)+$)/;
 const DOTTED_WORDS = /^[A-Za-z_$]+(?:[?!]?(?:\.|::|->)[A-Za-z_$]+\d{0,2})+$/;
 const VARIABLE_NAME = /^[A-Z]+(?:_[A-Z]+)+$/;
 const MENTIONS_SECRET = /pass(?:word|phrase|wd)|secret|token|key/i;
@@ -35,7 +35,17 @@ function isSecretValue(name: string, strength: KeyStrength, whole: string): bool
   }
   if (prose || DOTTED_WORDS.test(value) || /^https?:\/\//.test(value)) return false;
   if (strength === 'credential') return value.length >= 8 || (value.length >= 6 && /\d/.test(value));
+  if (/^0x[\da-f]{40}$/i.test(value)) return false; // A blockchain token's address.
   return looksGenerated(value) || (name.toLowerCase() === 'token' && value.length >= 16);
+}
+
+/** `NAME=value` in capitals is a setting and hardly ever code, so nearly any value counts. */
+function isSecretSetting(name: string, strength: KeyStrength, value: string): boolean {
+  if (isStandIn(value) || value.includes('${') || lettersOf(value) === lettersOf(name)) return false;
+  if (strength === 'password') return true;
+  return (
+    (strength === 'credential' || name === 'TOKEN') && value.length >= 3 && !/^(?:[~.]*\/[a-z.]|https?:)/.test(value)
+  );
 }
 
 /** The kind of secret that a field holds, judged by its name and value together. */
@@ -78,7 +88,10 @@ export function assignedSecret(text: string, nameEnd: number): Span | undefined 
   // The two arms of `shown ? 'password' : 'text'`.
   if (sign.includes(':') && /\? ["']?$/.test(before)) return undefined;
   const value = quote ? quoted(text, start, quote) : nameQuote ? undefined : bare(text, start, name, sign, before);
-  if (!value || !isSecretValue(name, strength, value)) return undefined;
+  const inEnvFile = sign === '=' && !nameQuote && /^[A-Z][A-Z\d_]*$/.test(name);
+  if (!value || !((inEnvFile && isSecretSetting(name, strength, value)) || isSecretValue(name, strength, value))) {
+    return undefined;
+  }
   // A constant that spells out a name, as in `BAD_TOKEN = 'invalid_token'`.
   const inCode = !nameQuote && sign !== '=';
   if (inCode && /^_?[A-Za-z]*(?:[a-z][A-Z]|_)[A-Za-z_]+$/.test(value) && MENTIONS_SECRET.test(value)) return undefined;
@@ -118,8 +131,9 @@ function bare(text: string, start: number, name: string, sign: string, before: s
     return /^[\w ]+$/.test(line) && /PASS/.test(name) ? line : word;
   }
   if (CODE.test(word) || DOTTED_WORDS.test(word) || SIZED_NAME.test(word) || /[()[\]{},]/.test(word)) return undefined;
+  // One of several pairs on a line, as in `host=db password=swordfish`.
+  if (sign === '=' && /[\w:] $/.test(before) && /^password$/i.test(name) && !MENTIONS_SECRET.test(word)) return word;
   if (sign !== '=' && word.length < JUDGED && !matchAt(LINE_ENDS, text, start + word.length)) return undefined;
   if (/^[A-Za-z_$.]+\d?$/.test(word) && MENTIONS_SECRET.test(word)) return undefined;
-  const composeVariable = variable && sign === ': ' && name.includes('PASS');
-  return /\d/.test(word) || composeVariable ? word : undefined;
+  return /\d/.test(word) || (variable && name.includes('PASS')) ? word : undefined;
 }

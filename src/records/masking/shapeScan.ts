@@ -18,7 +18,11 @@ export class ShapeScan {
   // A cue must still show when the text is JSON-escaped, since a string without one is never decoded.
   private readonly marked: Cue;
   private readonly unmarked: Cue;
-  private readonly named = new Cue(`(?:${KEY_ENDINGS})(?<![^\\w-]key)(?=["']?\\]?\\s{0,32}[:=]|\\\\)`, 'i', ':=\\');
+  private readonly named = new Cue(
+    `(?:${KEY_ENDINGS})(?<![^\\w-]key)(?=["']?\\]?\\s{0,32}[:=]|\\\\|",\\s{0,32}"value")`,
+    'i',
+    ':=\\',
+  );
 
   constructor() {
     const starts = [...new Set(TOKEN_SHAPES.map(({ start }) => start))];
