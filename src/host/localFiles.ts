@@ -21,7 +21,7 @@ export async function previewOf(judgement: Judgement): Promise<Preview> {
   if (view.risk === 'read' || facts.paths.length === 0 || !runsLocally(judgement)) return NOTHING;
   const { predictChanges } = await import('../records/undo/predict.ts');
   return {
-    paths: [...new Set(facts.paths.flatMap(({ real }) => real))],
+    paths: [...new Set(facts.paths.flatMap(({ real, written }) => [...real, ...written]))],
     changes: await predictChanges(view.tool.name, facts.args, (path) => facts.locate(path).real[0]!),
   };
 }

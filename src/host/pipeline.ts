@@ -153,6 +153,9 @@ export class Pipeline {
         const result = await this.send(call, judgement);
         succeeded = !result.isError;
         return result;
+      } catch (error) {
+        if (!isUnanswered(call, PosternError.from(error).code)) succeeded = false;
+        throw error;
       } finally {
         call.effect = await checkpoint.settle(succeeded);
       }
@@ -207,10 +210,16 @@ function outcomeOf(
   };
 }
 
-function failedAs({ sent, verdict }: Call, code: ErrorCode): CallOutcome['outcome'] {
+/** Whether the server may have run the call, or may yet. */
+function isUnanswered({ sent }: Call, code: ErrorCode): boolean {
+  return sent === true && !NEVER_RAN_OR_ANSWERED.has(code);
+}
+
+function failedAs(call: Call, code: ErrorCode): CallOutcome['outcome'] {
   if (code === 'cancelled') return 'cancelled';
-  if (sent) return NEVER_RAN_OR_ANSWERED.has(code) ? 'failed' : 'unknown';
-  return ERROR_CODES[code] === 4 || (verdict && !verdict.refusal && code !== 'audit_failed') ? 'failed' : 'refused';
+  if (isUnanswered(call, code)) return 'unknown';
+  const allowed = call.verdict && !call.verdict.refusal && code !== 'audit_failed';
+  return allowed || ERROR_CODES[code] === 4 ? 'failed' : 'refused';
 }
 
 function checkResult(tool: string, result: CallToolResult, validate: Validator): void {
