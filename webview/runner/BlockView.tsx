@@ -30,11 +30,14 @@ export function BlockView({ block, index }: { block: Block; index: number }): VN
   }
   const fail = (): void => setBroken(true);
   return (
-    <Frame block={block} actions={<IconButton icon="save" label="Save as…" onClick={open} />}>
+    <Frame
+      block={block}
+      actions={block.kind !== 'binary' && <IconButton icon="save" label="Save as…" onClick={open} />}
+    >
       {block.kind === 'binary' ? (
-        <p>
-          {formatBytes(block.bytes)} of {oneLine(block.mimeType)}
-        </p>
+        <LinkButton icon="save" onClick={open}>
+          Save {formatBytes(block.bytes)} of {oneLine(block.mimeType)}…
+        </LinkButton>
       ) : broken ? (
         <p>This {block.kind} can't be decoded here. You can still save it.</p>
       ) : block.kind === 'image' ? (

@@ -18,7 +18,7 @@ export function QuestionPage({ question, errors }: { question: Question; errors:
     <main class="sheet">
       <header>
         <h1>
-          {server} {'url' in question ? 'asks you to open a page' : 'asks for information'}
+          The server “{server}” {'url' in question ? 'asks you to open a page' : 'asks for information'}
         </h1>
         <p class="muted">
           {'url' in question

@@ -151,7 +151,7 @@ function EffectView({ effect, undone, failed }: { effect: Effect; undone?: boole
           {changed.length > MAX_FILES && <p>and {count(changed.length - MAX_FILES, 'more file')}</p>}
         </div>
         {undoable && changed.length > 0 && (
-          <Button secondary icon="discard" onClick={() => send({ type: 'undo' })}>
+          <Button secondary icon="discard" onClick={({ detail: clicks }) => clicks < 2 && send({ type: 'undo' })}>
             Undo
           </Button>
         )}

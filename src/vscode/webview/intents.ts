@@ -10,9 +10,7 @@ export type IntentShapes<Intent extends { type: string }> = {
 export const is = {
   string: (value: unknown): value is string => typeof value === 'string',
   boolean: (value: unknown): value is boolean => typeof value === 'boolean',
-  number: (value: unknown): value is number => Number.isFinite(value),
   index: (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 0,
-  object: isObject,
   anything: (_value: unknown): _value is unknown => true,
   oneOf:
     <const T>(...allowed: T[]): Guard<T> =>
@@ -22,10 +20,6 @@ export const is = {
     <T>(guard: Guard<T>): Guard<T | undefined> =>
     (value): value is T | undefined =>
       value === undefined || guard(value),
-  list:
-    <T>(guard: Guard<T>): Guard<T[]> =>
-    (value): value is T[] =>
-      Array.isArray(value) && value.every(guard),
   record:
     <T>(guard: Guard<T>): Guard<Record<string, T>> =>
     (value): value is Record<string, T> =>
