@@ -151,7 +151,7 @@ test('repeats fold, unfold and grow, and rows sort', async (t) => {
   const listing = new Listing(timeline, { filter: '', fold: true });
   const rows = async () => (await frames(), await listing.update(timeline.table.end, 0), rowsOf(listing));
   for (const method of ['a', 'long', 'long', 'long']) send('in', { method });
-  assert.deepEqual(await rows(), [{ frame: 0 }, { frame: 1, repeats: 3 }]);
+  assert.deepEqual(await rows(), [{ frame: 0 }, { frame: 1, repeats: 3, latest: 3 }]);
   assert.equal(listing.rowOf(3), 1);
   listing.toggle(1);
   await rows();
@@ -159,7 +159,7 @@ test('repeats fold, unfold and grow, and rows sort', async (t) => {
   assert.deepEqual((await rows()).slice(1, 3), [{ frame: 1, repeats: 4, expanded: true }, { frame: 2 }]);
   assert.equal(listing.rowCount, 6);
   listing.toggle(1);
-  assert.deepEqual(await rows(), [{ frame: 0 }, { frame: 1, repeats: 4 }, { frame: 5 }]);
+  assert.deepEqual(await rows(), [{ frame: 0 }, { frame: 1, repeats: 4, latest: 4 }, { frame: 5 }]);
 
   for (const [key, descending, wanted] of [
     ['size', true, '123450'],

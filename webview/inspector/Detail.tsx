@@ -94,7 +94,6 @@ function Facts({ detail: { summary, masked }, onShow, onFilter }: DetailProps): 
   return (
     <div class="facts">
       <h2>{oneLine(nameOf(summary))}</h2>
-      <span class="muted">{oneLine(facts.filter(Boolean).join(' · '), 300)}</span>
       {partner !== undefined && (
         <LinkButton onClick={() => onShow(partner)}>{kind === 'request' ? 'Response' : 'Request'}</LinkButton>
       )}
@@ -108,6 +107,7 @@ function Facts({ detail: { summary, masked }, onShow, onFilter }: DetailProps): 
           Trace
         </LinkButton>
       )}
+      <p class="muted">{facts.map((fact) => fact && <span>{oneLine(fact)}</span>)}</p>
     </div>
   );
 }

@@ -46,11 +46,11 @@ export function Figures({ figures, onPick }: { figures: ToolFigures[]; onPick: (
               </td>
               <td class="text">{oneLine(server, 40)}</td>
               <td>{number(calls)}</td>
-              <td class={errors > 0 ? 'tone-error' : ''}>{number(errors)}</td>
+              <td class={errors > 0 ? 'failed' : ''}>{number(errors)}</td>
               <td>{p50 !== undefined && formatDuration(p50)}</td>
               <td>{p99 !== undefined && formatDuration(p99)}</td>
               <td>{formatBytes(bytes)}</td>
-              <td>~{number(tokens)}</td>
+              <td>{tokens > 0 ? `~${number(tokens)}` : 0}</td>
               <td>
                 <LatencyChart latencies={latencies} />
               </td>

@@ -42,10 +42,12 @@ export function FrameGrid(props: FrameGridProps): VNode {
   const count = inSight + MARGIN * (follow ? 1 : 3);
   useLayoutEffect(() => send({ type: 'viewport', start, count, follow }), [start, count, follow]);
 
-  const revealed = useRef(props.turn);
+  // The selection is brought into sight when it is made, and when another filter moves it.
+  const occasion = `${props.turn} ${snapshot.filter}`;
+  const revealed = useRef('');
   useLayoutEffect(() => {
-    if (selectedRow === undefined || revealed.current === props.turn) return;
-    revealed.current = props.turn;
+    if (selectedRow === undefined || revealed.current === occasion) return;
+    revealed.current = occasion;
     scroller.reveal(selectedRow);
   });
 

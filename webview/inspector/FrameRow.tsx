@@ -34,7 +34,9 @@ const EVENT_ICONS: Partial<Record<Row['kind'], string>> = {
 export function FrameRow(props: FrameRowProps): VNode {
   const { row, index } = props;
   const isMessage = row.kind === 'request' || row.kind === 'response' || row.kind === 'notification';
-  const classes = [row.status, !isMessage && 'event', props.isRelated && 'related', props.isMarked && 'marked'];
+  // A server of an earlier era is expected to refuse the probe.
+  const tone = row.method === 'server/discover' && row.status === 'error' ? undefined : row.status;
+  const classes = [tone, !isMessage && 'event', props.isRelated && 'related', props.isMarked && 'marked'];
   return (
     <div
       id={`row-${index}`}

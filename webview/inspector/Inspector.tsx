@@ -80,7 +80,7 @@ export function Inspector(): VNode {
   const inOrder = view.sortKey === 'time' && !view.descending;
 
   return (
-    <main class="inspector" onKeyDown={onKeyDown}>
+    <main class={saved ? 'inspector saved' : 'inspector'} onKeyDown={onKeyDown}>
       <h1 class="screen-reader-only">MCP Inspector</h1>
       <div class="toolbar">
         <FilterBox

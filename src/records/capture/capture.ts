@@ -147,14 +147,18 @@ export class Capture {
       this.queue = [];
       let batch = '';
       for (const { time, encoder, event } of queue) {
-        const large = isLarge(event);
-        if (!large) batch += encoder.line(time, event);
-        if (batch && (large || batch.length > BATCH_CHARACTERS)) {
+        if (batch.length > (isLarge(event) ? 0 : BATCH_CHARACTERS)) {
           this.write([Buffer.from(batch)]);
           batch = '';
           yield;
         }
-        if (large) this.write(yield* encoder.largeLine(time, event));
+        try {
+          if (isLarge(event)) this.write(yield* encoder.largeLine(time, event));
+          else batch += encoder.line(time, event);
+        } catch {
+          // A frame that can't be masked must not be kept, and must not end the host.
+          batch += encoder.line(time, { kind: 'dropped', frames: 1 });
+        }
         this.queuedBytes -= sizeOf(event) + FRAME_OVERHEAD_BYTES;
       }
       if (batch) this.write([Buffer.from(batch)]);

@@ -18,6 +18,8 @@ export interface ListedRow {
   /** On the first row of a run of repeats: how many frames the run has. */
   repeats?: number;
   expanded?: boolean;
+  /** The last frame of a folded run. */
+  latest?: number;
 }
 
 const STRIDE = 8192;
@@ -81,7 +83,7 @@ export class Listing {
     const frame = this.matches.get(start);
     if (!this.expanded.has(frame)) {
       const repeats = (index + 1 < this.rowCount ? this.rowStarts.get(index + 1) : this.matched) - start;
-      return repeats > 1 ? { frame, repeats } : { frame };
+      return repeats > 1 ? { frame, repeats, latest: this.matches.get(start + repeats - 1) } : { frame };
     }
     let end = start + 1;
     while (end < this.matched && this.repeats(end)) end++;

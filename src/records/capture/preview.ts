@@ -34,7 +34,7 @@ function previewOf({ head, text, value }: Frame): string {
     case 'abandoned':
       return field('reason');
     case 'dropped':
-      return `${count(Number(value.frames), 'frame')} came faster than they could be written`;
+      return `${count(Number(value.frames), 'frame')} could not be recorded`;
     default:
       // Parsing has rounded such a number, so only the text itself is true.
       return /[:,[]\s*-?\d{16}/.test(text) ? exactPreview(text) : messagePreview(value);

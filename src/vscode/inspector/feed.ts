@@ -70,7 +70,10 @@ export class Feed {
 
   wake(): void {
     this.again = true;
-    this.running ??= this.run().finally(() => (this.running = undefined));
+    this.running ??= this.run().finally(() => {
+      this.running = undefined;
+      if (this.again) this.wake();
+    });
   }
 
   wakeSoon(): void {
@@ -160,7 +163,8 @@ export class Feed {
     const start = Math.max(0, Math.min(follow ? Infinity : this.viewport.start, rowCount - count));
     const rows = Array.from({ length: Math.min(count, rowCount - start) }, (_, index): Row => {
       const listed = listing.row(start + index);
-      return { ...summarize(timeline, listed.frame), ...listed };
+      const row = { ...summarize(timeline, listed.frame), ...listed };
+      return listed.latest === undefined ? row : { ...row, preview: timeline.glance(listed.latest).preview };
     });
     const snapshot: Snapshot = {
       filter: this.view?.filter ?? '',

@@ -9,7 +9,7 @@ import { openPage, type Page } from '../webview/page.ts';
 import { Feed } from './feed.ts';
 import { actOnFrame, compareFrames } from './frameActions.ts';
 
-/** How often the folder is looked at for the frames of other windows and of the CLI. */
+/** How often the disk is looked at for frames that other processes wrote. */
 const POLL_MS = 500;
 
 const INTENTS: IntentShapes<InspectorIntent> = {
@@ -62,7 +62,7 @@ export class InspectorPage {
     });
 
     const wake = (): void => this.feed.wake();
-    const poll = capture && setInterval(wake, POLL_MS);
+    const poll = setInterval(wake, POLL_MS);
     const listeners = [
       'onDidChangeVisibility' in container
         ? container.onDidChangeVisibility(wake)
