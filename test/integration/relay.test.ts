@@ -4,30 +4,9 @@ import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { Gateway } from '../../src/gateway/gateway.ts';
-import { openWindowDoor } from '../../src/gateway/relay/windowDoor.ts';
-import { DEFAULT_LIMITS } from '../../src/gateway/types.ts';
-import { connectAgent, refusalOf } from '../support/agents.ts';
-import { openHost } from '../support/host.ts';
+import { connectAgent, openWindow, refusalOf } from '../support/agents.ts';
 import { reader, recorder, tool } from '../support/recorder.ts';
 import { eventually, scratch } from '../support/scratch.ts';
-
-/** What the extension does in a window, with the test as its user. */
-async function openWindow(box, folders = [box.workspace]) {
-  const questions: any[] = [];
-  const approve = (request, signal) => new Promise((answer) => questions.push({ request, signal, answer }));
-  const host = openHost(box, { approve }, { folders });
-  const gateway = new Gateway(host, () => DEFAULT_LIMITS);
-  const door = await openWindowDoor(box.home, (agent) => gateway.serve(agent));
-  await door.announce(folders);
-  const close = async () => {
-    await door.close();
-    await gateway.close();
-    await host.close();
-  };
-  box.defer(close);
-  return { gateway, close, next: () => eventually(() => questions.shift()) };
-}
 
 async function setUp(t) {
   const box = scratch(t);
@@ -104,6 +83,24 @@ for (const kind of ['1.x', '2.x on 2026-07-28'] as const) {
     await eventually(() => heard.length > 0);
   });
 }
+
+test('an agent that runs elsewhere gets the window last used, and waits for that one through a reload', async (t) => {
+  const { box } = await setUp(t);
+  const other = await openWindow(box, [box.userHome]);
+  const first = await openWindow(box);
+  const { call } = await connectAgent(box, '2.x', ['--any-window'], { cwd: '/' });
+  await call('lab__peek');
+  assert.equal(first.gateway.agents.length, 1);
+
+  const cut = call('lab__poke');
+  await first.next();
+  await first.close();
+  await cut;
+  const second = await openWindow(box);
+  assert.ok(!(await call('lab__peek')).isError);
+  assert.deepEqual([second.gateway.agents.length, other.gateway.agents.length], [1, 0]);
+  assert.equal((await box.cli(['gateway', '--workspace', 'missing'])).status, 2);
+});
 
 test("a window's socket is user-only, and serves nobody who lacks its key", async (t) => {
   const box = scratch(t);

@@ -3,7 +3,11 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { Client as ClientV1 } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport as TransportV1 } from '@modelcontextprotocol/sdk/client/stdio.js';
 import * as typesV1 from '@modelcontextprotocol/sdk/types.js';
-import { CLI } from './scratch.ts';
+import { Gateway } from '../../src/gateway/gateway.ts';
+import { openWindowDoor } from '../../src/gateway/relay/windowDoor.ts';
+import { DEFAULT_LIMITS } from '../../src/gateway/types.ts';
+import { openHost } from './host.ts';
+import { CLI, eventually } from './scratch.ts';
 
 export const CLIENTS = ['1.x', '2.x', '2.x on 2026-07-28'] as const;
 
@@ -48,3 +52,20 @@ export async function connectAgent(box, kind: (typeof CLIENTS)[number], words: s
 
 /** The failure in a refused call's result. */
 export const refusalOf = (result) => result.isError && JSON.parse(result.content[0].text).error;
+
+/** What the extension does in a window, with the test as its user. */
+export async function openWindow(box, folders = [box.workspace]) {
+  const questions: any[] = [];
+  const approve = (request, signal) => new Promise((answer) => questions.push({ request, signal, answer }));
+  const host = openHost(box, { approve }, { folders });
+  const gateway = new Gateway(host, () => DEFAULT_LIMITS);
+  const door = await openWindowDoor(box.home, (agent) => gateway.serve(agent));
+  await door.announce(folders);
+  const close = async () => {
+    await door.close();
+    await gateway.close();
+    await host.close();
+  };
+  box.defer(close);
+  return { gateway, close, next: (timeoutMs?) => eventually(() => questions.shift(), timeoutMs) };
+}
