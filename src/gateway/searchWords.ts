@@ -1,0 +1,59 @@
+import { stemmer } from 'stemmer';
+
+const STOP_WORDS = new Set(
+  `a about all also am an and any are as at be been but by can could did do does each for from had has have how i if
+  in inside into is it its just me more my need of on once one or our own please several should so some someone still
+  than that the their them then there these they this those to up us want was we were what when where which who why
+  will with would you your`.split(/\s+/),
+);
+
+/** Verbs that people and tools use for the same act. Nouns belong to a field, and are left to the descriptions. */
+const VERBS = [
+  'create add make new insert post open',
+  'get read show view see display retrieve fetch load list describe',
+  'search find look lookup locate query',
+  'update edit change modify patch replace set',
+  'delete remove erase drop clear destroy discard',
+  'write save store',
+  'send post tell notify',
+  'reply answer respond comment',
+  'run execute exec evaluate invoke',
+  'start begin launch',
+  'stop end close quit cancel',
+  'move rename',
+  'copy duplicate clone fork',
+  'navigate go visit open',
+  'select choose pick switch',
+  'click press tap',
+  'type enter fill',
+  'wait pause',
+  'check verify audit validate inspect',
+  'upload attach',
+];
+
+let synonyms: Map<string, string[]> | undefined;
+
+/** The stems of the words that carry meaning. */
+export function stemsOf(text: string): string[] {
+  const words = text.toLowerCase().split(/[^\p{L}\d]+/u);
+  return words.filter((word) => word && !STOP_WORDS.has(word)).map((word) => stemmer(word));
+}
+
+/** Adds the parts of each name such as `getPullRequest`. The whole stays, since `GitHub` is one word. */
+export function withNamesApart(text: string): string {
+  return text.replace(/[A-Za-z\d]+/g, (word) => {
+    const parts = word.split(/(?<=[a-z\d])(?=[A-Z])/);
+    return parts.length > 1 ? [word, ...parts].join(' ') : word;
+  });
+}
+
+export function synonymsOf(stem: string): string[] {
+  if (!synonyms) {
+    synonyms = new Map();
+    for (const group of VERBS.map(stemsOf)) {
+      for (const verb of group)
+        synonyms.set(verb, [...(synonyms.get(verb) ?? []), ...group.filter((other) => other !== verb)]);
+    }
+  }
+  return synonyms.get(stem) ?? [];
+}
