@@ -8,7 +8,8 @@ test('a page runs one script by a fresh nonce, and may load nothing else', () =>
   const page = () => pageHtml({ title: '</title><script>', script: 'a.js', style: 'a.css', source: 'own:' });
   const html = page();
   const nonce = /<script nonce="(.+?)"/.exec(html)![1]!;
-  assert.ok(html.includes(`default-src 'none'; script-src 'nonce-${nonce}'; style-src own:;`));
+  assert.ok(html.includes(`default-src 'none'; script-src 'nonce-${nonce}'; style-src own: 'nonce-`));
+  assert.equal(html.split(nonce).length, 3, 'styles have a nonce of their own');
   assert.doesNotMatch(html, /unsafe|https?:|\*/);
   assert.equal(html.split('<script').length, 2);
   assert.ok(!page().includes(nonce));

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { useCallback, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useCallback, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { FieldError } from '../../src/base/errors.ts';
 import { isObject } from '../../src/base/json.ts';
 import { count } from '../../src/base/text.ts';
@@ -31,7 +31,8 @@ interface Props {
 
 export function RunnerPage({ subject, args, errors, state }: Props): VNode {
   const { icon, noun, action } = KINDS[subject.kind];
-  const draft = useDraft(() => args ?? startingValue(subject.schema));
+  const fresh = useMemo(() => startingValue(subject.schema), [subject.schema]);
+  const draft = useDraft(() => args ?? fresh);
   const [cleared, setCleared] = useState(0);
   const busy = state.stage === 'starting' || state.stage === 'approval' || state.stage === 'sent';
   const run = (): void => {
@@ -63,9 +64,8 @@ export function RunnerPage({ subject, args, errors, state }: Props): VNode {
     );
     return requestCompletion(name, text, Object.fromEntries(others) as Record<string, string>);
   }, []);
-  const fresh = useRef(startingValue(subject.schema));
   const reset = (): void => {
-    draft.set(startingValue(subject.schema));
+    draft.set(fresh);
     setCleared(cleared + 1);
   };
   const problems = new Set([...errors, ...(draft.tried ? draft.unreadable : [])].map(({ path }) => path)).size;
@@ -109,7 +109,7 @@ export function RunnerPage({ subject, args, errors, state }: Props): VNode {
         errors={errors}
         complete={subject.kind === 'tool' ? undefined : complete}
       >
-        {!sameJson(fresh.current, draft.value) && <LinkButton onClick={reset}>Reset</LinkButton>}
+        {!sameJson(fresh, draft.value) && <LinkButton onClick={reset}>Reset</LinkButton>}
       </SchemaForm>
       <div class="row">
         <Button

@@ -60,10 +60,7 @@ const VIEWS = ['Form', 'JSON'] as const;
 
 export function SchemaForm({ heading, schema, draft, errors, complete, children }: SchemaFormProps): VNode {
   const [view, setView] = useState<(typeof VIEWS)[number]>('Form');
-  const context = useMemo(
-    () => ({ shapeOf: shapeReader(schema), Field, complete }),
-    [JSON.stringify(schema), complete],
-  );
+  const context = useMemo(() => ({ shapeOf: shapeReader(schema), Field, complete }), [schema, complete]);
   const stale = new Set(draft.unreadable.flatMap(({ path }) => errorsUnder(errors, path)));
   const typed = draft.tried || draft.value instanceof Unreadable ? draft.unreadable : [];
   const props: ControlProps = {
