@@ -173,7 +173,7 @@ test('a call is copied as a command, replayed through approval, edited and compa
 });
 
 test('a large result is outlined, sorts first, and opens whole in an editor', async () => {
-  await editor.evaluate(async ({ api }) => void (await api.callTool('noisy', 'big', { bytes: 3_000_000 })));
+  await editor.evaluate(({ api }) => api.callTool('noisy', 'big', { bytes: 3_000_000 }).then(() => true));
   await show('');
   await click('Close');
   await click('Size');

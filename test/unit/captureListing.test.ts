@@ -208,7 +208,7 @@ test('an outline is small, valid JSON that keeps the envelope', async () => {
   const fillers = [
     '"\\é😀\u0001'.repeat(100_000),
     Array.from({ length: 200_000 }, (_, n) => [n]),
-    { ...Array(100_000).fill('a,]}') },
+    Object.fromEntries(Array(100_000).fill('a,]}').entries()),
   ];
   for (const filler of fillers) {
     const outline = await outlineOf(

@@ -99,6 +99,11 @@ test('a large message is masked in slices just as it would be whole', async (t) 
   messages.push(
     asciiOnly({ rows: Array.from({ length: 12_000 }, (_, n) => ({ n, password: `hunter${n}`, in: [[SECRET]] })) }),
   );
+  messages.push(
+    JSON.stringify({
+      text: JSON.stringify(Array.from({ length: 20_000 }, (_, n) => ({ n, api_key: `k3y-of-row-${n}` }))),
+    }),
+  );
   for (const text of messages) raw('in', text);
   assert.equal((await frames()).length, messages.length);
   for (const [frame, text] of messages.entries()) {

@@ -1,12 +1,13 @@
 import {
   CLOSE_LIST,
   CLOSE_OBJECT,
-  closingQuote,
   COMMA,
+  endsString,
   nextBoundary,
   OPEN_LIST,
   OPEN_OBJECT,
   QUOTE,
+  walkString,
 } from './jsonBytes.ts';
 import type { Pace } from './pace.ts';
 
@@ -40,8 +41,8 @@ export async function outlineOf(json: Buffer, pace: Pace): Promise<string> {
     if (steps++ % 4096 === 0 && pace.isDue) await pace.rest();
     const byte = json[at];
     if (byte === QUOTE) {
-      const start = at;
-      at = closingQuote(json, start);
+      const start = at++;
+      while (!endsString(json, (at = walkString(json, at)))) if (pace.isDue) await pace.rest();
       if (!skipped && at - start > KEPT_STRING_BYTES * 2)
         omit(nextBoundary(json, start + KEPT_STRING_BYTES, at), at, '', '');
     } else if (byte === OPEN_LIST || byte === OPEN_OBJECT) {

@@ -2,12 +2,13 @@ import type { Redactor } from '../redactor.ts';
 import {
   CLOSE_LIST,
   CLOSE_OBJECT,
-  closingQuote,
   COMMA,
+  endsString,
   nextBoundary,
   OPEN_LIST,
   OPEN_OBJECT,
   QUOTE,
+  walkString,
 } from './jsonBytes.ts';
 
 /** How much is masked between two chances to yield. */
@@ -22,6 +23,9 @@ export interface Slice {
   opening: string;
   closing: string;
 }
+
+/** Only a chance to yield. */
+const PAUSE: Slice = { bytes: Buffer.alloc(0), opening: '', closing: '' };
 
 export function* textSlices(text: Buffer, redactor: Redactor): Generator<Slice> {
   for (let start = 0, cut: number; start < text.length; start = cut) {
@@ -46,7 +50,8 @@ export function* jsonSlices(json: Buffer, redactor: Redactor): Generator<Slice> 
   for (let at = 0; at < json.length; at++) {
     const byte = json[at];
     if (byte === QUOTE) {
-      const close = closingQuote(json, at);
+      let close = at + 1;
+      while (!endsString(json, (close = walkString(json, close)))) yield PAUSE;
       for (let cut = at; close - cut > SLICE_BYTES && (cut = safeCut(json, cut, close, maskInString)) < close;) {
         yield { bytes: json.subarray(start, cut), opening, closing: `"${closers()}` };
         [start, opening] = [cut, `${openers()}"`];
