@@ -23,6 +23,8 @@ export interface AgentPlan {
   changes: FileChange[];
   /** The values that a diff may show. */
   shown: string[];
+  /** The servers that Postern will read from another file. */
+  moves: Array<{ name: string; from: string; to: string }>;
   /** Fails, and changes nothing, if a file is no longer as the plan found it. */
   apply(): Promise<void>;
 }
@@ -68,7 +70,11 @@ export function planConnect(
     shown: Object.values({ ...launch, ...settings, variables })
       .flat()
       .map(String),
+    moves: moves.flatMap(({ name: server, place, copy }) =>
+      copy ? [{ name: server, from: place.file, to: copy.target.file }] : [],
+    ),
     async apply() {
+      requireUnchanged(changes);
       const { secrets } = options;
       const earlier = await readUndo(secrets, dialect.id);
       const moved: Moved[] = [];
@@ -110,6 +116,7 @@ export async function planDisconnect(agent: Agent, options: PlanOptions): Promis
   return {
     changes,
     shown: [],
+    moves: restored.flatMap(({ file, copy }) => (copy ? [{ name: copy.name, from: copy.file, to: file }] : [])),
     async apply() {
       await write(changes);
       await removeCopies(restored, options);
@@ -158,8 +165,12 @@ function textsToKeep({ texts }: AgentUndo, changes: FileChange[], connected?: st
   return next;
 }
 
-async function write(changes: FileChange[]): Promise<void> {
+function requireUnchanged(changes: FileChange[]): void {
   for (const { file, before } of changes) if (new AgentFile(file).text !== before) throw changedMeanwhile(file);
+}
+
+async function write(changes: FileChange[]): Promise<void> {
+  requireUnchanged(changes);
   for (const { file, before, after } of changes) {
     await editFile(file, (text) => {
       if (text !== before) throw changedMeanwhile(file);

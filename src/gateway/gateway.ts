@@ -3,13 +3,12 @@ import { Emitter, type Disposable } from '../base/events.ts';
 import type { Host } from '../host/host.ts';
 import { newline } from '../mcp/framing/newline.ts';
 import { StreamTransport } from '../mcp/transport/stream.ts';
+import { coalesced } from './coalesced.ts';
 import { Directory } from './directory.ts';
 import { ResultStore } from './results/store.ts';
 import { Session } from './session.ts';
 import type { ToolboxParts } from './toolbox.ts';
 import type { AgentView, GatewayLimits } from './types.ts';
-
-const SETTLE_MS = 100;
 
 export interface AgentConnection {
   caller: string;
@@ -67,15 +66,4 @@ export class Gateway {
     for (const listener of this.listeners) listener.dispose();
     await Promise.all([...this.sessions].map((session) => session.close()));
   }
-}
-
-/** Runs the work once, shortly after the first of any number of requests for it. */
-function coalesced(work: () => void): () => void {
-  let timer: NodeJS.Timeout | undefined;
-  return () => {
-    timer ??= setTimeout(() => {
-      timer = undefined;
-      work();
-    }, SETTLE_MS).unref();
-  };
 }

@@ -7,7 +7,8 @@ import { blockFor, MODERN_REVISION } from './revisions.ts';
 
 const INSTRUCTIONS =
   "Postern offers the user's MCP servers behind one gate. A call may wait for the user's approval. " +
-  'A refused call returns an error with a code, a message and a suggestion: follow the suggestion.';
+  'A refused call returns an error with a code, a message and a suggestion: follow the suggestion. ' +
+  'A server is listed only once the user has trusted it in Postern.';
 
 /** The SDK's server over what one agent is offered. Tool calls do not come this way: see `CallLane`. */
 export function mcpServer(offering: Offering): Server {

@@ -1,9 +1,9 @@
 import MiniSearch from 'minisearch';
 import { isObject } from '../base/json.ts';
 import type { Tool } from '../mcp/types.ts';
-import { stemsOf, synonymsOf, withNamesApart } from './searchWords.ts';
+import { stemsOf, synonymsOf, withImpliedVerb, withNamesApart } from './searchWords.ts';
 
-const FIELD_WEIGHTS = { name: 1, description: 0.7, parameters: 0.5 };
+const FIELD_WEIGHTS = { name: 1, summary: 0.75, description: 0.5, parameters: 0.5 };
 /** Of a synonym, or of a longer word that starts with the one asked for. */
 const NEAR_WEIGHT = 0.95;
 const MIN_PREFIX_LENGTH = 4;
@@ -27,6 +27,7 @@ export class ToolSearch {
     const documents = tools.map(({ name, title = '', description, inputSchema }, id) => ({
       id,
       name: `${name} ${title}`,
+      summary: description?.split(/\.\s|\n\n/, 1)[0],
       description,
       parameters: parameterWords(inputSchema.properties),
     }));
@@ -37,7 +38,7 @@ export class ToolSearch {
   /** A tool scores once for each word of the request, so that meeting many words beats repeating one. */
   find(query: string, limit: number): Tool[] {
     const totals = new Map<number, number>();
-    for (const stem of new Set(stemsOf(query))) {
+    for (const stem of new Set(stemsOf(withImpliedVerb(query)))) {
       const fits = this.fits(stem);
       const rarity = Math.log(1 + this.tools.length / fits.size);
       for (const [id, fit] of fits) totals.set(id, (totals.get(id) ?? 0) + rarity * fit);

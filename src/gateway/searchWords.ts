@@ -10,17 +10,17 @@ const STOP_WORDS = new Set(
 /** Verbs that people and tools use for the same act. Nouns belong to a field, and are left to the descriptions. */
 const VERBS = [
   'create add make new insert post open',
-  'get read show view see display retrieve fetch load list describe',
+  'get read show view see display retrieve fetch load list describe open',
   'search find look lookup locate query',
   'update edit change modify patch replace set',
   'delete remove erase drop clear destroy discard',
-  'write save store',
+  'write save store put',
   'send post tell notify',
   'reply answer respond comment',
   'run execute exec evaluate invoke',
   'start begin launch',
   'stop end close quit cancel',
-  'move rename',
+  'move rename put',
   'copy duplicate clone fork',
   'navigate go visit open',
   'select choose pick switch',
@@ -29,6 +29,7 @@ const VERBS = [
   'wait pause',
   'check verify audit validate inspect',
   'upload attach',
+  'connect link associate relate',
 ];
 
 let synonyms: Map<string, string[]> | undefined;
@@ -45,6 +46,11 @@ export function withNamesApart(text: string): string {
     const parts = word.split(/(?<=[a-z\d])(?=[A-Z])/);
     return parts.length > 1 ? [word, ...parts].join(' ') : word;
   });
+}
+
+/** A question asks for something to be read, though it has no verb that says so. */
+export function withImpliedVerb(request: string): string {
+  return /^\s*(?:what|which|who|when|where|why|is|are|was|were|did|does)\b/i.test(request) ? `get ${request}` : request;
 }
 
 export function synonymsOf(stem: string): string[] {

@@ -22,8 +22,8 @@ export interface RelayOptions {
   input: Readable;
   output: Writable;
   /** With `reloading`, only the window that was lost will do. */
-  dialWindow(resumed: boolean, reloading: boolean): Promise<Link | undefined>;
-  hostHere(resumed: boolean): Promise<Link>;
+  dialWindow: (resumed: boolean, reloading: boolean) => Promise<Link | undefined>;
+  hostHere: (resumed: boolean) => Promise<Link>;
   signal: AbortSignal;
 }
 

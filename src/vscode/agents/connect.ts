@@ -12,7 +12,7 @@ import type { Host } from '../../host/host.ts';
 import type { Editor } from '../editor.ts';
 import { plainLabel, plainMessage, showFailure } from '../notify.ts';
 import { showDiff, showText } from '../textDocuments.ts';
-import { keepingStanding } from './standing.ts';
+import { applyWithPins, carryTrust } from './standing.ts';
 import type { WindowGate } from './windowGate.ts';
 
 const TITLE = 'Connect an Agent';
@@ -50,7 +50,8 @@ export async function connect({ host }: Editor, gate: WindowGate): Promise<void>
   if (plan.changes.length === 0) return tell(`${label} is already connected.${bypass}`);
   if (!(await consent(`Connect ${label}`, plan, movesText(moves)))) return;
 
-  const untrusted = await keepingStanding(host, listed, moves, () => plan.apply());
+  await applyWithPins(host, plan);
+  const untrusted = await carryTrust(host, listed, moves);
   vscode.window
     .showInformationMessage(plainMessage(`${label} is connected once you restart it.${bypass}`), 'Undo')
     .then((undo) => undo && disconnectAgent(host, agent).catch(showFailure));
@@ -70,8 +71,7 @@ async function disconnectAgent(host: Host, agent: Agent): Promise<void> {
   const plan = await planDisconnect(agent, host.options);
   if (plan.changes.length === 0) return tell(`${label} is not connected.`);
   if (!(await consent(`Disconnect ${label}`, plan, 'Servers that were moved go back to it.'))) return;
-  await plan.apply();
-  host.servers.reload();
+  await applyWithPins(host, plan);
   tell(`${label} is disconnected once you restart it.`);
 }
 

@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { digestOf } from '../../base/digest.ts';
 import { VERSION } from '../../base/version.ts';
+import { coalesced } from '../../gateway/coalesced.ts';
 import { gatewayLaunch } from '../../gateway/launcher/launch.ts';
 import { usableServers } from '../../gateway/usable.ts';
 import type { Editor } from '../editor.ts';
@@ -21,9 +22,9 @@ export function offerToEditorAgent({ context, host }: Editor, gate: WindowGate):
     const servers = usableServers(host).map(({ name, fingerprint }) => [name, fingerprint]);
     return `${VERSION}+${digestOf(servers).slice(0, 6)}`;
   };
-  const follow = (): void => {
+  const follow = coalesced(() => {
     if (given && given !== version()) changed.fire();
-  };
+  });
 
   const provider: vscode.McpServerDefinitionProvider = {
     onDidChangeMcpServerDefinitions: changed.event,
