@@ -19,7 +19,7 @@ export class ShapeScan {
   private readonly marked: Cue;
   private readonly unmarked: Cue;
   private readonly named = new Cue(
-    `(?:${KEY_ENDINGS})(?<![^\\w-]key)(?=["']?\\]?\\s{0,32}[:=]|\\\\|",\\s{0,32}"value")`,
+    `(?:${KEY_ENDINGS})(?<![^\\w-]key|progresstoken)(?=["']?\\]?\\s{0,32}[:=]|\\\\|",\\s{0,32}"value")`,
     'i',
     ':=\\',
   );
