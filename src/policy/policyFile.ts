@@ -1,8 +1,8 @@
 import policySchema from '../../media/schemas/policy.schema.json' with { type: 'json' };
 import { digestOf } from '../base/digest.ts';
 import { messageOf } from '../base/errors.ts';
-import { compileSchema, describeFields } from '../base/schema.ts';
-import { parseJsonc, type JsonPath, type ParsedJsonc, type SyntaxProblem } from '../config/jsonc.ts';
+import { parseJsonc, type SyntaxProblem } from '../config/jsonc.ts';
+import { faultsIn } from '../config/jsoncFaults.ts';
 import type { ConfigProblem } from '../config/types.ts';
 import { compileRule, describeRule, type CompiledRule } from './rule.ts';
 import type { Rule } from './types.ts';
@@ -26,11 +26,7 @@ export async function parsePolicy(file: string, text: string, origin: 'user' | '
   const parsed = parseJsonc(text);
   if (parsed.errors.length > 0) return unusable(file, parsed.errors);
   if (parsed.value === undefined) return unusable(file, [{ line: 1, message: 'It is empty. Write { "rules": [] }.' }]);
-  const faults = (await compileSchema(policySchema))(parsed.value).map((fault) => ({
-    line: parsed.lineOf(segmentsOf(fault.path)),
-    message: `${describeFields([fault], 'The policy')}.`,
-  }));
-  faults.push(...repeatedKeys(parsed, parsed.value, []));
+  const faults = await faultsIn(parsed, policySchema, 'The policy');
   if (faults.length > 0) return unusable(file, faults);
 
   const policy: PolicyFile = { rules: [], errors: [], warnings: [] };
@@ -53,27 +49,6 @@ export async function parsePolicy(file: string, text: string, origin: 'user' | '
     }
   }
   return policy;
-}
-
-// JSON keeps the last of two equal keys, and the first may have held a deny.
-function repeatedKeys(parsed: ParsedJsonc, value: unknown, path: JsonPath): SyntaxProblem[] {
-  if (typeof value !== 'object' || value === null) return [];
-  const children: Array<[string | number, unknown]> = Array.isArray(value)
-    ? [...value.entries()]
-    : Object.entries(value);
-  return [
-    ...parsed
-      .repeatedKeys(path)
-      .map((key) => ({ line: parsed.lineOf([...path, key]), message: `"${key}" is given twice.` })),
-    ...children.flatMap(([key, child]) => repeatedKeys(parsed, child, [...path, key])),
-  ];
-}
-
-function segmentsOf(pointer: string): JsonPath {
-  return pointer
-    .split('/')
-    .slice(1)
-    .map((part) => (/^\d+$/.test(part) ? Number(part) : part.replaceAll('~1', '/').replaceAll('~0', '~')));
 }
 
 // A deny rule with a mistyped variable would never match, and nobody would notice.

@@ -1,0 +1,32 @@
+import { PosternError } from '../../base/errors.ts';
+import type { Host } from '../../host/host.ts';
+import type { CallRequest } from '../../host/types.ts';
+import { unmetBy } from './expectations.ts';
+import type { CallRun, SavedCall } from './types.ts';
+import { fillVariables } from './variables.ts';
+
+/** Makes the call through the gate and checks its result. It never throws: a refusal is an `errored` run. */
+export async function runSavedCall(
+  host: Host,
+  call: SavedCall,
+  options: Pick<CallRequest, 'caller' | 'signal' | 'onProgress' | 'onStage'>,
+): Promise<CallRun> {
+  const { server, tool, file } = call;
+  const startedAt = performance.now();
+  let callId: string | undefined;
+  try {
+    const args = fillVariables(call.args, host, file);
+    const { matches, schema, ...literal } = call.expect;
+    const expect = { ...fillVariables(literal, host, file), matches, schema };
+    const onBegin: CallRequest['onBegin'] = (tag) => void (callId = tag.callId);
+    const { result, durationMs } = await host.callTool({ ...options, server, tool, args, onBegin });
+    const unmet = await unmetBy(result, expect, host.redactor);
+    const misses = unmet.map(({ key, ...miss }) => ({ ...miss, line: call.expectLines[key] ?? call.line }));
+    const status = misses.length > 0 ? 'failed' : 'passed';
+    return { call, status, misses, result: host.redactor.maskValue(result), callId, durationMs };
+  } catch (error) {
+    const failure = PosternError.from(error).toJSON();
+    const status = failure.code === call.expect.failure ? 'passed' : 'errored';
+    return { call, status, misses: [], failure, callId, durationMs: Math.round(performance.now() - startedAt) };
+  }
+}
