@@ -18,9 +18,7 @@ export function editorBrowser(server: string, isRequested: () => boolean): SignI
         const question = `The MCP server ${name} asks you to sign in at ${url.host}.`;
         if (!(await vscode.window.showInformationMessage(question, 'Sign In')) || signal.aborted) return false;
       }
-      // A desktop window forwards a local page's port as it opens it, and must not be made to do so twice.
-      const page = vscode.env.uiKind === vscode.UIKind.Web ? await externalUrl(url) : url;
-      if (!(await openInBrowser(page.href))) return false;
+      if (!(await openInBrowser(url.href))) return false;
       return waitForBrowser(`Signing in to ${name}. Continue in your browser.`, signal);
     },
   };
