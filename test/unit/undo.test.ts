@@ -120,6 +120,18 @@ test('a later change to any file refuses the whole undo, and force keeps what it
   assert.deepEqual(picture(workspace), before);
 });
 
+test('a call counts as undone only while its undo stands', async (t) => {
+  const { store, call, write, read, home } = setUp(t);
+  write('f', 'old');
+  await call('x', ['f'], () => write('f', 'new'));
+  let id = 'x';
+  for (const expected of ['old undone', 'new changed', 'old undone', 'new changed']) {
+    ({ id } = await store.undo(id));
+    assert.equal(`${read('f')} ${checkpointStates(home).get('x')}`, expected);
+  }
+  assert.equal((await store.undo()).callId, 'x');
+});
+
 test('what was put in a created folder since is never removed', async (t) => {
   const { store, at, call, write, read } = setUp(t);
   await call('folder', ['made'], () => fs.mkdirSync(at('made')));

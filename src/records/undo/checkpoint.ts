@@ -14,6 +14,7 @@ export interface KeepRequest {
   roots: string[];
   predicted: FileChange[];
   folders: string[];
+  undoes?: Manifest['undoes'];
   /** The bound on all checkpoints together. */
   maxBytes: number;
 }
@@ -43,7 +44,14 @@ export class Checkpoint {
     private readonly request: KeepRequest,
   ) {
     this.slot = { order: now(), callId: request.callId, state: 'kept', bytes: 0, owner: newOwner() };
-    this.manifest = { folders: request.folders, roots: [], missingParents: [], before: {}, expected: {} };
+    this.manifest = {
+      folders: request.folders,
+      undoes: request.undoes,
+      roots: [],
+      missingParents: [],
+      before: {},
+      expected: {},
+    };
     this.copies = new Copies((hash) => shelf.copyOf(this.slot, hash), bytesPerCall(request.maxBytes));
   }
 

@@ -54,11 +54,12 @@ export async function revert(
     const touched = new Set(paths.filter((path) => !manifest.missingParents.includes(path)));
     const roots = [...touched].filter((path) => !touched.has(dirname(path)));
     const request = { callId: record.id, roots, predicted: [], folders: manifest.folders };
-    safety = await Checkpoint.keep(shelf, { ...request, maxBytes });
+    safety = await Checkpoint.keep(shelf, { ...request, maxBytes, undoes: { callId: slot.callId, state: slot.state } });
     refuseUnkept(safety, paths, present);
     audit.begin(record);
     await restoreOrRollBack(shelf, slot, manifest.before, paths, present, safety);
     await shelf.update(slot, { state: 'undone' });
+    await markReverted(shelf, manifest, true);
     audit.finish(record, { outcome: 'ok', ...elapsed(), effect: await safety.settle(false, 'undo') });
     const result = await presentAt(paths);
     const restored = describeChanges(changedPaths(present, result), present, result);
@@ -68,6 +69,14 @@ export async function revert(
     audit.finish(record, { outcome: 'failed', ...elapsed(), errorCode: PosternError.from(error).code, effect });
     throw error;
   }
+}
+
+/** Undoing an undo puts its call in force again. If that call was itself an undo, its own call is undone again. */
+async function markReverted(shelf: Shelf, { undoes }: Manifest, inForce: boolean): Promise<void> {
+  const slot = undoes && shelf.slots().find(({ callId }) => callId === undoes.callId);
+  if (!slot) return;
+  const marked = await shelf.update(slot, { state: inForce ? undoes.state : 'undone' });
+  await markReverted(shelf, await shelf.readManifest(marked), !inForce);
 }
 
 async function refuseConflicts(

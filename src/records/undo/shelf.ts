@@ -41,6 +41,8 @@ export interface Manifest {
   expected: Record<string, string | null>;
   /** Why a `partial` checkpoint is so. */
   gap?: string;
+  /** For an undo: the call that it reverted, and that call's state until then. */
+  undoes?: Pick<Slot, 'callId' | 'state'>;
 }
 
 // Off the main thread, since a kept file may be tens of megabytes.
