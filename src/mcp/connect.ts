@@ -1,7 +1,7 @@
 import { abortable, abortError } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
 import type { Launch } from '../base/launch.ts';
-import { Clock } from './clock.ts';
+import { Clock } from '../base/clock.ts';
 import { HttpRefusal } from './transport/network.ts';
 import { openTransport } from './transport/open.ts';
 import type { Connection, ConnectionHints, ConnectOptions } from './types.ts';

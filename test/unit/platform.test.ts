@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { baseEnvironment } from '../../src/mcp/process/environment.ts';
-import { descendantsInTable, platformOf } from '../../src/mcp/process/platform.ts';
+import { baseEnvironment } from '../../src/base/process/environment.ts';
+import { descendantsInTable, platformOf } from '../../src/base/process/platform.ts';
 
 test('on Windows a variable is the same in any case, and is passed once', () => {
   const ours = {

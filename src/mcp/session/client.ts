@@ -11,7 +11,7 @@ import { PosternError } from '../../base/errors.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { oneLine } from '../../base/text.ts';
 import { VERSION } from '../../base/version.ts';
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../../base/clock.ts';
 import { DefaultJsonSchemaValidator } from '../sdkShims.ts';
 import type { ConnectionHints, ElicitParams, ElicitResult, ServerRequests } from '../types.ts';
 import { readGreeting, schemaOf } from './shapes.ts';

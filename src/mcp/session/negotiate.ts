@@ -8,7 +8,7 @@ import {
 import { messageOf, PosternError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
 import { formatDuration, oneLine } from '../../base/text.ts';
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../../base/clock.ts';
 import { HttpRefusal } from '../transport/network.ts';
 import type { ConnectionHints, ConnectOptions } from '../types.ts';
 import { MODERN, type Channel } from './channel.ts';

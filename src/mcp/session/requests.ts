@@ -5,7 +5,7 @@ import { PosternError } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { formatDuration } from '../../base/text.ts';
 import type { CallTag } from '../../base/wire.ts';
-import type { Clock, Silence } from '../clock.ts';
+import type { Clock, Silence } from '../../base/clock.ts';
 import type { ConnectOptions, Progress, RequestOptions } from '../types.ts';
 import type { Channel } from './channel.ts';
 import type { AnsweringClient } from './client.ts';

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from '../../base/json.ts';
-import { Clock } from '../clock.ts';
+import { Clock } from '../../base/clock.ts';
 import { argumentHeaders } from '../http/mirroredHeaders.ts';
 import type { ServerTransport } from '../transport/types.ts';
 import type {

@@ -4,7 +4,7 @@ import type { StdioLaunch } from '../../base/launch.ts';
 import { loadFormat } from '../framing/formats.ts';
 import type { FrameFormat } from '../framing/frames.ts';
 import { StderrLog } from '../process/stderr.ts';
-import { startProcess, type ProcessTree } from '../process/tree.ts';
+import { startProcess, type ProcessTree } from '../../base/process/tree.ts';
 import { readPaced } from './paced.ts';
 import { ServerStream, USE_CONTENT_LENGTH } from './serverStream.ts';
 import type { ServerTransport, TransportOptions } from './types.ts';

@@ -2,9 +2,9 @@ import { execFile, spawn, type ChildProcess, type ChildProcessWithoutNullStreams
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { abortable, abortError } from '../../base/abort.ts';
-import { messageOf, PosternError } from '../../base/errors.ts';
-import type { StdioLaunch } from '../../base/launch.ts';
+import { abortable, abortError } from '../abort.ts';
+import { messageOf, PosternError } from '../errors.ts';
+import type { StdioLaunch } from '../launch.ts';
 import { Clock } from '../clock.ts';
 import { findCommand } from './command.ts';
 import { baseEnvironment } from './environment.ts';

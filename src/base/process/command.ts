@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { basename, delimiter, resolve } from 'node:path';
 import which from 'which';
-import { PosternError } from '../../base/errors.ts';
+import { PosternError } from '../errors.ts';
 import { baseEnvironment } from './environment.ts';
 import { platformOf } from './platform.ts';
 
