@@ -90,7 +90,8 @@ test('sign-in and sampling', async (t) => {
 
   await t.test('the user sees the whole request, and a denied one reaches no model', async () => {
     const answer = sample({ prompt: 'Say [this](command:x)\u202e\nand more.' });
-    await editor.notification('everything asks to send 2 messages to Macaw');
+    // Under the pointer, a notification does not fade.
+    await (await editor.notification('everything asks to send 2 messages to Macaw')).hover();
     const { text } = await editor.activeDocument();
     assert.match(text, /SYSTEM\n {4}You are a helpful test server.\n\nUSER\n.*\(command:x\)⟨U\+202E⟩\n {4}and more/);
     await editor.screenshots('sampling');
