@@ -6,6 +6,7 @@ import { listAgents, type Agent } from '../../config/agents.ts';
 import { directServers, type DirectServer } from '../../config/agentsDirect.ts';
 import { withValuesHidden } from '../../config/agentsFile.ts';
 import { planConnect, planDisconnect, type AgentPlan } from '../../config/agentsPlan.ts';
+import { isToml } from '../../config/document.ts';
 import { findPlaces } from '../../config/places.ts';
 import { gatewayLaunch } from '../../gateway/launcher/launch.ts';
 import type { Host } from '../../host/host.ts';
@@ -105,15 +106,18 @@ async function pickMoves(agent: string, direct: DirectServer[]): Promise<DirectS
 function movesText(moves: DirectServer[]): string {
   if (moves.length === 0) return 'Adds the gateway.';
   const stored = moves.some(({ copy }) => copy?.draft.inputs.length);
-  const secrets = stored ? " Their secrets go to the editor's secret storage." : '';
+  const secrets = stored ? " Secrets go to the editor's secret storage." : '';
   return `Moves ${count(moves.length, 'server')} to Postern's mcp.json.${secrets}`;
 }
 
 /** Asks in a quick pick, because a dialog would cover the diff and keep it from being scrolled. */
 async function consent(title: string, { changes, shown }: AgentPlan, detail: string): Promise<boolean> {
   for (const [index, { file, before, after }] of changes.entries()) {
-    const hidden = (text: string): string => withValuesHidden(file, text, shown);
-    const tabTitle = `${title}: ${basename(file)} (values hidden)`;
+    // The quick pick covers the first lines, and a change there could not be scrolled into sight.
+    const mark = isToml(file) ? '#' : '//';
+    const heading = `\n\n\n\n${mark} Values and comments are hidden here, and kept in the file.\n`;
+    const hidden = (text: string): string => heading + withValuesHidden(file, text.replace(/^\uFEFF/, ''), shown);
+    const tabTitle = `${title}: ${basename(file)}`;
     await showDiff(tabTitle, { name: file.replace(/\.json$/, '.jsonc'), before: hidden(before), after: hidden(after) });
     const next = { label: index === changes.length - 1 ? 'Apply' : 'Next File', detail };
     const answer = await vscode.window.showQuickPick([next, { label: 'Cancel' }], {

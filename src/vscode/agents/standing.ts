@@ -13,6 +13,8 @@ export async function applyWithPins(host: Host, plan: AgentPlan): Promise<void> 
   const pinsOf = (name: string, file: string): string =>
     new PinStore(host.options.home, serverKey({ name, source: { file } } as ServerDefinition), (tool) => tool).path;
   for (const { name, from, to } of plan.moves) {
+    // A running server would restart from its new file at once, and ask for the trust that is yet to be carried.
+    if (host.servers.list().some((server) => server.name === name)) await host.servers.stop(name);
     await copyFile(pinsOf(name, from), pinsOf(name, to)).catch((error: unknown) => {
       if (errnoOf(error) !== 'ENOENT') throw error;
     });

@@ -13,6 +13,7 @@ export class WindowGate {
   private readonly changed = new Emitter();
   readonly onDidChangeAgents = this.changed.event;
   private readonly door: Promise<WindowDoor>;
+  private installed: Promise<void> | undefined;
   private gateway: Gateway | undefined;
   private limits: GatewayLimits | undefined;
   private closed = false;
@@ -39,18 +40,25 @@ export class WindowGate {
   }
 
   /** Resolves once the launcher exists and a relay that it starts will find this window. */
-  async ready(): Promise<void> {
-    const { context, host } = this.editor;
-    await this.door;
-    const { installLauncher } = await import('../../gateway/launcher/install.ts');
-    const release = { dist: context.asAbsolutePath('dist'), version: VERSION, runtime: process.execPath };
-    await installLauncher(host.options.home, release);
+  ready(): Promise<void> {
+    return (this.installed ??= this.install().catch((error: unknown) => {
+      this.installed = undefined;
+      throw error;
+    }));
   }
 
   async close(): Promise<void> {
     this.closed = true;
     await (await this.door.catch(() => undefined))?.close();
     await this.gateway?.close();
+  }
+
+  private async install(): Promise<void> {
+    const { context, host } = this.editor;
+    await this.door;
+    const { installLauncher } = await import('../../gateway/launcher/install.ts');
+    const release = { dist: context.asAbsolutePath('dist'), version: VERSION, runtime: process.execPath };
+    await installLauncher(host.options.home, release);
   }
 
   private async open(): Promise<WindowDoor> {
