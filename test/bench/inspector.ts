@@ -55,7 +55,8 @@ export async function run() {
  * Runs in a page. `window.painted` resolves after the first frame in which an element of `selector` holds the text,
  * with the time and the longest wait of the page's timers. `via` is a row that is clicked on the way.
  */
-const WATCH = `({ selector, text, via }) => void (window.painted = new Promise((done) => {
+const WATCH = `({ selector, text, via }) => void (window.painted = new Promise((done, fail) => {
+  setTimeout(() => fail(new Error('The page never showed: ' + text)), ${PATIENCE_MS});
   let [last, stall] = [performance.now(), 0];
   const beat = () => ([stall, last] = [Math.max(stall, performance.now() - last), performance.now()]);
   const timer = setInterval(beat, 4);

@@ -17,7 +17,7 @@ let faults: string[];
 before(async () => {
   const remote = await httpPeer({ after: box.defer });
   box.servers({
-    noisy: { ...fixture('noisy.mjs'), env: { API_TOKEN: SECRET } },
+    noisy: { ...fixture('noisy.mjs'), env: { API_TOKEN: SECRET }, timeoutMs: 600_000 },
     remote: { url: remote.launch.url, headers: { Authorization: `Bearer ${SECRET}` } },
   });
   editor = await openEditor(box);
@@ -160,7 +160,7 @@ test('a call is copied as a command, replayed through approval, edited and compa
   await click('Compare with Selected');
   await editor.page.locator('.monaco-diff-editor').waitFor();
   await click('Edit and Replay');
-  const runner = await editor.webview(/^write/);
+  const runner = await editor.webview('Runner');
   await eventually(async () => (await runner.getByRole('textbox', { name: /text/ }).inputValue()) === 'notes');
   await editor.command('workbench.action.closeAllEditors');
 

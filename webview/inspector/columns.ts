@@ -10,15 +10,15 @@ export interface GridColumn {
 }
 
 export const COLUMNS: readonly GridColumn[] = [
-  { key: 'time', title: 'Time', track: '94px', from: 340 },
+  { key: 'time', title: 'Time', track: '94px', from: 400 },
   { key: 'dir', title: 'Direction', track: '24px', from: 0 },
   { key: 'server', title: 'Server', track: 'minmax(64px, 0.45fr)', from: 0 },
   { key: 'caller', title: 'Caller', track: 'minmax(60px, 0.35fr)', from: 860 },
-  { key: 'name', title: 'Method or Tool', track: 'minmax(110px, 1.3fr)', from: 0 },
+  { key: 'name', title: 'Method or Tool', track: 'minmax(min(150px, 36%), 1.3fr)', from: 0 },
   { key: 'id', title: 'ID', track: '48px', from: 680 },
   { key: 'status', title: 'Status', track: '84px', from: 0 },
   { key: 'size', title: 'Size', track: '68px', from: 760 },
-  { key: 'duration', title: 'Duration', track: '72px', from: 450 },
+  { key: 'duration', title: 'Duration', track: '72px', from: 500 },
   { key: 'waterfall', title: 'Waterfall', track: 'minmax(80px, 0.6fr)', from: 960 },
-  { key: 'preview', title: 'Preview', track: 'minmax(90px, 1.6fr)', from: 560 },
+  { key: 'preview', title: 'Preview', track: 'minmax(90px, 1.6fr)', from: 590 },
 ];
