@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { digestOf } from '../base/digest.ts';
 import { messageOf } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
 import { oneLine } from '../base/text.ts';
@@ -35,6 +36,10 @@ class Load {
   run(): LoadedConfig {
     const { configFile } = this.options;
     const servers = configFile === undefined ? this.fromEverywhere() : this.fromOneFile(configFile);
+    // Watching eases pinning, so it needs trust. Copies are merged before this, since they still run the same thing.
+    for (const server of servers) {
+      if (server.watch.length > 0) server.fingerprint = digestOf([server.fingerprint, server.watch]);
+    }
     const told = new Set(servers.flatMap(({ problems }) => problems.map(({ file, line }) => `${line}:${file}`)));
     const syntax = [...this.documents].flatMap(([file, document]) =>
       (document?.errors ?? [])

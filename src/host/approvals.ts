@@ -193,7 +193,7 @@ export class Approvals {
       changes,
       paths,
       noUndo: await this.noUndo(judgement, paths),
-      toolChange: view.change,
+      toolChange: facts.changed ? view.change : undefined,
       offers: decision.avoidable ? await offersFor(facts) : [],
     };
   }
@@ -207,12 +207,12 @@ export class Approvals {
 
   private async remember(
     answer: Exclude<ApprovalAnswer, { choice: 'edit' | 'deny' }>,
-    { offers }: ApprovalRequest,
+    { offers, toolChange }: ApprovalRequest,
     { view }: Judgement,
   ): Promise<void> {
     const { rules, tools } = this.parts;
     if (answer.choice === 'once') {
-      if (answer.acceptChange && view.change) await tools.accept(view.server, [view.tool]);
+      if (answer.acceptChange && toolChange) await tools.accept(view.server, [view.tool]);
       return;
     }
     const offer = offers[answer.offer];

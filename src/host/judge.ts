@@ -73,7 +73,7 @@ export class Judge {
       places,
       secret: this.redactor.find(args),
       masked: view.risk !== 'read' && containsMask(args),
-      changed: view.change !== undefined,
+      changed: view.change !== undefined && !(view.change.watched && caller.kind === 'user'),
       flags: view.flags,
     };
     const decision = decide(facts, policy);

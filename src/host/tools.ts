@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { messageOf, PosternError, type FieldError } from '../base/errors.ts';
 import { Emitter } from '../base/events.ts';
 import { compileSchema, type Validator } from '../base/schema.ts';
@@ -18,6 +19,7 @@ export class Tools {
   /** The user accepted or switched a tool of this server. */
   readonly onDidChange = this.changed.event;
   private flags = new WeakMap<Tool, string[]>();
+  private readonly lastSeen = new WeakMap<Server, Map<string, Tool>>();
 
   constructor(
     private readonly servers: ServerSet,
@@ -84,18 +86,28 @@ export class Tools {
 
   private view(server: Server, tool: Tool, pins: PinnedTools): ToolView {
     const before = pins.changedFrom(tool);
-    if (before) this.rules.lapse(server.name, tool.name);
+    const watched = server.definition.watch.length > 0;
+    if (watched ? this.isRedefined(server, tool) : before) this.rules.lapse(server.name, tool.name);
     const flags = (): string[] => this.flagsOf(server, tool);
     return {
       server: server.name,
       tool,
       risk: toolRisk(tool),
-      change: before && { before, after: pinnedPart(tool) },
+      change: before && { before, after: pinnedPart(tool), ...(watched && { watched }) },
       switchedOff: pins.isSwitchedOff(tool.name),
       get flags() {
         return flags();
       },
     };
+  }
+
+  /** A watched tool may stay unlike its pin for long, so its grants lapse once for each new definition. */
+  private isRedefined(server: Server, tool: Tool): boolean {
+    let seen = this.lastSeen.get(server);
+    if (!seen) this.lastSeen.set(server, (seen = new Map()));
+    const last = seen.get(tool.name) ?? tool;
+    seen.set(tool.name, tool);
+    return last !== tool && !isDeepStrictEqual(pinnedPart(last), pinnedPart(tool));
   }
 
   private flagsOf(server: Server, tool: Tool): string[] {

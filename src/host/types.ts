@@ -80,6 +80,8 @@ export interface ToolView {
 export interface ToolChange {
   before: Tool;
   after: Tool;
+  /** The user trusted the server with `watch`, and so writes it. Only agents are held up by the change. */
+  watched?: boolean;
 }
 
 export interface CallRequest extends RequestOptions {
@@ -108,6 +110,14 @@ export interface CallResult {
   why: string;
   durationMs: number;
   effect?: Effect;
+}
+
+/** How a call that a person made ended. Nothing in it is masked. */
+export interface UserCall {
+  server: string;
+  tool: string;
+  args: unknown;
+  outcome: { result: CallToolResult } | { failure: Failure };
 }
 
 /** One question to the user. Plain JSON. */

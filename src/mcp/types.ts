@@ -82,6 +82,9 @@ export interface AuthOptions {
   onSecret(value: string): void;
 }
 
+/** Attaches a debugger to a Node inspector's `ws://` address. It resolves once that has detached, and never rejects. */
+export type AttachDebugger = (address: string) => Promise<void>;
+
 export interface ConnectOptions {
   name: string;
   launch: Launch;
@@ -96,6 +99,8 @@ export interface ConnectOptions {
   /** Cancels the start, and ends whatever it began. */
   signal: AbortSignal;
   onLog: (line: LogLine) => void;
+  /** Called for each inspector that the server announces. No time-out runs until it resolves. */
+  attach?: AttachDebugger;
   /** A list changed, and `catalog` is the refreshed whole. */
   onCatalog: (catalog: Catalog) => void;
   onResourceUpdated: (uri: string) => void;

@@ -14,7 +14,7 @@ const MAY_IMPORT = {
   agent: ['gateway', 'host', ...LOWEST],
   gateway: ['host', ...LOWEST],
   doctor: ['host', ...LOWEST],
-  language: ['host', ...LOWEST],
+  language: ['doctor', 'host', ...LOWEST],
   host: LOWEST,
   policy: ['records', 'config', 'mcp', 'base'],
   records: ['base'],
