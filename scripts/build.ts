@@ -1,7 +1,10 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
+import { gzip } from 'node:zlib';
 import { build, transform, type Plugin } from 'esbuild';
 import writeFileAtomic from 'write-file-atomic';
+import { SYNTAXES } from '../src/workspace/symbols/languages.ts';
 
 interface Output {
   path: string;
@@ -84,6 +87,17 @@ async function buildWebviews(): Promise<Output[]> {
   return outputFiles;
 }
 
+/** tree-sitter and its grammars. They are packed to a tenth, since the launcher copies and hashes all of dist. */
+async function packGrammars(): Promise<Output[]> {
+  const source = (name: string): Buffer => readFileSync(`node_modules/@vscode/tree-sitter-wasm/wasm/${name}.wasm`);
+  const packed = SYNTAXES.map(async ({ grammar }) => ({
+    path: resolve(`dist/grammars/${grammar}.wasm.gz`),
+    contents: await promisify(gzip)(source(`tree-sitter-${grammar}`), { level: 3 }),
+  }));
+  const runtime = { path: resolve('dist/grammars/tree-sitter.wasm'), contents: source('tree-sitter') };
+  return [runtime, ...(await Promise.all(packed))];
+}
+
 /** A gateway or an editor may be running from this folder: it must never meet half a file or a missing chunk. */
 function write(outputs: Output[]): void {
   const isChunk = ({ path }: Output): boolean => dirname(path) === resolve('dist/chunks');
@@ -98,5 +112,5 @@ function write(outputs: Output[]): void {
   }
 }
 
-const built = await Promise.all([buildHost(), buildWebviews()]);
+const built = await Promise.all([buildHost(), buildWebviews(), packGrammars()]);
 write([{ path: resolve('dist/package.json'), contents: '{ "type": "commonjs" }\n' }, ...built.flat()]);

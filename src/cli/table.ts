@@ -43,6 +43,11 @@ export const COMMANDS: Record<string, CommandEntry> = {
     summary: 'Offer every server as one MCP server, on stdio',
     load: () => import('./commands/gateway.ts'),
   },
+  workspace: {
+    usage: '[FOLDER...] [--checks JSON]',
+    summary: 'Offer the built-in coding tools to another host, on stdio',
+    load: () => import('./commands/workspace.ts'),
+  },
   audit: {
     usage: '[verify]',
     summary: 'Show every call, or check the hash chain',

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { applyFileEdits } from '@modelcontextprotocol/server-filesystem/dist/lib.js';
 import { createTwoFilesPatch } from 'diff';
 import fc from 'fast-check';
-import { patchPaths } from '../../src/records/undo/patchPaths.ts';
+import { patchPaths } from '../../src/base/patch/parse.ts';
 import { predictChanges } from '../../src/records/undo/predict.ts';
 import { scratch } from '../support/scratch.ts';
 
@@ -135,6 +135,6 @@ test('patches without headers, with an envelope, or that do not fit', async (t) 
     ['g', 'new\n'],
   ]);
   assert.match((await afterOf({ patch: '--- f\n+++ f\n@@ -1 +1 @@\n-no\n+y\n' }))[0][1]!, /does not fit/);
-  assert.match((await afterOf({ patch: '--- f\n+++ f\n@@ -1,9 +1 @@\n-x\n+y\n' }))[0][1]!, /can't be previewed/);
+  assert.deepEqual(await afterOf({ patch: '--- f\n+++ f\n@@ -1,9 +1 @@\n-x\n+y\n' }), [['f', 'y\none\nx\n']]);
   assert.deepEqual(patchPaths('--- \ntitle: x\n---\n+++ b\nprose'), []);
 });

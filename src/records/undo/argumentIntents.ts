@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '../../base/json.ts';
+import { patchPaths } from '../../base/patch/parse.ts';
 import type { Intent } from './intent.ts';
-import { patchPaths } from './patchPaths.ts';
 import { applyEdits, type Budget, type TextEdit, toLineFeeds } from './textEdits.ts';
 
 const PATH = ['path', 'filepath', 'file', 'filename', 'targetfile', 'relativepath', 'absolutepath', 'uri', 'directory'];

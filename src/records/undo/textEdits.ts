@@ -35,7 +35,7 @@ export function applyEdits(text: string, edits: TextEdit[], loose: boolean, budg
 }
 
 /** The first place from `from` where `wanted` lies in `lines`, or -1. */
-export function indexOfLines(lines: string[], wanted: string[], from: number, budget: Budget): number {
+function indexOfLines(lines: string[], wanted: string[], from: number, budget: Budget): number {
   for (let at = from; at + wanted.length <= lines.length; at++) {
     if (wanted.length > 0 && lines[at] !== wanted[0]) continue;
     budget();

@@ -1,0 +1,46 @@
+import { dirname, join, resolve } from 'node:path';
+import { messageOf, PosternError } from '../../base/errors.ts';
+import { isFolder, realPath } from '../../base/realPath.ts';
+import { DEFAULT_CHECK_TIME_LIMIT_MS, type OwnChecks } from '../../base/workspaceServer.ts';
+import { checksFault, timeLimitFault } from '../../config/ownChecks.ts';
+import { serveWorkspace } from '../../workspace/server.ts';
+import type { Command } from '../command.ts';
+
+export const command: Command = {
+  options: {
+    checks: { type: 'string', default: '{}' },
+    'time-limit-ms': { type: 'string', default: String(DEFAULT_CHECK_TIME_LIMIT_MS) },
+    'editor-root': { type: 'string', multiple: true, default: [] },
+  },
+  positionals: [0, Infinity],
+  run({ positionals, values, home, signal }) {
+    const folders = (positionals.length > 0 ? positionals : ['.']).map((folder) => resolve(folder));
+    const timeLimitMs = Number(values['time-limit-ms']);
+    const checks = parse(values.checks as string);
+    const missing = folders.find((folder) => !isFolder(folder));
+    const fault = missing ? `${missing} is not a folder.` : (checksFault(checks) ?? timeLimitFault(timeLimitMs));
+    if (fault) throw usage(fault);
+    const own = new Map(Object.entries(checks).map(([folder, commands]) => [realPath(resolve(folder)), commands]));
+    const dist = dirname(realPath(process.argv[1]!));
+    // An agent may run us on the editor's own executable, with no window to say where the editor is.
+    const beside = ['resources/app', '../Resources/app', '.'].map((path) => join(dirname(process.execPath), path));
+    const installations = [...(values['editor-root'] as string[]), ...beside, dirname(dist)];
+    const grammars = join(dist, 'grammars');
+    return serveWorkspace(
+      { folders, stateFolder: home, checks: { own, timeLimitMs }, grammars, installations },
+      signal,
+    );
+  },
+};
+
+function parse(text: string): Record<string, OwnChecks> {
+  try {
+    return JSON.parse(text) as Record<string, OwnChecks>;
+  } catch (error) {
+    throw usage(`--checks is not JSON: ${messageOf(error)}`);
+  }
+}
+
+function usage(message: string): PosternError {
+  return new PosternError('usage', message, 'See postern workspace --help.');
+}
