@@ -1,7 +1,7 @@
 import MiniSearch from 'minisearch';
 import { isObject } from '../base/json.ts';
 import type { Tool } from '../mcp/types.ts';
-import { stemsOf, synonymsOf, withImpliedVerb, withNamesApart } from './searchWords.ts';
+import { stemsOf, synonymsOf, withImpliedVerb, withNamesApart, withShortFormsSpelled } from './searchWords.ts';
 
 const FIELD_WEIGHTS = { name: 1, summary: 0.75, description: 0.5, parameters: 0.5 };
 /** Of a synonym, or of a longer word that starts with the one asked for. */
@@ -38,7 +38,7 @@ export class ToolSearch {
   /** A tool scores once for each word of the request, so that meeting many words beats repeating one. */
   find(query: string, limit: number): Tool[] {
     const totals = new Map<number, number>();
-    for (const stem of new Set(stemsOf(withImpliedVerb(query)))) {
+    for (const stem of new Set(stemsOf(withImpliedVerb(withShortFormsSpelled(query))))) {
       const fits = this.fits(stem);
       const rarity = Math.log(1 + this.tools.length / fits.size);
       for (const [id, fit] of fits) totals.set(id, (totals.get(id) ?? 0) + rarity * fit);

@@ -7,7 +7,7 @@ const STOP_WORDS = new Set(
   will with would you your`.split(/\s+/),
 );
 
-/** Verbs that people and tools use for the same act. Nouns belong to a field, and are left to the descriptions. */
+/** Verbs that people and tools use for the same act. */
 const VERBS = [
   'create add make new insert post open',
   'get read show view see display retrieve fetch load list describe open',
@@ -32,6 +32,34 @@ const VERBS = [
   'connect link associate relate',
 ];
 
+/** Everyday words and short forms for the things that software deals in. */
+const NOUNS = [
+  'folder directory dir',
+  'repository repo',
+  'issue ticket bug',
+  'image picture photo screenshot',
+  'page site website webpage',
+  'url link address',
+  'user person people member account',
+  'document doc docs documentation',
+  'config configuration setting',
+  'database db',
+  'record row entry',
+  'message chat',
+  'email mail',
+  'dialog popup alert',
+  'log output',
+  'info information details metadata',
+  'size big large',
+  'error failure',
+  'kubernetes k8s cluster',
+];
+
+const SHORT_FORMS: Array<[RegExp, string]> = [
+  [/\bPRs?\b/gi, 'pull request'],
+  [/\bMRs?\b/g, 'merge request'],
+];
+
 let synonyms: Map<string, string[]> | undefined;
 
 /** The stems of the words that carry meaning. */
@@ -53,12 +81,16 @@ export function withImpliedVerb(request: string): string {
   return /^\s*(?:what|which|who|when|where|why|is|are|was|were|did|does)\b/i.test(request) ? `get ${request}` : request;
 }
 
+export function withShortFormsSpelled(request: string): string {
+  return SHORT_FORMS.reduce((text, [short, long]) => text.replace(short, long), request);
+}
+
 export function synonymsOf(stem: string): string[] {
   if (!synonyms) {
     synonyms = new Map();
-    for (const group of VERBS.map(stemsOf)) {
-      for (const verb of group)
-        synonyms.set(verb, [...(synonyms.get(verb) ?? []), ...group.filter((other) => other !== verb)]);
+    for (const group of [...VERBS, ...NOUNS].map(stemsOf)) {
+      for (const word of group)
+        synonyms.set(word, [...(synonyms.get(word) ?? []), ...group.filter((other) => other !== word)]);
     }
   }
   return synonyms.get(stem) ?? [];
