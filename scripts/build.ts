@@ -89,13 +89,16 @@ async function buildWebviews(): Promise<Output[]> {
 
 /** tree-sitter and its grammars. They are packed to a tenth, since the launcher copies and hashes all of dist. */
 async function packGrammars(): Promise<Output[]> {
-  const source = (name: string): Buffer => readFileSync(`node_modules/@vscode/tree-sitter-wasm/wasm/${name}.wasm`);
+  const source = (name: string): Buffer => readFileSync(`node_modules/@vscode/tree-sitter-wasm/wasm/${name}`);
   const packed = SYNTAXES.map(async ({ grammar }) => ({
     path: resolve(`dist/grammars/${grammar}.wasm.gz`),
-    contents: await promisify(gzip)(source(`tree-sitter-${grammar}`), { level: 3 }),
+    contents: await promisify(gzip)(source(`tree-sitter-${grammar}.wasm`), { level: 3 }),
   }));
-  const runtime = { path: resolve('dist/grammars/tree-sitter.wasm'), contents: source('tree-sitter') };
-  return [runtime, ...(await Promise.all(packed))];
+  const runtime = ['tree-sitter.js', 'tree-sitter.wasm'].map((name) => ({
+    path: resolve('dist/grammars', name),
+    contents: source(name),
+  }));
+  return [...runtime, ...(await Promise.all(packed))];
 }
 
 /** A gateway or an editor may be running from this folder: it must never meet half a file or a missing chunk. */

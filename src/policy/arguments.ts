@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { isObject, type JsonObject } from '../base/json.ts';
-import { patchPaths } from '../records/undo/patchPaths.ts';
+import { patchPaths } from '../base/patch/parse.ts';
 import { MAX_PATH_LENGTH, type Locate, type Location } from './locate.ts';
 import { isSensitiveName } from './sensitiveFiles.ts';
 

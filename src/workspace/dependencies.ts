@@ -14,7 +14,7 @@ export const DEPENDENCIES: Record<string, (text: string) => string[]> = {
   'Cargo.toml': (text) => keysAt(parseToml(text), 'dependencies', 'workspace.dependencies', 'dev-dependencies'),
   'pyproject.toml': (text) => {
     const manifest = parseToml(text);
-    const listed = [at(manifest, 'project.dependencies') ?? []].flat().join('\n');
+    const listed = [at(manifest, 'project.dependencies') ?? []].flat().map(String).join('\n');
     return [...requirements(listed), ...keysAt(manifest, 'tool.poetry.dependencies')];
   },
   'requirements.txt': requirements,

@@ -27,7 +27,9 @@ test("a project's npm scripts: shown, run, and refused once they have changed", 
   });
   const { client, ok, refused } = await connectWorkspace(box);
   let changes = 0;
-  client.setNotificationHandler('notifications/tools/list_changed', () => void changes++);
+  client.setNotificationHandler('notifications/tools/list_changed', () => {
+    changes++;
+  });
   const shown = async (name) =>
     commandsIn((await client.listTools()).tools.find((tool) => tool.name === name)!.description);
   assert.deepEqual(await shown('run_tests'), [

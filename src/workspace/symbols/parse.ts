@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import treeSitter, { type Node, type Parser } from '@vscode/tree-sitter-wasm';
+import type { Node, Parser } from '@vscode/tree-sitter-wasm';
 import { SCOPE_ONLY, type Syntax } from './languages.ts';
 
 export interface Definition {
@@ -39,7 +40,10 @@ export class Parsers {
     return (text) => {
       let steps = 0;
       const tree = parser.parse(text, null, { progressCallback: () => ++steps > MAX_STEPS });
-      if (!tree) return void parser.reset();
+      if (!tree) {
+        parser.reset();
+        return undefined;
+      }
       try {
         return outline(tree.rootNode, text, syntax);
       } finally {
@@ -49,8 +53,10 @@ export class Parsers {
   }
 
   private async load({ grammar }: Syntax): Promise<Parser> {
-    const { Language, Parser } = treeSitter;
-    await (this.started ??= Parser.init({ locateFile: (name) => join(this.folder, name) }));
+    // Its loader does not survive bundling, so the build copies it as it is.
+    const loader = join(this.folder, 'tree-sitter.js');
+    const { Language, Parser } = createRequire(loader)(loader) as typeof import('@vscode/tree-sitter-wasm');
+    await (this.started ??= Parser.init());
     const bytes = gunzipSync(readFileSync(join(this.folder, `${grammar}.wasm.gz`)));
     return new Parser().setLanguage(await Language.load(bytes));
   }

@@ -1,1 +1,0 @@
-export { patchPaths } from '../../base/patch/parse.ts';
