@@ -89,7 +89,7 @@ const call = (editor: TestEditor, tool: string, args = {}): Promise<number> =>
 async function openOurs(editor: TestEditor) {
   await editor.command('postern.showFrames', { filter: '' });
   const page = await editor.webview('MCP Inspector');
-  const counted = (text: string) => page.getByText(text, { exact: true }).waitFor({ timeout: PATIENCE_MS });
+  const counted = (text: string | RegExp) => page.getByText(text, { exact: true }).waitFor({ timeout: PATIENCE_MS });
   const clear = async () => {
     await editor.page.bringToFront();
     await editor.command('postern.clearFrames');
@@ -208,7 +208,8 @@ async function withAMillion(editor: TestEditor) {
 
   await editor.reload();
   const began = Date.now();
-  await (await openOurs(editor)).counted('1,000,000 frames');
+  // The old window's server adds its exit.
+  await (await openOurs(editor)).counted(/^1,000,00\d frames/);
   return [
     { work: 'A million frames: a frame while scrolling, p95', unit: 'ms', ours: gaps[285], target: 'smooth' },
     {
