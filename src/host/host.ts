@@ -1,4 +1,5 @@
 import type { Disposable } from '../base/events.ts';
+import type { Tap } from '../base/wire.ts';
 import { watchFiles } from '../config/watch.ts';
 import type {
   CompleteParams,
@@ -16,6 +17,7 @@ import { UndoStore } from '../records/undo/store.ts';
 import { Approvals } from './approvals.ts';
 import { Judge } from './judge.ts';
 import { Pipeline } from './pipeline.ts';
+import type { Probe, ProbeOptions } from './probe.ts';
 import { checkPromptArguments } from './prompts.ts';
 import { ServerSet, type Servers } from './servers.ts';
 import { Tools } from './tools.ts';
@@ -112,6 +114,23 @@ export class Host {
         server.watch(uri, -1);
       },
     };
+  }
+
+  /** Starts or contacts a server apart from its supervised connection. Whoever opens a probe closes it. */
+  async probe(name: string, options: ProbeOptions): Promise<Probe> {
+    await this.serverSet.loading;
+    try {
+      return await this.serverSet.find(name).probe(options);
+    } catch (error) {
+      throw this.serverSet.masked(error);
+    }
+  }
+
+  /** While it is held, `tap` sees the server's supervised traffic, unmasked. */
+  watchWire(name: string, tap: Tap): Disposable {
+    const { onlookers } = this.serverSet.find(name);
+    onlookers.add(tap);
+    return { dispose: () => void onlookers.delete(tap) };
   }
 
   /** Withdraws approvals, stops every server, and writes out the records. */

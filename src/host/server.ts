@@ -1,16 +1,18 @@
 import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { abortable } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
 import type { Launch } from '../base/launch.ts';
 import type { Tap } from '../base/wire.ts';
 import type { ServerDefinition } from '../config/types.ts';
-import type { AuthOptions, Catalog, Connection, LogLine, Tool } from '../mcp/types.ts';
+import type { AuthOptions, Catalog, Connection, LogLine, Root, Tool } from '../mcp/types.ts';
 import { PinStore } from '../policy/pins.ts';
 import { serverKey, type TrustStore } from '../policy/trust.ts';
 import type { Capture } from '../records/capture/capture.ts';
 import type { Redactor } from '../records/redactor.ts';
 import { CatalogCache } from './catalogCache.ts';
 import { describeLaunch, type LaunchView } from './launchView.ts';
+import type { Probe, ProbeOptions } from './probe.ts';
 import { Supervisor } from './supervisor.ts';
 import type { HostOptions, ServerView } from './types.ts';
 
@@ -31,6 +33,10 @@ export class Server {
   readonly supervisor: Supervisor;
   readonly pins: PinStore;
   readonly tap: Tap;
+  /** Shown each event of the supervised connection, after the capture. */
+  readonly onlookers = new Set<Tap>();
+  /** How to end each open probe. */
+  readonly probes = new Set<() => Promise<void>>();
   /** How many watchers each resource has. */
   private readonly watched = new Map<string, number>();
   private readonly cache: CatalogCache;
@@ -50,7 +56,10 @@ export class Server {
     this.pins = new PinStore(home, key, (tool) => context.redactor.maskValue(tool));
     this.cache = new CatalogCache(home, key, current.fingerprint);
     let tap: Tap | undefined;
-    this.tap = (event) => (tap ??= context.capture.tap({ side: 'server', server: this.name }))(event);
+    this.tap = (event) => {
+      (tap ??= context.capture.tap({ side: 'server', server: this.name }))(event);
+      for (const onlooker of this.onlookers) onlooker(event);
+    };
     this.supervisor = new Supervisor({
       name: this.name,
       admit: (signal) => this.admit(signal),
@@ -135,8 +144,23 @@ export class Server {
     await signOut({ name: this.name, launch, auth: this.auth() });
   }
 
+  /** Takes the same trust check as a start, and ends when the server is stopped. */
+  async probe({ tap, signal: cancel, transport }: ProbeOptions): Promise<Probe> {
+    const stopped = new AbortController();
+    const signal = AbortSignal.any([stopped.signal, ...(cancel ? [cancel] : [])]);
+    const opening = abortable(this.admit(signal), signal).then(() => this.openProbe(tap, signal, transport));
+    const close = async (): Promise<void> => {
+      stopped.abort();
+      await (await opening.catch(() => undefined))?.close();
+      this.probes.delete(close);
+    };
+    this.probes.add(close);
+    opening.catch(close);
+    return { ...(await opening), close };
+  }
+
   async stop(): Promise<void> {
-    await Promise.all([this.supervisor.stop(), this.predecessor]);
+    await Promise.all([this.supervisor.stop(), this.predecessor, ...Array.from(this.probes, (close) => close())]);
     await this.recorded;
   }
 
@@ -195,7 +219,7 @@ export class Server {
       tap: this.tap,
       auth: this.auth(),
       requests: {
-        roots: () => context.options.folders.map((path) => ({ uri: pathToFileURL(path).href, name: basename(path) })),
+        roots: () => this.roots(),
         elicit: shell.elicit && ((params, cancel) => shell.elicit!(name, params, cancel)),
         sample: sampler && ((params, cancel) => sampler(name, params, cancel)),
       },
@@ -218,6 +242,17 @@ export class Server {
     return connection;
   }
 
+  private async openProbe(watch: Tap, signal: AbortSignal, transport: ProbeOptions['transport']): Promise<Probe> {
+    const { name, context } = this;
+    for (const secret of this.current.secrets) context.redactor.add(secret);
+    const [launch, { openProbe }] = await Promise.all([this.resolveLaunch(signal), import('./probe.ts')]);
+    const record = context.capture.tap({ side: 'server', server: name });
+    const tap: Tap = (event) => [record, watch].forEach((show) => show(event));
+    const onLog = (line: LogLine): void => context.onLog(name, line);
+    const options = { name, signal, tap, onLog, env: context.options.env, auth: this.auth() };
+    return openProbe(transport && 'headers' in launch ? { ...launch, transport } : launch, options, this.roots());
+  }
+
   /** Resolves once new tools are pinned. The cache is written meanwhile. */
   private record({ catalog, hints }: Connection): Promise<void> {
     const pinned = this.pins.pinNew(catalog.tools);
@@ -238,6 +273,10 @@ export class Server {
     const { resolveLaunch } = await import('../config/resolve.ts');
     const { secrets, shell, env } = this.context.options;
     return resolveLaunch(definition, { secrets, env, signal, ask: shell.askInput, onSecret: this.auth().onSecret });
+  }
+
+  private roots(): Root[] {
+    return this.context.options.folders.map((path) => ({ uri: pathToFileURL(path).href, name: basename(path) }));
   }
 
   private auth(): AuthOptions {

@@ -161,7 +161,7 @@ export class ServerSet {
     for (const server of this.all()) {
       const { definition, supervisor } = server;
       const trusted = isTrusted(server);
-      if (!trusted && supervisor.connection) void server.stop();
+      if (!trusted && (supervisor.connection || server.probes.size > 0)) void server.stop();
       // An untrusted workspace file could otherwise blank out any text by calling it a secret.
       if (trusted || definition.source.scope === 'user') {
         for (const secret of definition.secrets) this.context.redactor.add(secret);

@@ -2,7 +2,7 @@ import { abortable, abortError } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
 import type { Launch } from '../base/launch.ts';
 import { Clock } from '../base/clock.ts';
-import { HttpRefusal } from './transport/network.ts';
+import { HttpRefusal, suggestsOtherTransport } from './transport/network.ts';
 import { openTransport } from './transport/open.ts';
 import type { Connection, ConnectionHints, ConnectOptions } from './types.ts';
 
@@ -33,7 +33,7 @@ function secondPlan({ launch, era }: Plan, error: unknown): Plan | undefined {
     const maybeOnProbe = error instanceof PosternError && error.code === 'server_exited' && era !== 'legacy';
     return maybeOnProbe ? { launch, era: 'legacy' } : undefined;
   }
-  if (!(error instanceof HttpRefusal) || ![200, 400, 404, 405, 406].includes(error.status)) return undefined;
+  if (!suggestsOtherTransport(error)) return undefined;
   return { launch: { ...launch, transport: launch.transport === 'http' ? 'sse' : 'http' }, era: undefined };
 }
 

@@ -29,6 +29,11 @@ export class HttpRefusal extends PosternError {
   }
 }
 
+/** Whether a refused handshake may mean that the server speaks the other HTTP transport. */
+export function suggestsOtherTransport(error: unknown): boolean {
+  return error instanceof HttpRefusal && [200, 400, 404, 405, 406].includes(error.status);
+}
+
 export function unreachable(address: string, error: unknown): PosternError {
   const root = rootCause(error);
   const known = BEFORE_SENDING.find(([code]) => code.test(errnoOf(root) ?? ''));
