@@ -1,4 +1,5 @@
 import { structuredPatch } from 'diff';
+import { changeLine, diffTool } from '../doctor/diff/tool.ts';
 import type { ToolChange } from '../host/types.ts';
 
 const TIME_LIMIT_MS = 2000;
@@ -14,6 +15,8 @@ export function diffText(before: string, after: string): string {
   return hunks.join('\n') || '(no change)';
 }
 
+/** What the change means, and then every line of it. */
 export function toolChangeText({ before, after }: ToolChange): string {
-  return diffText(`${JSON.stringify(before, undefined, 2)}\n`, `${JSON.stringify(after, undefined, 2)}\n`);
+  const lines = diffText(`${JSON.stringify(before, undefined, 2)}\n`, `${JSON.stringify(after, undefined, 2)}\n`);
+  return [...diffTool(before, after).map(changeLine), lines].join('\n');
 }

@@ -17,10 +17,15 @@ export async function reviewToolChanges(host: Host, server: string, tool?: strin
   const subject = tool ?? count(changes.length, 'tool');
   const heading = `${revealHidden(`Changes to ${subject} of ${server}`)}\n\n\n`;
   const shown = (definition: Tool): string => definitionText(host.redactor.maskValue(definition));
+  const { changeLine, diffTool } = await import('../../doctor/diff/tool.ts');
+  const notes = ({ before, after, flags }: (typeof changes)[number]): string => {
+    const meaning = diffTool(...host.redactor.maskValue([before, after] as const)).map(changeLine);
+    return [...flags.map((flag) => `⚠ ${flag}`), ...meaning].map((line) => `${revealHidden(line)}\n`).join('');
+  };
   const sides = {
     name: `tools.${REVIEW_LANGUAGE}`,
     before: heading + changes.map(({ before }) => shown(before)).join(''),
-    after: heading + changes.map(({ after, flags }) => flags.map(flagLine).join('') + shown(after)).join(''),
+    after: heading + changes.map((change) => notes(change) + shown(change.after)).join(''),
   };
   const accepted = await review({
     title: `${server}: ${subject} (Accepted ↔ Now)`,
@@ -37,8 +42,4 @@ export async function reviewToolChanges(host: Host, server: string, tool?: strin
 export function definitionText(tool: Tool): string {
   const { name, description, ...rest } = JSON.parse(canonicalJson(tool)) as Tool;
   return `${revealHidden(JSON.stringify({ name, description, ...rest }, undefined, 2))}\n`;
-}
-
-function flagLine(flag: string): string {
-  return `⚠ ${revealHidden(flag)}\n`;
 }
