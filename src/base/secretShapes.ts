@@ -62,8 +62,22 @@ const CREDENTIAL =
 const LOOKUP_KEY =
   /(?:public|publishable|primary|foreign|sort|partition|cache|storage|idempotency|project|object)_key$/;
 
-export function keyStrength(given: string): KeyStrength | undefined {
-  if (given.length > 100 || !ENDING.test(given)) return undefined;
+/** A text or a list of records uses the same few names over and over. */
+const weighed = new Map<string, KeyStrength | undefined>();
+const MAX_WEIGHED = 256;
+
+export function keyStrength(name: string): KeyStrength | undefined {
+  if (name.length > 100 || !ENDING.test(name)) return undefined;
+  if (!weighed.has(name)) {
+    if (weighed.size === MAX_WEIGHED) weighed.clear();
+    // A copy, since a name that was cut from a large text would keep all of that text in memory.
+    const own = name.split('').join('');
+    weighed.set(own, weigh(own));
+  }
+  return weighed.get(name);
+}
+
+function weigh(given: string): KeyStrength | undefined {
   const name = given.replace(SUFFIXED, '');
   const words = name
     .replace(/([a-z\d])([A-Z])/g, '$1_$2')

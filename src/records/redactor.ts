@@ -1,8 +1,9 @@
 import { isObject } from '../base/json.ts';
 import { isSecretKey } from '../base/secretShapes.ts';
+import { atOnce, inTurns, type Steps, tiresOf } from '../base/steps.ts';
 import { type Cue, cueFinder, sight } from './masking/cue.ts';
 import { isEscaped, scanJson } from './masking/jsonScan.ts';
-import { KnownValues } from './masking/knownValues.ts';
+import { KnownValues, SHORTEST } from './masking/knownValues.ts';
 import { namedSecret } from './masking/namedValues.ts';
 import { ShapeScan } from './masking/shapeScan.ts';
 import { joinSpans, MASK, maskSpans, type Span } from './masking/span.ts';
@@ -30,28 +31,39 @@ export function containsMask(json: unknown): boolean {
 export class Redactor {
   private readonly known = new KnownValues();
   private shapes: ShapeScan | undefined;
-  private cues: Cue[] | undefined;
+  private allCues: Cue[] | undefined;
 
   add(value: string): void {
     this.known.add(value);
-    this.cues = undefined;
+    this.allCues = undefined;
   }
 
   /** JSON text, whole or a piece of it, stays valid. Every character outside a secret is kept. */
   mask(text: string): string {
-    const spans = this.spansIn(text, 0);
-    return spans.length === 0 ? text : maskSpans(text, spans);
+    if (this.isPlain(text)) return text;
+    const spans = atOnce(this.spansIn(text, 0));
+    return spans.length === 0 ? text : atOnce(maskSpans(text, spans));
   }
 
   /** Copies only what leads to a secret, so a value without one comes back as the same object. */
   maskValue<T>(json: T): T {
-    return this.walk(json, '', 0, []) as T;
+    return atOnce(this.walk(json, '', 0, [])) as T;
+  }
+
+  /** `maskValue` for a value of any size: other work goes on meanwhile. */
+  maskInTurns<T>(json: T): Promise<T> {
+    return inTurns(this.walk(json, '', 0, [])) as Promise<T>;
   }
 
   /** The kind of the first secret in a value, such as "a GitHub token". */
   find(json: unknown): string | undefined {
+    return atOnce(this.finding(json));
+  }
+
+  /** `find`, as a part of longer work. */
+  *finding(json: unknown): Steps<string | undefined> {
     const kinds: string[] = [];
-    this.walk(json, '', 0, kinds);
+    yield* this.walk(json, '', 0, kinds);
     return kinds[0];
   }
 
@@ -65,22 +77,40 @@ export class Redactor {
     );
   }
 
-  private spansIn(text: string, encodings: number): Span[] {
-    if (text.length < 6) return [];
-    this.shapes ??= new ShapeScan();
-    const sightings = sight((this.cues ??= [...this.known.cues, ...this.shapes.cues]), text);
-    if (!sightings) return [];
-    const known = this.known.scan(text, sightings);
-    // A configured secret may itself be JSON, such as a key file in a variable.
-    if (encodings < MAX_ENCODINGS && !this.known.has(text)) {
-      const inJson = scanJson(text, cueFinder(sightings, text), (decoded) => this.spansIn(decoded, encodings + 1));
-      if (inJson) return joinSpans([...inJson, ...atBackslashes(text, known)]);
-    }
-    return joinSpans([...known, ...this.shapes.scan(text, sightings)]);
+  private get cues(): Cue[] {
+    return (this.allCues ??= [...this.known.cues, ...(this.shapes ??= new ShapeScan()).cues]);
   }
 
-  private walk(value: unknown, name: string, depth: number, kinds: string[]): unknown {
-    if (typeof value === 'string') return this.walkText(value, name, kinds);
+  /** Most texts are short and hold no cue. They are spared the cost of work that can pause. */
+  private isPlain(text: string): boolean {
+    return text.length < SHORTEST || (text.length < 1024 && !this.cues.some((cue) => cue.next(text, 0, text.length)));
+  }
+
+  private *spansIn(text: string, encodings: number): Steps<Span[]> {
+    if (text.length < SHORTEST) return [];
+    const sightings = yield* sight(this.cues, text);
+    if (!sightings) return [];
+    const known = yield* this.known.scan(text, sightings);
+    // A configured secret may itself be JSON, such as a key file in a variable.
+    if (encodings < MAX_ENCODINGS && !this.known.has(text)) {
+      const inJson = yield* scanJson(text, cueFinder(sightings, text), (decoded) =>
+        this.spansIn(decoded, encodings + 1),
+      );
+      if (inJson) return joinSpans([...inJson, ...atBackslashes(text, known)]);
+    }
+    return joinSpans([...known, ...(yield* this.shapes!.scan(text, sightings))]);
+  }
+
+  private *walk(value: unknown, name: string, depth: number, kinds: string[]): Steps<unknown> {
+    if (tiresOf(typeof value === 'string' ? value.length + 16 : 16)) yield;
+    if (typeof value === 'string') {
+      const named = name && namedSecret(name, value);
+      const spans = this.isPlain(value) ? [] : yield* this.spansIn(value, 0);
+      const kind = spans[0]?.kind ?? named;
+      if (!kind) return value;
+      kinds.push(kind);
+      return named ? MASK : yield* maskSpans(value, spans);
+    }
     if (typeof value !== 'object' || value === null) return value;
     if (depth > MAX_DEPTH) {
       kinds.push('data that is nested too deeply to check');
@@ -88,27 +118,21 @@ export class Redactor {
     }
     const found = kinds.length;
     if (!isObject(value)) {
-      const items = (value as unknown[]).map((item) => this.walk(item, '', depth + 1, kinds));
+      const items: unknown[] = [];
+      for (const item of value as unknown[]) items.push(yield* this.walk(item, '', depth + 1, kinds));
       return kinds.length === found ? value : items;
     }
     let previous: unknown;
-    const entries = Object.entries(value).map(([key, item]) => {
+    const entries: Array<[string, unknown]> = [];
+    for (const key of Object.keys(value)) {
       // In `{ name: 'API_KEY', value: '…' }` the field before it names the value.
       const itsName =
         typeof previous === 'string' && key.length === 5 && key.toLowerCase() === 'value' ? previous : key;
-      previous = item;
-      return [this.walkText(key, '', kinds), this.walk(item, itsName, depth + 1, kinds)];
-    });
+      const item = (previous = value[key]);
+      const shownKey = this.isPlain(key) ? key : ((yield* this.walk(key, '', depth, kinds)) as string);
+      entries.push([shownKey, yield* this.walk(item, itsName, depth + 1, kinds)]);
+    }
     return kinds.length === found ? value : Object.fromEntries(entries);
-  }
-
-  private walkText(text: string, name: string, kinds: string[]): string {
-    const named = name && namedSecret(name, text);
-    const spans = this.spansIn(text, 0);
-    const kind = spans[0]?.kind ?? named;
-    if (!kind) return text;
-    kinds.push(kind);
-    return named ? MASK : maskSpans(text, spans);
   }
 }
 

@@ -3,6 +3,7 @@ import { generateKeyPairSync, createHash } from 'node:crypto';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { isSecretKey, looksSecret } from '../../src/base/secretShapes.ts';
+import { STEP } from '../../src/base/steps.ts';
 import { isIntact, summarizeArguments } from '../../src/records/audit/summary.ts';
 import { containsMask, MASK, Redactor } from '../../src/records/redactor.ts';
 
@@ -218,6 +219,30 @@ test('JSON that is masked as a fragment stays valid too', () => {
     assert.ok(!masked.includes(GITHUB));
   });
   fc.assert(property, { seed: 1, numRuns: 3000 });
+});
+
+test('a secret is found wherever it lies between two steps, in text and in JSON', async () => {
+  const own = new Redactor();
+  own.add('nested-known-value');
+  for (const line of [GITHUB, 'API_KEY=abcdef123456', 'x://u:hunter2@h', 'nested-known-value']) {
+    for (let offset = STEP - 45; offset < STEP + 5; offset++) {
+      const around = (text) => `key: _\n${'. '.repeat(STEP).slice(0, offset)}\n${text}\n${' '.repeat(STEP)}`;
+      const [text, masked] = [around(line), around(own.mask(line))];
+      assert.ok(masked.includes(MASK) && (await own.maskInTurns(text)) === masked, `${line} at ${offset}`);
+      const json = (one) => JSON.stringify(one.split('\n'));
+      assert.ok(own.mask(json(text)) === json(masked), `${line} at ${offset}, in JSON`);
+    }
+  }
+});
+
+test('masking pauses often, whatever makes a value large', () => {
+  const size = 20 * STEP;
+  const large = ['token=', 'plain words ', `${GITHUB} `, '{"token":"a"},'].map((text) =>
+    text.repeat(size / text.length),
+  );
+  for (const value of [...large, Array.from({ length: size / 16 }, () => 1), JSON.stringify([large[0]])]) {
+    assert.ok([...redactor.finding(value)].length >= 10, String(value).slice(0, 20));
+  }
 });
 
 test('the summary of arguments is masked, bounded, and says when it is not whole', () => {

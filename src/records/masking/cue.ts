@@ -1,5 +1,9 @@
+import { STEP, type Steps, tiresOf } from '../../base/steps.ts';
+
 /** How far before its mark a cue may start. */
 const REACH = 64;
+/** No cue is longer, with all that it looks ahead at. */
+const LONGEST = 1024;
 
 /** A short pattern that must show wherever a secret of some kind is. */
 export class Cue {
@@ -14,12 +18,16 @@ export class Cue {
     this.pattern = new RegExp(source, `g${flags}`);
   }
 
-  next(text: string, from: number): RegExpExecArray | null {
-    this.pattern.lastIndex = from === 0 && text.length > 1024 ? this.earliest(text) : from;
-    return this.pattern.exec(text);
+  /** The first match that starts at `from` or later, and before `until`. */
+  next(text: string, from: number, until: number): RegExpExecArray | null {
+    this.pattern.lastIndex = from;
+    const found = this.pattern.exec(text.slice(0, until + LONGEST));
+    return found && found.index < until ? found : null;
   }
 
-  private earliest(text: string): number {
+  /** No match starts before this place. */
+  earliest(text: string): number {
+    if (text.length <= LONGEST) return 0;
     let first = this.marks ? text.length : 0;
     for (const mark of this.marks) {
       const at = text.indexOf(mark);
@@ -33,22 +41,30 @@ export class Cue {
 export type Sightings = Map<Cue, number>;
 
 /** Nothing for a text without any cue, as most are. */
-export function sight(cues: Cue[], text: string): Sightings | undefined {
+export function* sight(cues: Cue[], text: string): Steps<Sightings | undefined> {
   let sightings: Sightings | undefined;
   for (const cue of cues) {
-    const found = cue.next(text, 0);
-    if (found) (sightings ??= new Map()).set(cue, found.index);
+    for (let from = cue.earliest(text); from < text.length; from += STEP) {
+      if (from > 0 && tiresOf(STEP)) yield;
+      const found = cue.next(text, from, from + STEP);
+      if (!found) continue;
+      (sightings ??= new Map()).set(cue, found.index);
+      break;
+    }
   }
   return sightings;
 }
 
-/** Gives the place of the next cue at or after each of some rising places, reading the text only once for each cue. */
+/**
+ * For each of some rising places, gives a place before which no cue follows it: that of the next cue, unless that is
+ * far off. The text is read only once for each cue.
+ */
 export function cueFinder(sightings: Sightings, text: string): (from: number) => number {
   const cursors = [...sightings].map(([cue, place]) => ({ cue, place }));
   return (from) => {
     let nearest = Infinity;
     for (const cursor of cursors) {
-      if (cursor.place < from) cursor.place = cursor.cue.next(text, from)?.index ?? Infinity;
+      if (cursor.place < from) cursor.place = cursor.cue.next(text, from, from + STEP)?.index ?? from + STEP;
       nearest = Math.min(nearest, cursor.place);
     }
     return nearest;

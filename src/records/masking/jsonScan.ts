@@ -1,4 +1,5 @@
 import { isSecretKey } from '../../base/secretShapes.ts';
+import { type Steps, tiresOf } from '../../base/steps.ts';
 import { namedSecret } from './namedValues.ts';
 import { matchAt, type Span } from './span.ts';
 
@@ -24,17 +25,18 @@ function decodeString(raw: string): string | undefined {
  * writer chose to escape it. Every span lies within one string and splits no escape, so masking keeps the JSON valid.
  * Gives nothing for other text.
  */
-export function scanJson(
+export function* scanJson(
   json: string,
   nextCue: (from: number) => number,
-  spansIn: (decoded: string) => Span[],
-): Span[] | undefined {
-  const strings = stringsIn(json);
+  spansIn: (decoded: string) => Steps<Span[]>,
+): Steps<Span[] | undefined> {
+  const strings = yield* stringsIn(json);
   if (!strings) return undefined;
   const spans: Span[] = [];
   let name: string | undefined;
   for (let index = 0; index < strings.length; index += 2) {
     const [start, end] = [strings[index] ?? 0, strings[index + 1] ?? 0];
+    if (tiresOf(end - start + 16)) yield;
     if (name === undefined && nextCue(start) >= end) continue;
     const raw = json.slice(start, end === json.length ? lastWholeEscape(json) : end);
     const text = decodeString(raw);
@@ -43,7 +45,8 @@ export function scanJson(
     if (kind) spans.push({ start, end: start + raw.length, kind });
     else {
       const place = rawPlaces(raw);
-      for (const span of spansIn(text)) {
+      for (const span of yield* spansIn(text)) {
+        if (tiresOf(16)) yield;
         spans.push({ start: start + place(span.start), end: start + place(span.end), kind: span.kind });
       }
     }
@@ -57,17 +60,18 @@ export function scanJson(
 }
 
 /** The start and end of each string's content, in pairs. A piece may begin inside a string, or between two. */
-function stringsIn(json: string): number[] | undefined {
+function* stringsIn(json: string): Steps<number[] | undefined> {
   if (!json.includes('"') && !json.includes('\\') && !/^\s*\[/.test(json)) return undefined;
-  return stringsFrom(json, false) ?? (json.includes('\n') ? undefined : stringsFrom(json, true));
+  return (yield* stringsFrom(json, false)) ?? (json.includes('\n') ? undefined : yield* stringsFrom(json, true));
 }
 
-function stringsFrom(json: string, inString: boolean): number[] | undefined {
+function* stringsFrom(json: string, inString: boolean): Steps<number[] | undefined> {
   const strings: number[] = [];
   for (let at = 0; at < json.length; inString = !inString) {
     if (inString) {
       const close = closingQuote(json, at);
       strings.push(at, close);
+      if (tiresOf(close - at + 1)) yield;
       at = close + 1;
       if (at < json.length && !skip(AFTER_STRING, json, at)) return undefined;
     } else {

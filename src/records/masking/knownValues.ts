@@ -1,8 +1,9 @@
+import { type Steps, tiresOf } from '../../base/steps.ts';
 import { Cue, type Sightings } from './cue.ts';
 import { type Span, startsWord } from './span.ts';
 
 /** Anything shorter would blank out ordinary words and numbers. */
-const SHORTEST = 6;
+export const SHORTEST = 6;
 /** Below this length a value could be part of a longer word by chance. */
 const UNMISTAKABLE = 12;
 
@@ -37,17 +38,20 @@ export class KnownValues {
     return (this.anchors ??= this.spellings.size === 0 ? [] : [new Cue([...this.spellings.keys()].join('|'), '')]);
   }
 
-  scan(text: string, sightings: Sightings): Span[] {
+  *scan(text: string, sightings: Sightings): Steps<Span[]> {
     const spans: Span[] = [];
     if (!this.cues.some((cue) => sightings.has(cue))) return spans;
     for (const [anchor, spellings] of this.spellings) {
+      if (tiresOf(text.length)) yield;
       if (!text.includes(anchor)) continue;
       for (const spelling of spellings) {
+        if (tiresOf(text.length)) yield;
         for (
           let start = text.indexOf(spelling);
           start !== -1;
           start = text.indexOf(spelling, start + spelling.length)
         ) {
+          if (tiresOf(spelling.length)) yield;
           const end = start + spelling.length;
           const inWord = !startsWord(text, start) || /[A-Za-z\d]/.test(text.charAt(end));
           if (spelling.length >= UNMISTAKABLE || !inWord) spans.push({ start, end, kind: 'a configured secret' });

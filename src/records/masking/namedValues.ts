@@ -130,10 +130,13 @@ function bare(text: string, start: number, name: string, sign: string, before: s
     const line = startsLine ? (matchAt(REST_OF_LINE, text, start)?.[0].trimEnd() ?? word) : word;
     return /^[\w ]+$/.test(line) && /PASS/.test(name) ? line : word;
   }
+  const isPassword = /^password$/i.test(name);
+  const mayBeSecret = /\d/.test(word) || (variable && name.includes('PASS'));
+  if (!mayBeSecret && !isPassword) return undefined;
   if (CODE.test(word) || DOTTED_WORDS.test(word) || SIZED_NAME.test(word) || /[()[\]{},]/.test(word)) return undefined;
   // One of several pairs on a line, as in `host=db password=swordfish`.
-  if (sign === '=' && /[\w:] $/.test(before) && /^password$/i.test(name) && !MENTIONS_SECRET.test(word)) return word;
+  if (sign === '=' && /[\w:] $/.test(before) && isPassword && !MENTIONS_SECRET.test(word)) return word;
   if (sign !== '=' && word.length < JUDGED && !matchAt(LINE_ENDS, text, start + word.length)) return undefined;
   if (/^[A-Za-z_$.]+\d?$/.test(word) && MENTIONS_SECRET.test(word)) return undefined;
-  return /\d/.test(word) || (variable && name.includes('PASS')) ? word : undefined;
+  return mayBeSecret ? word : undefined;
 }

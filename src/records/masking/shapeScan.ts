@@ -1,4 +1,5 @@
 import { KEY_ENDINGS, TOKEN_SHAPES } from '../../base/secretShapes.ts';
+import { STEP, type Steps, tiresOf } from '../../base/steps.ts';
 import { Cue, type Sightings } from './cue.ts';
 import { assignedSecret, isStandIn } from './namedValues.ts';
 import { matchAt, type Span, startsWord } from './span.ts';
@@ -7,13 +8,12 @@ const KEY_BLOCK = /PRIVATE KEY(?: BLOCK)?-----(?<=BEGIN [A-Z\d ]{11,40}-----)(?:
 const BASE64_LINES = /(?:[A-Za-z\d+/=]|(?:\s|\\{1,4}[nr]){1,80}(?=[A-Za-z\d+/=]{16})){1,16384}/y;
 const USERINFO = /(:\/\/[^\s/@:"'<>]{0,256}:)([^\s/"'<>]{1,256})@[\w[]|(:\/\/)([\w-]{20,256})@/y;
 const BEARER = /Bearer ([\w.~+/-]{16,4096}=*)/y;
+/** The work of examining one cue, in characters read. */
+const EXAMINING = 64;
 
 /** Finds secrets by their form or their name. It looks for short cues, and examines only those. */
 export class ShapeScan {
-  private readonly shapes = TOKEN_SHAPES.map(({ kind, start, rest }) => ({
-    kind,
-    pattern: new RegExp(start + rest, 'y'),
-  }));
+  private readonly shapes = new RegExp(TOKEN_SHAPES.map(({ start, rest }) => `(${start}${rest})`).join('|'), 'y');
 
   // A cue must still show when the text is JSON-escaped, since a string without one is never decoded.
   private readonly marked: Cue;
@@ -38,21 +38,24 @@ export class ShapeScan {
     return [this.marked, this.unmarked, this.named];
   }
 
-  scan(text: string, sightings: Sightings): Span[] {
+  *scan(text: string, sightings: Sightings): Steps<Span[]> {
     const spans: Span[] = [];
-    const each = (cue: Cue, examine: (found: RegExpExecArray) => Span | undefined): void => {
-      const first = sightings.get(cue);
-      let found = first === undefined ? null : cue.next(text, first);
-      while (found) {
-        const span = examine(found);
+    for (const cue of this.cues) {
+      for (let from = sightings.get(cue) ?? Infinity; from < text.length;) {
+        const found = cue.next(text, from, from + STEP);
+        const span = found && this.examine(cue, text, found);
         if (span) spans.push(span);
-        found = cue.next(text, Math.max(found.index + found[0].length, span?.end ?? 0));
+        const next = found ? Math.max(found.index + found[0].length, span?.end ?? 0) : from + STEP;
+        if (tiresOf(Math.min(next, text.length) - from + EXAMINING)) yield;
+        from = next;
       }
-    };
-    each(this.marked, (found) => this.formAt(text, found.index + 1 - (found[1]?.length ?? 1)));
-    each(this.unmarked, (found) => this.formAt(text, found.index));
-    each(this.named, (found) => assignedSecret(text, found.index + found[0].length));
+    }
     return spans;
+  }
+
+  private examine(cue: Cue, text: string, found: RegExpExecArray): Span | undefined {
+    if (cue === this.named) return assignedSecret(text, found.index + found[0].length);
+    return this.formAt(text, found.index + 1 - (found[1]?.length ?? 1));
   }
 
   private formAt(text: string, index: number): Span | undefined {
@@ -62,11 +65,9 @@ export class ShapeScan {
     if (text[index] === 'B') return bearerAt(text, index);
     // Inside base64, `+`, `-` and `_` are digits.
     if (/[+_-]/.test(text.charAt(index - 1)) && /[\w+-]/.test(text.charAt(index - 2))) return undefined;
-    for (const { kind, pattern } of this.shapes) {
-      const token = matchAt(pattern, text, index)?.[0];
-      if (token) return { start: index, end: index + token.length, kind };
-    }
-    return undefined;
+    const found = matchAt(this.shapes, text, index);
+    const shape = found && TOKEN_SHAPES[found.indexOf(found[0], 1) - 1];
+    return shape ? { start: index, end: index + found[0].length, kind: shape.kind } : undefined;
   }
 }
 

@@ -1,3 +1,5 @@
+import { type Steps, tiresOf } from '../../base/steps.ts';
+
 /** Stands where a secret was. It needs no escaping in JSON, and no ordinary file holds it. */
 export const MASK = '[masked-by-postern]';
 
@@ -19,12 +21,13 @@ export function joinSpans(spans: Span[]): Span[] {
   return joined;
 }
 
-export function maskSpans(text: string, spans: Span[]): string {
+export function* maskSpans(text: string, spans: Span[]): Steps<string> {
   let masked = '';
   let from = 0;
   for (const { start, end } of spans) {
     masked += text.slice(from, start) + MASK;
     from = end;
+    if (tiresOf(16)) yield;
   }
   return masked + text.slice(from);
 }
