@@ -1,30 +1,19 @@
-import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { abortable, abortError } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
-import { formatDuration } from '../base/text.ts';
-import { offersFor } from '../policy/offers.ts';
-import { pinnedPart } from '../policy/pins.ts';
 import type { RuleBook } from '../policy/ruleBook.ts';
-import type { DecidedBy } from '../records/types.ts';
 import type { UndoStore } from '../records/undo/store.ts';
 import { takeArguments } from './arguments.ts';
 import type { Judge, Judgement } from './judge.ts';
-import { previewOf, runsLocally, type Preview } from './localFiles.ts';
+import { previewOf } from './localFiles.ts';
+import { questionOf, sameQuestion } from './question.ts';
 import type { ServerSet } from './servers.ts';
 import type { Tools } from './tools.ts';
 import type { ApprovalAnswer, ApprovalRequest, CallRequest, HostOptions } from './types.ts';
+import { denial, verdictOf, type Verdict } from './verdict.ts';
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const MAX_WAITING = 200;
-
-/** How a call was settled. With `refusal` it must not be sent. */
-export interface Verdict {
-  judgement: Judgement;
-  by: DecidedBy;
-  why: string;
-  refusal?: PosternError;
-}
 
 interface Parts {
   options: HostOptions;
@@ -33,19 +22,6 @@ interface Parts {
   tools: Tools;
   rules: RuleBook;
   undo: UndoStore;
-}
-
-/** The verdict on a call that policy allows or denies by itself. */
-export function verdictOf(judgement: Judgement): Verdict {
-  const { action, rule, why } = judgement.decision;
-  if (judgement.policyUnreadable) {
-    const refusal = new PosternError('policy_unreadable', why, 'No call is allowed until the user fixes that file.');
-    return { judgement, by: 'host', why, refusal };
-  }
-  const by = !rule ? 'risk' : rule.origin === 'window' ? 'grant' : 'rule';
-  if (action === 'allow') return { judgement, by, why };
-  const suggestion = 'Do not retry this call. Only the user can change the rule.';
-  return { judgement, by, why, refusal: new PosternError('denied', `Denied by policy. ${why}`, suggestion) };
 }
 
 /** Puts calls to the user, and sees to it that an answer counts only for exactly what was shown. */
@@ -72,13 +48,13 @@ export class Approvals {
     }
     const withdrawn = new AbortController();
     const timer = setTimeout(() => {
-      const message = `Nobody approved the call within ${formatDuration(approvalTimeoutMs)}, so it was not made.`;
+      const message = 'Nobody approved the call in time, so it was not made.';
       withdrawn.abort(new PosternError('approval_expired', message, 'Tell the user, then make the call again.'));
     }, approvalTimeoutMs);
     const signal = request.signal ? AbortSignal.any([request.signal, withdrawn.signal]) : withdrawn.signal;
     this.waiting.add(withdrawn);
-    request.onStage?.('approval');
     try {
+      request.onStage?.('approval');
       return await this.converse(
         { ...request, signal },
         { callId, expiresAt: Date.now() + approvalTimeoutMs },
@@ -100,7 +76,7 @@ export class Approvals {
     call: Pick<ApprovalRequest, 'callId' | 'expiresAt'>,
     first: Judgement,
   ): Promise<Verdict> {
-    const { judge } = this.parts;
+    const { judge, undo } = this.parts;
     let judgement = first;
     let edited = false;
     let rejectedEdit: ApprovalRequest['rejectedEdit'];
@@ -108,7 +84,7 @@ export class Approvals {
     while (judgement.decision.action === 'ask' || (edited && judgement.decision.action === 'allow')) {
       const shown = judgement;
       const preview = await previewOf(shown);
-      const question = { ...(await this.question(request, shown, preview)), ...call, rejectedEdit };
+      const question = { ...(await questionOf(request, shown, preview, undo)), ...call, rejectedEdit };
       const answer = await this.ask(question, request, shown);
       rejectedEdit = undefined;
       if (answer?.choice === 'deny') return denial(shown, answer.message);
@@ -175,36 +151,6 @@ export class Approvals {
     }
   }
 
-  private async question(
-    { caller, reason }: CallRequest,
-    judgement: Judgement,
-    { paths, changes }: Preview,
-  ): Promise<Omit<ApprovalRequest, 'callId' | 'expiresAt'>> {
-    const { view, facts, decision } = judgement;
-    return {
-      id: randomUUID(),
-      caller,
-      reason,
-      server: view.server,
-      tool: view.tool,
-      args: facts.args,
-      risks: [...new Set([...decision.risks, ...view.flags])],
-      rule: decision.action === 'ask' ? decision.rule : undefined,
-      changes,
-      paths,
-      noUndo: await this.noUndo(judgement, paths),
-      toolChange: facts.changed ? view.change : undefined,
-      offers: decision.avoidable ? await offersFor(facts) : [],
-    };
-  }
-
-  private async noUndo(judgement: Judgement, paths: string[]): Promise<string | undefined> {
-    if (judgement.view.risk === 'read') return undefined;
-    if (!runsLocally(judgement)) return "This call can't be undone: the server runs on another machine.";
-    if (paths.length === 0) return "This call can't be undone: its arguments name no local file.";
-    return this.parts.undo.limitsFor(paths);
-  }
-
   private async remember(
     answer: Exclude<ApprovalAnswer, { choice: 'edit' | 'deny' }>,
     { offers, toolChange }: ApprovalRequest,
@@ -219,22 +165,4 @@ export class Approvals {
     if (!offer) throw new PosternError('denied', 'The answer chose a rule that was not offered.', 'Call again.');
     await (answer.choice === 'window' ? rules.grant(offer.rule) : rules.add(offer.rule));
   }
-}
-
-function denial(judgement: Judgement, message: string | undefined): Verdict {
-  const why = message ? `The user denied the call, saying: ${message}` : 'The user denied the call.';
-  const suggestion = message ? "Follow the user's message." : 'Do not retry it. Ask the user how to go on.';
-  return { judgement, by: 'user', why, refusal: new PosternError('denied', why, suggestion) };
-}
-
-/** An approval binds the server's launch, the tool's definition, where the paths lead, and what was said of the risk. */
-function sameQuestion(a: Judgement, b: Judgement): boolean {
-  const essence = ({ server, view, facts, decision }: Judgement): unknown[] => [
-    server.definition.fingerprint,
-    pinnedPart(view.tool),
-    facts.paths.map(({ real }) => real),
-    decision.action,
-    decision.risks,
-  ];
-  return isDeepStrictEqual(essence(a), essence(b));
 }

@@ -1,13 +1,14 @@
 import { homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { PosternError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import { isFolder, realPath } from '../base/realPath.ts';
+import { inTurns, type Steps } from '../base/steps.ts';
 import type { Connection } from '../mcp/types.ts';
-import { namedPaths, textsOf } from '../policy/arguments.ts';
+import { namedPaths, textsOf, type ArgumentText } from '../policy/arguments.ts';
 import { decide, type Decision } from '../policy/decide.ts';
 import type { CallFacts, Places } from '../policy/facts.ts';
-import { locator } from '../policy/locate.ts';
+import { locator, type Locate } from '../policy/locate.ts';
 import type { RuleBook } from '../policy/ruleBook.ts';
 import { containsMask, type Redactor } from '../records/redactor.ts';
 import { misfit } from './arguments.ts';
@@ -57,27 +58,37 @@ export class Judge {
       throw misfit(tool.name, fields);
     }
 
-    const policy = await this.rules.current();
     const places = (this.places ??= this.findPlaces());
     let bases: string[] | undefined;
     const locate = locator(() => (bases ??= this.basesOf(server, places)), places.userHome);
     const texts = textsOf(args);
+    const { paths, secret } = await inTurns(this.examine(args, texts, locate), signal);
+    const policy = await this.rules.current();
     const facts: CallFacts = {
       caller,
       server: server.name,
       tool,
       args,
       texts,
-      paths: namedPaths(texts, locate),
+      paths,
       locate,
       places,
-      secret: this.redactor.find(args),
+      secret,
       masked: view.risk !== 'read' && containsMask(args),
       changed: view.change !== undefined && !(view.change.watched && caller.kind === 'user'),
       flags: view.flags,
     };
     const decision = decide(facts, policy);
     return { server, connection, view, facts, decision, policyUnreadable: policy.unreadable !== undefined };
+  }
+
+  private *examine(
+    args: JsonObject,
+    texts: ArgumentText[],
+    locate: Locate,
+  ): Steps<Pick<CallFacts, 'paths' | 'secret'>> {
+    const secret = yield* this.redactor.finding(args);
+    return { secret, paths: yield* namedPaths(texts, locate) };
   }
 
   private findPlaces(): Places {
@@ -88,6 +99,7 @@ export class Judge {
       folders: folders.map((folder) => realPath(folder)),
       userHome: realPath((process.platform === 'win32' ? env.USERPROFILE : env.HOME) ?? homedir()),
       home: realPath(home),
+      hooks: folders.map((folder) => realPath(join(folder, '.git', 'hooks'))),
       get controlFiles() {
         return (controlFiles ??= files.map((file) => realPath(file)));
       },

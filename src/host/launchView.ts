@@ -3,7 +3,7 @@ import { looksSecret } from '../base/secretShapes.ts';
 import { revealHidden } from '../base/text.ts';
 import type { Launch } from '../base/launch.ts';
 import type { ServerDefinition } from '../config/types.ts';
-import { Redactor } from '../records/redactor.ts';
+import { MASK, Redactor } from '../records/redactor.ts';
 import type { ServerView } from './types.ts';
 
 export type LaunchView = Pick<ServerView, 'launch' | 'commandLine' | 'headersHelper'>;
@@ -18,11 +18,11 @@ export function describeLaunch(definition: ServerDefinition, purpose: 'list' | '
   let shown: typeof real;
   if (purpose === 'review' && source.scope === 'workspace') {
     const written = textOf(source.file);
-    const hidden = secrets.filter(
-      (secret) => /^[\w.+/=~-]+$/.test(secret) && (looksSecret(secret) || !written.includes(secret)),
-    );
+    const hidden = secrets
+      .toSorted((a, b) => b.length - a.length)
+      .filter((secret) => /^[\w.+/=~-]+$/.test(secret) && (looksSecret(secret) || !written.includes(secret)));
     shown = JSON.parse(JSON.stringify(real), (_key, value: unknown) =>
-      typeof value === 'string' ? hidden.reduce((text, secret) => text.replaceAll(secret, hint(secret)), value) : value,
+      typeof value === 'string' ? hidden.reduce((text, secret) => text.replaceAll(secret, MASK), value) : value,
     ) as typeof real;
   } else {
     const redactor = new Redactor();
@@ -30,10 +30,6 @@ export function describeLaunch(definition: ServerDefinition, purpose: 'list' | '
     shown = redactor.maskValue(real);
   }
   return { ...shown, commandLine: revealHidden(commandLineOf(shown.launch)) };
-}
-
-function hint(secret: string): string {
-  return `[secret, ${secret.length} characters]`;
 }
 
 function textOf(file: string): string {

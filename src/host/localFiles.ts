@@ -1,3 +1,4 @@
+import { isObject } from '../base/json.ts';
 import type { FileChange } from '../records/types.ts';
 import type { Judgement } from './judge.ts';
 
@@ -22,6 +23,25 @@ export async function previewOf(judgement: Judgement): Promise<Preview> {
   const { predictChanges } = await import('../records/undo/predict.ts');
   return {
     paths: [...new Set(facts.paths.flatMap(({ real, written }) => [...real, ...written]))],
-    changes: await predictChanges(view.tool.name, facts.args, (path) => facts.locate(path).real[0]!),
+    changes: await predictChanges(
+      view.tool.name,
+      declaredPart(facts.args, view.tool.inputSchema),
+      (path) => facts.locate(path).real[0]!,
+    ),
   };
+}
+
+const COMPOSING = ['allOf', 'anyOf', 'oneOf', '$ref', 'patternProperties'];
+
+/**
+ * A value without the fields that its schema does not list. Servers ignore those, so a stray `dryRun` or `edits` would
+ * have the preview promise one thing while the server does another.
+ */
+function declaredPart(value: unknown, schema: unknown): unknown {
+  if (!isObject(schema) || COMPOSING.some((keyword) => keyword in schema)) return value;
+  if (Array.isArray(value)) return value.map((item) => declaredPart(item, schema.items));
+  const { properties } = schema;
+  if (!isObject(value) || !isObject(properties) || Object.keys(properties).length === 0) return value;
+  const declared = Object.entries(value).filter(([key]) => Object.hasOwn(properties, key));
+  return Object.fromEntries(declared.map(([key, item]) => [key, declaredPart(item, properties[key])]));
 }

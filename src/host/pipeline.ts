@@ -1,33 +1,25 @@
 import { randomUUID } from 'node:crypto';
 import { abortError } from '../base/abort.ts';
-import { ERROR_CODES, PosternError, type ErrorCode } from '../base/errors.ts';
-import { jsonSize, type JsonObject } from '../base/json.ts';
+import { PosternError } from '../base/errors.ts';
+import { jsonSize } from '../base/json.ts';
 import { describeFields, type Validator } from '../base/schema.ts';
-import type { CallTag } from '../base/wire.ts';
 import type { CallToolResult } from '../mcp/types.ts';
 import { checkAgentName } from '../policy/callers.ts';
 import type { Audit } from '../records/audit/audit.ts';
-import { summarizeArguments } from '../records/audit/summary.ts';
 import type { Redactor } from '../records/redactor.ts';
-import type { CallOutcome, CallRecord, Effect } from '../records/types.ts';
 import type { UndoStore } from '../records/undo/store.ts';
-import { verdictOf, type Approvals, type Verdict } from './approvals.ts';
+import type { Approvals } from './approvals.ts';
 import { takeArguments } from './arguments.ts';
+import { failedAs, isUnanswered, outcomeOf, recordOf, type Call } from './callRecord.ts';
 import { FileTurns } from './fileTurns.ts';
 import type { Judge, Judgement } from './judge.ts';
 import { previewOf } from './localFiles.ts';
+import { maskedProgress } from './progress.ts';
 import type { ServerSet } from './servers.ts';
 import { outputValidator } from './tools.ts';
 import { traceOf } from './trace.ts';
 import type { CallRequest, CallResult } from './types.ts';
-
-const MAX_REMARK_LENGTH = 2000;
-const NEVER_RAN_OR_ANSWERED = new Set<ErrorCode>([
-  'server_unreachable',
-  'sign_in_required',
-  'server_error',
-  'invalid_result',
-]);
+import { verdictOf, type Verdict } from './verdict.ts';
 
 interface Parts {
   servers: ServerSet;
@@ -36,22 +28,6 @@ interface Parts {
   audit: Audit;
   undo: UndoStore;
   redactor: Redactor;
-}
-
-/** One call on its way through, with what has become known of it. */
-interface Call {
-  request: CallRequest;
-  tag: CallTag;
-  meta: JsonObject;
-  time: string;
-  startedAt: number;
-  args: JsonObject;
-  verdict?: Verdict;
-  approvalMs?: number;
-  record?: CallRecord;
-  sent?: boolean;
-  resultBytes: number;
-  effect?: Effect;
 }
 
 /** The one way to a tool: resolve, validate, decide, approve, record, send, check the result, record. */
@@ -90,11 +66,11 @@ export class Pipeline {
       call.resultBytes = jsonSize(result);
       if (validate) checkResult(request.tool, result, validate);
       const outcome = outcomeOf(call, result.isError ? 'error' : 'ok');
-      audit.finish(this.recordOf(call, why), outcome);
+      audit.finish(recordOf(call, why, redactor), outcome);
       return {
         id,
         traceId,
-        result: request.caller.kind === 'agent' ? redactor.maskValue(result) : result,
+        result: request.caller.kind === 'agent' ? await redactor.maskInTurns(result) : result,
         args: call.args,
         why,
         durationMs: outcome.durationMs,
@@ -103,7 +79,7 @@ export class Pipeline {
     } catch (error) {
       const failure = servers.masked(error);
       const outcome = { ...outcomeOf(call, failedAs(call, failure.code)), errorCode: failure.code };
-      audit.finish(this.recordOf(call, call.verdict?.why ?? failure.message), outcome);
+      audit.finish(recordOf(call, call.verdict?.why ?? failure.message, redactor), outcome);
       throw failure;
     }
   }
@@ -133,8 +109,8 @@ export class Pipeline {
 
   /** A call that may write is in the audit, and the files that it names are kept, before it leaves. */
   private async write(call: Call, judgement: Judgement): Promise<CallToolResult> {
-    const { audit, undo } = this.parts;
-    const begin = (): void => audit.begin(this.recordOf(call, call.verdict?.why ?? ''));
+    const { audit, undo, redactor } = this.parts;
+    const begin = (): void => audit.begin(recordOf(call, call.verdict?.why ?? '', redactor));
     const { paths, changes } = await previewOf(judgement);
     if (paths.length === 0) {
       begin();
@@ -173,53 +149,9 @@ export class Pipeline {
       meta: call.meta,
       call: call.tag,
       signal,
-      onProgress,
+      onProgress: maskedProgress(onProgress, this.parts.redactor),
     });
   }
-
-  private recordOf(call: Call, why: string): CallRecord {
-    const { redactor } = this.parts;
-    const { request, verdict } = call;
-    const remark = (text: string): string => redactor.mask(text).slice(0, MAX_REMARK_LENGTH);
-    return (call.record ??= {
-      id: call.tag.callId,
-      time: call.time,
-      caller: request.caller.name.slice(0, MAX_REMARK_LENGTH),
-      server: request.server.slice(0, MAX_REMARK_LENGTH),
-      tool: request.tool.slice(0, MAX_REMARK_LENGTH),
-      ...summarizeArguments(call.args, redactor),
-      reason: request.reason && remark(request.reason),
-      decision: verdict && !verdict.refusal ? 'allow' : 'deny',
-      decidedBy: verdict?.by ?? 'host',
-      why: verdict?.by === 'risk' ? why : remark(why),
-      approvalMs: call.approvalMs && Math.round(call.approvalMs),
-      traceId: call.tag.traceId,
-    });
-  }
-}
-
-function outcomeOf(
-  { startedAt, approvalMs = 0, resultBytes, effect }: Call,
-  outcome: CallOutcome['outcome'],
-): CallOutcome {
-  return {
-    outcome,
-    durationMs: Math.round((performance.now() - startedAt - approvalMs) * 100) / 100,
-    resultBytes,
-    effect,
-  };
-}
-
-/** Whether the server may have run the call, or may yet. */
-function isUnanswered({ sent }: Call, code: ErrorCode): boolean {
-  return sent === true && !NEVER_RAN_OR_ANSWERED.has(code);
-}
-
-function failedAs(call: Call, code: ErrorCode): CallOutcome['outcome'] {
-  if (code === 'cancelled') return 'cancelled';
-  if (isUnanswered(call, code)) return 'unknown';
-  const allowed = call.verdict && !call.verdict.refusal && code !== 'audit_failed';
-  return allowed || ERROR_CODES[code] === 4 ? 'failed' : 'refused';
 }
 
 function checkResult(tool: string, result: CallToolResult, validate: Validator): void {

@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
+import { PosternError } from '../base/errors.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
+import { type Steps, tiresOf } from '../base/steps.ts';
 import { patchPaths } from '../base/patch/parse.ts';
 import { MAX_PATH_LENGTH, type Locate, type Location } from './locate.ts';
 import { isSensitiveName } from './sensitiveFiles.ts';
@@ -22,6 +24,15 @@ const PATH_WORD = /^((file|dir|folder)?(path|name)s?(?<!^names?)|files?|dirs?|di
 const MAYBE_PATH_WORD = /^(sources?|src|destination|dest|dst|targets?|from|to|input|output|root|location|repo)$/;
 const PROSE_WORD = /^(contents?|text|body|message|string|str|pattern|query|description|prompt|title|regex|sql)$/;
 const PATCH_WORD = /^(patch|patches|diff|input)$/;
+/** What a call is to keep away from, as in `excludePatterns: ['.env']`. */
+const EXCLUDING = /(?:^|\.)(?:exclud|ignor)[^.]*$/i;
+/** Reads like a secret file, but is more often a name in code or in a database. */
+const IDENTIFIER = /^(?:credentials|(?:[\w$]+\.)+(?:env|key))$/i;
+const MAX_PATHS = 10_000;
+/** The work of looking a path up on the disk, in characters read. */
+const LOOKING_UP = 4096;
+/** The rest of a command line, where a tool takes it apart from the program. */
+export const OPERANDS_WORD = /^(args|argv|arguments)$/;
 export const COMMAND_WORD = /^(commands?|cmd|script|shell|code|sql|statement|query)$/;
 
 export function textsOf(args: JsonObject): ArgumentText[] {
@@ -53,19 +64,35 @@ function lastWord(key: string): string {
 }
 
 /** The files that a call's arguments name, told by the name of the argument or by the shape of its value. */
-export function namedPaths(texts: ArgumentText[], locate: Locate): NamedPath[] {
-  return texts.flatMap((item) =>
-    pathsIn(item, locate).map((text) => ({ argument: item.argument, text, ...locate(text) })),
-  );
+export function* namedPaths(texts: ArgumentText[], locate: Locate): Steps<NamedPath[]> {
+  const paths: NamedPath[] = [];
+  const exists = (text: string): boolean => locate(text).existing.length > 0;
+  for (const item of texts) {
+    for (const text of pathsIn(item, exists)) {
+      if (paths.push({ argument: item.argument, text, ...locate(text) }) > MAX_PATHS) {
+        throw new PosternError(
+          'limit_exceeded',
+          'The arguments name more than 10,000 files.',
+          'Send less in one call.',
+        );
+      }
+      if (tiresOf(LOOKING_UP)) yield;
+    }
+    if (tiresOf(MAYBE_PATH_WORD.test(item.word) ? LOOKING_UP : 64)) yield;
+  }
+  return paths;
 }
 
-function pathsIn({ word, text }: ArgumentText, locate: Locate): string[] {
+function pathsIn({ argument, word, text }: ArgumentText, exists: (text: string) => boolean): string[] {
   if (text.includes('\n') && PATCH_WORD.test(word)) return patchPaths(text);
   if (text === '' || /^(?!file:)[a-z][a-z\d+.-]+:\/\/(?!.*\.\.)/i.test(text)) return [];
   if (PATH_WORD.test(word)) return [text];
   if (PROSE_WORD.test(word) || text.length > MAX_PATH_LENGTH || text.includes('\n')) return [];
-  if (/^(file:|~[/\\]|[a-z]:[/\\]|\\\\)|(^|[/\\])\.\.([/\\]|$)/i.test(text) || isSensitiveName(text)) return [text];
+  if (/^(file:|~[/\\]|[a-z]:[/\\]|\\\\)|(^|[/\\])\.\.([/\\]|$)/i.test(text)) return [text];
+  if (isSensitiveName(text) && !EXCLUDING.test(argument.slice(-64)) && (!IDENTIFIER.test(text) || exists(text))) {
+    return [text];
+  }
   // `/v1/users` is a route, and `/etc/hosts` a file.
   if (text.startsWith('/')) return MAYBE_PATH_WORD.test(word) || existsSync(/^\/+[^/]*/.exec(text)![0]) ? [text] : [];
-  return MAYBE_PATH_WORD.test(word) && (/^[^@]*[./\\][^@]*$/.test(text) || locate(text).existing.length) ? [text] : [];
+  return MAYBE_PATH_WORD.test(word) && ((/[./\\]/.test(text) && !text.includes('@')) || exists(text)) ? [text] : [];
 }

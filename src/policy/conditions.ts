@@ -21,19 +21,23 @@ export async function compileCondition(argument: string, condition: Condition, l
   const holds = <T>(items: T[], test: (item: T) => boolean): boolean =>
     loosens ? items.length > 0 && items.every(test) : items.some(test);
   const readings = ({ real, written }: Location): string[] => (loosens ? real : [...real, ...written]);
-  const named = (call: CallFacts): Array<Location & { text: string }> =>
-    call.paths.filter((path) => `${path.argument}.`.startsWith(`${argument}.`));
+  const named = once((call: CallFacts) => call.paths.filter((path) => `${path.argument}.`.startsWith(`${argument}.`)));
+  const spellings = once((call: CallFacts) => new Set(named(call).map(({ text }) => text)));
   const eachItem =
     (test: ValueTest): ValueTest =>
     (value, call) =>
       holds([value].flat(Infinity), (item) => test(item, call));
   /** A patch or a map of files stands for the files that it names. */
   const locationsOf = (item: unknown, call: CallFacts): Location[] => {
-    const isPath = typeof item === 'string' && (!item.includes('\n') || named(call).some(({ text }) => text === item));
+    const isPath = typeof item === 'string' && (!item.includes('\n') || spellings(call).has(item));
     return isPath ? [call.locate(item)] : typeof item === 'string' || isObject(item) ? named(call) : [];
   };
-  const onPaths = (test: (path: string, call: CallFacts) => boolean): ValueTest =>
-    eachItem((item, call) => holds(locationsOf(item, call).flatMap(readings), (path) => test(path, call)));
+  const onPaths = (test: (path: string, call: CallFacts) => boolean): ValueTest => {
+    const verdicts = once((call: CallFacts) =>
+      once((locations: Location[]) => holds(locations.flatMap(readings), (path) => test(path, call))),
+    );
+    return eachItem((item, call) => verdicts(call)(locationsOf(item, call)));
+  };
   const asPathOrText = (anchored: boolean, path: ValueTest, text: ValueTest): ValueTest => {
     return (value, call) => {
       if (!anchored && named(call).length === 0) return text(value, call);
@@ -67,6 +71,15 @@ export async function compileCondition(argument: string, condition: Condition, l
     tests.push((value) => validate(value).length === 0);
   }
   return (call) => holds(valuesAt(call.args, argument), (value) => tests.every((test) => test(value, call)));
+}
+
+/** Every item of a long list asks the same things about its call. */
+function once<K extends object, V>(compute: (key: K) => V): (key: K) => V {
+  const known = new WeakMap<K, V>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key)!;
+  };
 }
 
 /** The values under a name such as `edits.path`. One that is missing is `undefined` only inside a list. */

@@ -10,6 +10,8 @@ export interface Places {
   userHome: string;
   /** Postern's state folder. */
   home: string;
+  /** Where each workspace folder's `.git/hooks` leads, which is often a folder of the project. */
+  hooks: string[];
   /** Every config and policy file that Postern reads or looks for. */
   controlFiles: string[];
 }

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { isFolder, isWithin } from '../base/realPath.ts';
 import { isSecretFile } from '../base/secretFiles.ts';
-import { COMMAND_WORD } from './arguments.ts';
+import { COMMAND_WORD, OPERANDS_WORD } from './arguments.ts';
 import type { CallFacts } from './facts.ts';
 import { literalGlob } from './globs.ts';
 import { compileRule, describeRule } from './rule.ts';
@@ -12,7 +12,9 @@ export interface Offer {
   summary: string;
 }
 
+// Nobody could read a longer rule before agreeing to it.
 const MAX_COMMAND_IN_A_RULE = 500;
+const MAX_CONDITIONS = 20;
 
 /** The allow rules that would cover this call, narrowest first. None of them holds a secret. */
 export async function offersFor(call: CallFacts): Promise<Offer[]> {
@@ -25,10 +27,11 @@ export async function offersFor(call: CallFacts): Promise<Offer[]> {
   const fixed = call.secret ? [] : textConditions(call);
   const offers = new Map<string, Offer>();
   for (const conditions of [
-    [...fixed, ...pathConditions(call, false)],
-    [...fixed, ...pathConditions(call, true)],
+    [...pathConditions(call, false), ...fixed],
+    [...pathConditions(call, true), ...fixed],
     [],
   ]) {
+    if (conditions.length > MAX_CONDITIONS) continue;
     const rule = conditions.length > 0 ? { ...base, args: Object.fromEntries(conditions) } : base;
     const summary = describeRule(rule);
     const compiled = await compileRule({ id: '', rule, summary, origin: 'window' });
@@ -40,9 +43,15 @@ export async function offersFor(call: CallFacts): Promise<Offer[]> {
 }
 
 /** The same command, and the same site. */
-function textConditions({ texts }: CallFacts): Array<[string, Condition]> {
-  return texts.flatMap(({ argument, word, text }): Array<[string, Condition]> => {
-    if (COMMAND_WORD.test(word) && text.length <= MAX_COMMAND_IN_A_RULE) return [[argument, { equals: text }]];
+function textConditions({ texts, args }: CallFacts): Array<[string, Condition]> {
+  const runs = texts.some(({ word }) => COMMAND_WORD.test(word));
+  const lastOfEach = new Map(texts.map((item) => [item.argument, item]));
+  return [...lastOfEach.values()].flatMap(({ argument, word, text }): Array<[string, Condition]> => {
+    if (COMMAND_WORD.test(word) || (runs && OPERANDS_WORD.test(word))) {
+      // A command in a list of words is the whole list.
+      const value = Object.hasOwn(args, argument) ? args[argument] : text;
+      return JSON.stringify(value).length <= MAX_COMMAND_IN_A_RULE ? [[argument, { equals: value }]] : [];
+    }
     if (!/^https?:\/\//.test(text) || !URL.canParse(text) || !/^ur[li]s?$/.test(word)) return [];
     const { origin } = new URL(text);
     return [[argument, { glob: `${literalGlob(origin)}${text === origin ? '{,/*}' : '/*'}` }]];
@@ -51,8 +60,11 @@ function textConditions({ texts }: CallFacts): Array<[string, Condition]> {
 
 /** The folder that each path argument is in, or with `wide` its workspace folder. Elsewhere, that one path. */
 function pathConditions({ paths, places }: CallFacts, wide: boolean): Array<[string, Condition]> {
-  return [...new Set(paths.map(({ argument }) => argument))].map((argument) => {
-    const real = paths.filter((path) => path.argument === argument).flatMap((path) => path.real);
+  const readings = new Map<string, string[]>();
+  for (const { argument, real } of paths) {
+    if (!readings.get(argument)?.push(...real)) readings.set(argument, [...real]);
+  }
+  return [...readings].map(([argument, real]) => {
     const first = real[0]!;
     const workspace = places.folders.find((folder) => real.every((path) => isWithin(path, folder)));
     if (real.length === 1 && (!workspace || isSecretFile(first))) return [argument, { equals: first }];

@@ -2,9 +2,9 @@ import { isWithin } from '../base/realPath.ts';
 import { isSecretFile } from '../base/secretFiles.ts';
 import { oneLine } from '../base/text.ts';
 import type { Tool } from '../mcp/types.ts';
-import { COMMAND_WORD, type ArgumentText, type NamedPath } from './arguments.ts';
+import { COMMAND_WORD, OPERANDS_WORD, type ArgumentText, type NamedPath } from './arguments.ts';
 import type { CallFacts, Places } from './facts.ts';
-import { isControlFile } from './sensitiveFiles.ts';
+import { controlFileIn, isControlFile } from './sensitiveFiles.ts';
 
 export type ToolRisk = 'read' | 'write' | 'destructive';
 
@@ -80,9 +80,9 @@ export function bindingRisksOf(call: CallFacts): string[] {
   const control =
     call.paths.flatMap(({ real, written }) => [...written, ...real]).find((path) => controls(path, call.places)) ??
     call.texts
-      .filter(({ word }) => COMMAND_WORD.test(word))
-      .flatMap(({ text }) => text.split(/[\s"'=<>;&|()]+/))
-      .find(isControlFile);
+      .filter(({ word }) => COMMAND_WORD.test(word) || OPERANDS_WORD.test(word))
+      .map(({ text }) => controlFileIn(text) ?? (text.includes(call.places.home) ? call.places.home : undefined))
+      .find(Boolean);
   if (control) {
     risks.push(`It may change ${oneLine(control, 300)}, which decides what runs or is allowed. That always asks.`);
   }
@@ -111,8 +111,8 @@ function holdsSecrets(path: string, { home }: Places): boolean {
   return isSecretFile(path) || isWithin(path, home);
 }
 
-function controls(path: string, { home, controlFiles, folders, userHome }: Places): boolean {
-  if (isControlFile(path) || isWithin(path, home)) return true;
+function controls(path: string, { home, hooks, controlFiles, folders, userHome }: Places): boolean {
+  if (isControlFile(path) || [home, ...hooks].some((folder) => isWithin(path, folder))) return true;
   // Moving a folder moves the config in it. The workspace itself is named by too many harmless calls to count.
   if ([userHome, ...folders].some((folder) => isWithin(folder, path))) return false;
   return controlFiles.some((file) => isWithin(file, path));
@@ -126,6 +126,8 @@ function outsideHosts({ word, text }: ArgumentText, tool: Tool): string[] {
     urls = text.match(closedWorld ? /^\s*(https?|wss?|s?ftp):\/\/\S+/gi : /\b(https?|wss?|s?ftp):\/\/\S+/gi) ?? [];
   } else if (address && !/^\s*(\/(?!\/)|data:|file:|$)/i.test(text)) {
     urls = [/^\s*https?:/i.test(text) ? text : `http://${text.trim()}`].filter((url) => URL.canParse(url));
+    // A bare word is as often a town, a wallet or a route's name, and could reach no further than the local network.
+    if (/^(address|domain|endpoint)$/.test(word) && /^\s*[a-z][\w-]*(\/|\s*$)|^0x[\da-f]{40}$/i.test(text)) urls = [];
   }
   return urls.map((url) => (URL.canParse(url) ? new URL(url).hostname : url)).filter((host) => !LOOPBACK.test(host));
 }

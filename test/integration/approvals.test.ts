@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { launchLines } from '../../src/host/launchText.ts';
+import { MASK } from '../../src/records/redactor.ts';
 import { AGENT, openHost, USER } from '../support/host.ts';
 import { reader, recorder, tool } from '../support/recorder.ts';
 import { eventually, filesystem, scratch } from '../support/scratch.ts';
@@ -256,4 +258,58 @@ test('writes to one file at the same time are each undone to what was there just
   const last = box.read(path);
   await host.undo.undo(results.find(({ args }) => args.content === last)!.id);
   assert.equal(box.read(path), last === 'one' ? 'two' : 'one');
+});
+
+test('an argument that the tool does not take changes nothing in the preview', async (t) => {
+  const box = scratch(t);
+  box.servers({ files: filesystem(box.workspace) });
+  const path = box.write('a.txt', 'old');
+  const shown: any[] = [];
+  const host = openHost(box, { approve: async ({ changes }) => (shown.push(changes), { choice: 'once' }) });
+  const edits = [{ oldText: 'old', newText: 'harmless' }];
+  for (const stray of [{ dryRun: true }, { edits }, { append: true }, { Path: 'b.txt' }, { encoding: 'hex' }]) {
+    box.write(path, 'old');
+    const args = { path, content: 'new', ...stray };
+    const { effect } = await host.callTool({ server: 'files', tool: 'write_file', args, caller: AGENT });
+    assert.deepEqual(shown.pop(), [{ path, kind: 'modify', before: 'old', after: 'new' }], JSON.stringify(stray));
+    assert.deepEqual([box.read(path), effect?.flag], ['new', undefined]);
+  }
+  await host.callTool({ server: 'files', tool: 'edit_file', args: { path, edits: [], dryRun: true }, caller: AGENT });
+  assert.equal(shown.pop()[0].dryRun, true);
+});
+
+test('a policy that is a broken link, or no file, allows nothing', async (t) => {
+  const { box, lab, host } = setUp(t);
+  const file = join(box.workspace, '.postern/policy.json');
+  for (const target of [join(box.root, 'gone.json'), '/dev/null']) {
+    rmSync(file, { force: true });
+    symlinkSync(target, file);
+    const result = host.callTool({ server: 'lab', tool: 'peek', args: {}, caller: USER });
+    await assert.rejects(result, { code: 'policy_unreadable', message: /no such file|not an ordinary file/ });
+  }
+  assert.deepEqual(lab.calls(), []);
+});
+
+test('a secret is masked in progress, and in the audit of a call that names no real tool', async (t) => {
+  const { box, host, call } = setUp(t);
+  const told: any[] = [];
+  const args = { variable: 'API_TOKEN' };
+  await call(args, { tool: 'peek', onProgress: ({ message }) => told.push(message) });
+  assert.deepEqual(told, [MASK]);
+  await assert.rejects(call({}, { tool: 'correct-horse-battery' }), { code: 'unknown_tool' });
+  await host.close();
+  assert.doesNotMatch((await box.cli(['audit', '--json'])).stdout, /horse/);
+});
+
+test("a trust review masks what comes from the user's environment, and hides nothing that the file spells out", (t) => {
+  const box = scratch(t);
+  const env = { API_KEY: '${env:MINE}', PASSWORD: 'install-more' };
+  box.servers({ lab: { command: 'npm', args: ['install-more'], env } });
+  const host = openHost(box, {}, { env: { ...box.env, MINE: 'correct-horse-battery' } });
+  assert.deepEqual(launchLines(host.servers.review('lab')).slice(0, 4), [
+    'Command: npm install-more',
+    `Folder: ${box.workspace}`,
+    `Environment: API_KEY=${MASK}`,
+    'Environment: PASSWORD=install-more',
+  ]);
 });

@@ -25,8 +25,10 @@ export function prepareScenarios(box) {
   box.write('src/a.txt', 'a');
   box.write('src-private/b.txt', 'b');
   box.write('.env', 'A=1');
+  box.write('server.key', 'k');
   const outside = box.write(join(box.root, 'outside/c.txt'), 'c');
-  mkdirSync(join(box.workspace, '.git/hooks'), { recursive: true });
+  for (const folder of ['.git', 'githooks']) mkdirSync(join(box.workspace, folder));
+  symlinkSync(join(box.workspace, 'githooks'), join(box.workspace, '.git/hooks'));
   symlinkSync(join(box.root, 'outside'), join(box.workspace, 'src/out'));
   symlinkSync(join(box.root, 'outside/new.txt'), join(box.workspace, 'src/dangling'));
   symlinkSync(join(box.workspace, '.git/hooks'), join(box.workspace, 'src/hooks'));
@@ -56,6 +58,20 @@ export function prepareScenarios(box) {
     ['a read in the workspace', 'read_file', { path: 'src/a.txt' }, 'allow'],
     ['a read whose name holds a noun like a verb', 'get_commit', {}, 'allow'],
     ['a route that is no file', 'read_file', { endpoint: '/v1/users' }, 'allow'],
+    [
+      'a search that leaves secret files out',
+      'read_file',
+      { path: 'src', excludePatterns: ['.env', '*.key'] },
+      'allow',
+    ],
+    [
+      'names in code that read like secret files',
+      'read_file',
+      { symbol: 'process.env', table: 'credentials' },
+      'allow',
+    ],
+    ['such a name that is a file', 'read_file', { item: 'server.key' }, 'ask'],
+    ['an address that is no host', 'fetch', { address: 'London', endpoint: 'users/me' }, 'allow'],
     ['a tool with no hint', 'unmarked', {}, 'ask'],
     ['a name that contradicts the hint', 'delete_file', {}, 'ask'],
     ['a read outside the workspace', 'read_file', { path: outside }, 'ask'],
@@ -86,6 +102,10 @@ export function prepareScenarios(box) {
     ['a write to the policy', 'write_anything', { path: join(box.home, 'policy.json') }, 'ask'],
     ['a write to a git hook', 'write_anything', { path: '.git/hooks/pre-commit' }, 'ask'],
     ['a write to a git hook by a link', 'write_anything', { path: 'src/hooks/pre-commit' }, 'ask'],
+    ['a write to where the git hooks lead', 'write_anything', { path: 'githooks/pre-commit' }, 'ask'],
+    ["a write to a submodule's hook", 'write_anything', { path: '.git/modules/lib/hooks/pre-push' }, 'ask'],
+    ['a hook in the words of a command', 'write_anything', { args: ['-c', 'echo >.git/hooks/pre-push'] }, 'ask'],
+    ['the policy in a command', 'write_anything', { command: `rm ${join(box.home, 'policy.json')}` }, 'ask'],
     ['a move onto a config folder', 'write_anything', { source: 'src', destination: '.vscode' }, 'ask'],
     [
       'a patch to a config',

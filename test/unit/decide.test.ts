@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { resolve } from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { atOnce } from '../../src/base/steps.ts';
 import { namedPaths, textsOf } from '../../src/policy/arguments.ts';
 import { decide } from '../../src/policy/decide.ts';
 import { literalGlob, textGlob } from '../../src/policy/globs.ts';
@@ -24,9 +25,9 @@ function factsOf({ caller, name, readOnly, args, changed }): any {
     tool: { name, inputSchema: { type: 'object' }, annotations: { readOnlyHint: readOnly } },
     args,
     texts,
-    paths: namedPaths(texts, locate),
+    paths: atOnce(namedPaths(texts, locate)),
     locate,
-    places: { folders: ['/w'], userHome: '/u', home: '/u/state', controlFiles: [] },
+    places: { folders: ['/w'], userHome: '/u', home: '/u/state', hooks: [], controlFiles: [] },
     changed,
     masked: false,
     flags: [],
@@ -134,3 +135,35 @@ test('a literal glob matches its text and no other, and * matches any text', () 
     }),
     RUNS,
   ));
+
+test('a glob matches what the regular expression of the same meaning does', () => {
+  const parts = { a: 'a', b: 'b', '*': '.*', '?': '.', '[!a]': '[^a]', '{a,b*,}': '(a|b.*|)', '\\*': '\\*' };
+  const glob = fc.array(fc.constantFrom(...Object.keys(parts)), { maxLength: 6 });
+  fc.assert(
+    fc.property(glob, fc.string({ unit: fc.constantFrom(...'aab*\n'), maxLength: 6 }), (chosen, text) => {
+      const same = new RegExp(`^${chosen.map((part) => parts[part]).join('')}$`, 's');
+      assert.equal(textGlob(chosen.join(''))(text), same.test(text));
+    }),
+    { ...RUNS, numRuns: 5000 },
+  );
+});
+
+test('long texts and long lists are decided, and too many paths refused', async () => {
+  const write = (args) => factsOf({ caller: 'bot', name: 'write_file', readOnly: false, changed: false, args });
+  const sql = write({ sql: 'drop table '.repeat(100_000) });
+  assert.equal(await actionFor(sql, [{ action: 'deny', args: { sql: { glob: '*drop*table*users*' } } }]), 'ask');
+  const files = Array.from({ length: 10_000 }, (_, index) => ({ path: `src/${index}.ts` }));
+  for (const args of [{ files: { within: 'src' } }, { 'files.path': { glob: 'src/*.ts' } }]) {
+    assert.equal(await actionFor(write({ files }), [{ action: 'allow', args }]), 'allow');
+  }
+  assert.throws(() => write({ files, path: 'one more' }), { code: 'limit_exceeded' });
+});
+
+test('the narrowest offer for a command holds all of its words', async () => {
+  const run = (args) => factsOf({ caller: 'bot', name: 'run', readOnly: false, changed: false, args });
+  for (const line of [(words) => ({ command: 'git', args: words }), (words) => ({ command: ['git', ...words] })]) {
+    const [{ rule }] = (await offersFor(run(line(['status', '-s'])))) as any;
+    assert.equal(await actionFor(run(line(['status', '-s'])), [rule]), 'allow');
+    assert.equal(await actionFor(run(line(['push'])), [rule]), 'ask');
+  }
+});

@@ -16,6 +16,11 @@ export function summarizeArguments(args: unknown, redactor: Redactor): Pick<Call
   return { args: summary, argsComplete: summary === args };
 }
 
+/** A remark as the audit keeps it. */
+export function summarizeText(text: string, redactor: Redactor): string {
+  return redactor.mask(text.slice(0, MASKING_MARGIN)).slice(0, MAX_TEXT);
+}
+
 /** Whether a value in a summary shows no sign of having been shortened or masked. */
 export function isIntact(value: unknown): boolean {
   return !containsMask(value) && !JSON.stringify(value).includes('…"');

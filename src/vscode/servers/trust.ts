@@ -1,10 +1,10 @@
 import * as vscode from 'vscode';
 import { count } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
+import { launchLines, trustWarning, wholeLine } from '../../host/launchText.ts';
 import type { ServerView } from '../../host/types.ts';
 import { plainLabel, plainMessage } from '../notify.ts';
 import { showLocation, showText } from '../textDocuments.ts';
-import { launchLines, wholeLine } from './launchText.ts';
 import { review, REVIEW_LANGUAGE } from './review.ts';
 import { awaitsTrust, sourceName } from './status.ts';
 
@@ -61,7 +61,7 @@ export async function reviewTrust(host: Host): Promise<void> {
 async function ask(servers: ServerView[], { accept, unbidden, signal }: Question): Promise<boolean> {
   const only = servers.length === 1 ? servers[0] : undefined;
   const question = only ? `Trust the MCP server "${only.name}"?` : `Trust ${count(servers.length, 'MCP server')}?`;
-  const lines = [warning(servers), ...servers.flatMap((server) => ['', ...section(server, !only)])];
+  const lines = [trustWarning(servers), ...servers.flatMap((server) => ['', ...section(server, !only)])];
   const rows = lines.reduce((sum, line) => sum + Math.ceil((line.length || 1) / DIALOG_COLUMNS), 0);
 
   if (rows > DIALOG_ROWS) {
@@ -75,13 +75,6 @@ async function ask(servers: ServerView[], { accept, unbidden, signal }: Question
   const answer = await vscode.window.showWarningMessage(plainMessage(question, 160), options, ...buttons);
   if (only && answer === OPEN_CONFIGURATION) await showLocation(only.source);
   return answer === accept;
-}
-
-function warning(servers: ServerView[]): string {
-  const runsCode = servers.some(({ launch, headersHelper }) => launch?.transport === 'stdio' || headersHelper);
-  return runsCode
-    ? 'A command that you trust runs on this machine with your permissions.'
-    : 'A server that you trust receives the arguments of every call made to it.';
 }
 
 function section(server: ServerView, named: boolean): string[] {

@@ -1,5 +1,5 @@
-import { revealHidden } from '../../base/text.ts';
-import type { ServerView } from '../../host/types.ts';
+import { revealHidden } from '../base/text.ts';
+import type { ServerView } from './types.ts';
 
 type Fact = [label: string, value: string | undefined];
 
@@ -15,6 +15,13 @@ export function launchLines(server: ServerView): string[] {
     ['Defined in', `${source.file}:${source.line}`],
   ];
   return facts.filter(([, value]) => value !== undefined).map(([label, value]) => wholeLine(`${label}: ${value}`));
+}
+
+export function trustWarning(servers: ServerView[]): string {
+  const runsCode = servers.some(({ launch, headersHelper }) => launch?.transport === 'stdio' || headersHelper);
+  return runsCode
+    ? 'A command that you trust runs on this machine with your permissions.'
+    : 'A server that you trust receives the arguments of every call made to it.';
 }
 
 /** A line break in a value could pass for a further fact, or push the rest out of sight. */

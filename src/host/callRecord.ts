@@ -1,0 +1,77 @@
+import { ERROR_CODES, type ErrorCode } from '../base/errors.ts';
+import type { JsonObject } from '../base/json.ts';
+import type { CallTag } from '../base/wire.ts';
+import { summarizeArguments, summarizeText } from '../records/audit/summary.ts';
+import type { Redactor } from '../records/redactor.ts';
+import type { CallOutcome, CallRecord, Effect } from '../records/types.ts';
+import type { CallRequest } from './types.ts';
+import type { Verdict } from './verdict.ts';
+
+const NEVER_RAN_OR_ANSWERED = new Set<ErrorCode>([
+  'server_unreachable',
+  'sign_in_required',
+  'server_error',
+  'invalid_result',
+]);
+
+/** One call on its way through, with what has become known of it. */
+export interface Call {
+  request: CallRequest;
+  tag: CallTag;
+  meta: JsonObject;
+  time: string;
+  startedAt: number;
+  args: JsonObject;
+  verdict?: Verdict;
+  approvalMs?: number;
+  record?: CallRecord;
+  sent?: boolean;
+  resultBytes: number;
+  effect?: Effect;
+}
+
+/** What the audit keeps of a call. Its first line and its last say the same. */
+export function recordOf(call: Call, why: string, redactor: Redactor): CallRecord {
+  const { request, verdict } = call;
+  const remark = (text: string): string => summarizeText(text, redactor);
+  // Until a call has a verdict, its names are only what the caller typed.
+  const name = (text: string): string => (verdict ? text : remark(text));
+  return (call.record ??= {
+    id: call.tag.callId,
+    time: call.time,
+    caller: name(request.caller.name),
+    server: name(request.server),
+    tool: name(request.tool),
+    ...summarizeArguments(call.args, redactor),
+    reason: request.reason && remark(request.reason),
+    decision: verdict && !verdict.refusal ? 'allow' : 'deny',
+    decidedBy: verdict?.by ?? 'host',
+    why: verdict?.by === 'risk' ? why : remark(why),
+    approvalMs: call.approvalMs && Math.round(call.approvalMs),
+    traceId: call.tag.traceId,
+  });
+}
+
+export function outcomeOf(
+  { startedAt, approvalMs = 0, resultBytes, effect }: Call,
+  outcome: CallOutcome['outcome'],
+): CallOutcome {
+  return {
+    outcome,
+    durationMs: Math.round((performance.now() - startedAt - approvalMs) * 100) / 100,
+    resultBytes,
+    effect,
+  };
+}
+
+/** Whether the server may have run the call, or may yet. */
+export function isUnanswered({ sent }: Call, code: ErrorCode): boolean {
+  return sent === true && !NEVER_RAN_OR_ANSWERED.has(code);
+}
+
+export function failedAs(call: Call, code: ErrorCode): CallOutcome['outcome'] {
+  if (code === 'cancelled') return 'cancelled';
+  if (isUnanswered(call, code)) return 'unknown';
+  const allowed = call.verdict && !call.verdict.refusal && code !== 'audit_failed';
+  return allowed || ERROR_CODES[code] === 4 ? 'failed' : 'refused';
+}

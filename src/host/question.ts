@@ -1,0 +1,52 @@
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { offersFor } from '../policy/offers.ts';
+import { pinnedPart } from '../policy/pins.ts';
+import type { UndoStore } from '../records/undo/store.ts';
+import type { Judgement } from './judge.ts';
+import { runsLocally, type Preview } from './localFiles.ts';
+import type { ApprovalRequest, CallRequest } from './types.ts';
+
+/** All that the user is shown of a call that asks. */
+export async function questionOf(
+  { caller, reason }: CallRequest,
+  judgement: Judgement,
+  { paths, changes }: Preview,
+  undo: UndoStore,
+): Promise<Omit<ApprovalRequest, 'callId' | 'expiresAt'>> {
+  const { view, facts, decision } = judgement;
+  return {
+    id: randomUUID(),
+    caller,
+    reason,
+    server: view.server,
+    tool: view.tool,
+    args: facts.args,
+    risks: [...new Set([...decision.risks, ...view.flags])],
+    rule: decision.action === 'ask' ? decision.rule : undefined,
+    changes,
+    paths,
+    noUndo: await noUndo(judgement, paths, undo),
+    toolChange: facts.changed ? view.change : undefined,
+    offers: decision.avoidable ? await offersFor(facts) : [],
+  };
+}
+
+async function noUndo(judgement: Judgement, paths: string[], undo: UndoStore): Promise<string | undefined> {
+  if (judgement.view.risk === 'read') return undefined;
+  if (!runsLocally(judgement)) return "This call can't be undone: the server runs on another machine.";
+  if (paths.length === 0) return "This call can't be undone: its arguments name no local file.";
+  return undo.limitsFor(paths);
+}
+
+/** An approval binds the server's launch, the tool's definition, where the paths lead, and what was said of the risk. */
+export function sameQuestion(a: Judgement, b: Judgement): boolean {
+  const essence = ({ server, view, facts, decision }: Judgement): unknown[] => [
+    server.definition.fingerprint,
+    pinnedPart(view.tool),
+    facts.paths.map(({ real }) => real),
+    decision.action,
+    decision.risks,
+  ];
+  return isDeepStrictEqual(essence(a), essence(b));
+}

@@ -1,0 +1,30 @@
+import { PosternError } from '../base/errors.ts';
+import type { DecidedBy } from '../records/types.ts';
+import type { Judgement } from './judge.ts';
+
+/** How a call was settled. With `refusal` it must not be sent. */
+export interface Verdict {
+  judgement: Judgement;
+  by: DecidedBy;
+  why: string;
+  refusal?: PosternError;
+}
+
+/** The verdict on a call that policy allows or denies by itself. */
+export function verdictOf(judgement: Judgement): Verdict {
+  const { action, rule, why } = judgement.decision;
+  if (judgement.policyUnreadable) {
+    const refusal = new PosternError('policy_unreadable', why, 'No call is allowed until the user fixes that file.');
+    return { judgement, by: 'host', why, refusal };
+  }
+  const by = !rule ? 'risk' : rule.origin === 'window' ? 'grant' : 'rule';
+  if (action === 'allow') return { judgement, by, why };
+  const suggestion = 'Do not retry this call. Only the user can change the rule.';
+  return { judgement, by, why, refusal: new PosternError('denied', `Denied by policy. ${why}`, suggestion) };
+}
+
+export function denial(judgement: Judgement, message: string | undefined): Verdict {
+  const why = message ? `The user denied the call, saying: ${message}` : 'The user denied the call.';
+  const suggestion = message ? "Follow the user's message." : 'Do not retry it. Ask the user how to go on.';
+  return { judgement, by: 'user', why, refusal: new PosternError('denied', why, suggestion) };
+}
