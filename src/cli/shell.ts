@@ -16,3 +16,19 @@ export function terminalShell(): Shell {
     },
   };
 }
+
+/** The shell for `--yes`, which answers the first question about each call. */
+export function answeringOnce(): Shell {
+  const shell = terminalShell();
+  const answered = new Set<string>();
+  return {
+    ...shell,
+    async approve(request, signal) {
+      if (answered.has(request.callId)) {
+        return shell.approve?.(request, signal) ?? { choice: 'deny', message: 'it changed after --yes' };
+      }
+      answered.add(request.callId);
+      return { choice: 'once', flag: true };
+    },
+  };
+}

@@ -1,11 +1,10 @@
 import { count } from '../../base/text.ts';
-import type { Shell } from '../../host/types.ts';
 import type { Progress } from '../../mcp/types.ts';
 import type { Effect } from '../../records/types.ts';
 import { argumentsOf } from '../argsOption.ts';
 import type { Command } from '../command.ts';
 import { resultText } from '../content.ts';
-import { terminalShell } from '../shell.ts';
+import { answeringOnce } from '../shell.ts';
 import { say } from '../terminal.ts';
 
 export const command: Command = {
@@ -15,7 +14,7 @@ export const command: Command = {
     const { values, signal, json } = context;
     const [server, tool] = context.positionals as [string, string];
     const args = await argumentsOf(context);
-    const host = await context.host(values.yes ? { shell: answeringOnce(terminalShell()) } : {});
+    const host = await context.host(values.yes ? { shell: answeringOnce() } : {});
     const showProgress = ({ progress, total, message }: Progress): void =>
       say(host.redactor.mask(`${progress}${total === undefined ? '' : `/${total}`} ${message ?? ''}`));
     const { id, result, effect } = await host.callTool({
@@ -32,18 +31,6 @@ export const command: Command = {
     return result.isError ? 1 : 0;
   },
 };
-
-function answeringOnce(shell: Shell): Shell {
-  let spent = false;
-  return {
-    ...shell,
-    async approve(request, signal) {
-      if (spent) return shell.approve?.(request, signal) ?? { choice: 'deny', message: 'it changed after --yes' };
-      spent = true;
-      return { choice: 'once', flag: true };
-    },
-  };
-}
 
 function report(id: string, { changed, flag, undoable }: Effect): void {
   if (flag === 'no-change') say('Warning: the call reported success, but changed none of the files that it named.');

@@ -5,6 +5,11 @@ import { omittedBytes } from './outline.ts';
 
 const SAMPLE_CHARACTERS = 1000;
 
+/** About how many tokens a model is sent to learn of a tool. */
+export function estimateToolTokens({ name, description, inputSchema }: JsonObject): number {
+  return estimateTokenCount(JSON.stringify({ name, description, inputSchema }));
+}
+
 /** About how many tokens the text of a tool's result costs a model. Long text is judged by its start. */
 export function estimateResultTokens({ content, structuredContent }: JsonObject): number {
   const texts = (Array.isArray(content) ? (content as unknown[]) : [])

@@ -5,10 +5,9 @@ const known = new WeakMap<Tool, number>();
 
 /** About how many tokens a model is sent to learn of these tools. */
 export async function tokenCost(tools: Tool[]): Promise<number> {
-  const { estimateTokenCount } = await import('tokenx');
+  const { estimateToolTokens } = await import('../../records/capture/tokens.ts');
   const costs = await mapInSlices(tools, (tool) => {
-    const { name, description, inputSchema } = tool;
-    const cost = known.get(tool) ?? estimateTokenCount(JSON.stringify({ name, description, inputSchema }));
+    const cost = known.get(tool) ?? estimateToolTokens(tool);
     known.set(tool, cost);
     return cost;
   });
