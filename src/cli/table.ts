@@ -63,4 +63,24 @@ export const COMMANDS: Record<string, CommandEntry> = {
     summary: 'Show the frames of a capture',
     load: () => import('./commands/frames.ts'),
   },
+  doctor: {
+    usage: 'SERVER [--call TOOL [--args JSON] [--yes]]',
+    summary: 'Check a server against the specification',
+    load: () => import('./commands/doctor.ts'),
+  },
+  snapshot: {
+    usage: 'SERVER',
+    summary: 'Print its catalog, to compare with later',
+    load: () => import('./commands/snapshot.ts'),
+  },
+  diff: {
+    usage: 'SERVER FILE',
+    summary: 'Show what changed since a snapshot, and what breaks',
+    load: () => import('./commands/diff.ts'),
+  },
+  test: {
+    usage: '[PATH...] [--name TEXT] [--junit FILE] [--yes]',
+    summary: 'Run saved calls and check their results',
+    load: () => import('./commands/test.ts'),
+  },
 };
