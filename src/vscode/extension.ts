@@ -6,6 +6,7 @@ import { closeAgents, registerAgents } from './agents/index.ts';
 import { createApi, type PosternApi } from './api.ts';
 import { approvalShell, registerApprovals } from './approval/index.ts';
 import { configSettings, inputShell, registerConfigure } from './configure/index.ts';
+import { registerDoctor } from './doctor/index.ts';
 import type { Editor } from './editor.ts';
 import { registerHistory } from './history/index.ts';
 import { registerInspector } from './inspector/index.ts';
@@ -27,6 +28,7 @@ const FEATURES = [
   registerConfigure,
   registerSignIn,
   registerAgents,
+  registerDoctor,
 ];
 const SHELL_PARTS = [trustShell, approvalShell, elicitationShell, inputShell, signInShell, samplingShell];
 const MEGABYTE = 1024 * 1024;
