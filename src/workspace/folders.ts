@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { PosternError } from '../base/errors.ts';
 import { isWithin, realPath } from '../base/realPath.ts';
@@ -47,7 +47,9 @@ export class Folders {
   scopes(path: string | undefined): string[] {
     if (!path) return this.roots.filter((root) => !this.roots.some((other) => other !== root && isWithin(root, other)));
     const real = this.resolve(path);
-    if (!existsSync(real)) throw missing(path);
+    const stats = statSync(real, { throwIfNoEntry: false });
+    // Reading a pipe or a device would never end.
+    if (!stats?.isFile() && !stats?.isDirectory()) throw missing(path);
     return [real];
   }
 
@@ -69,5 +71,9 @@ export class Folders {
 }
 
 export function missing(path: string): PosternError {
-  return new PosternError('not_found', `${oneLine(path, 300)} does not exist.`, 'Find it with list_files.');
+  return new PosternError(
+    'not_found',
+    `${oneLine(path, 300)} does not exist as a file or a folder.`,
+    'Find it with list_files.',
+  );
 }

@@ -40,7 +40,7 @@ test("a project's npm scripts: shown, run, and refused once they have changed", 
   ]);
   assert.match(
     await refused('run_tests'),
-    /^Failed \(exit status 1\).*\n. pass 1\n. fail 1\n\nFailures:\n.*breaks[^]*one is not two[^]*Output:/,
+    /^Failed \(exit status 1\).*\n. pass 1\n. fail 1\n\nFailures:\n.*breaks[^]*one is not two[^]*[Oo]utput:/,
   );
   assert.match(await ok('run_test_case', { name: 'adds (a; $(touch made))' }), /^Passed/);
   assert.equal(existsSync(join(box.workspace, 'made')), false);

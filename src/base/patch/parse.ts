@@ -26,6 +26,7 @@ export const UNNAMED = '';
 
 const ENVELOPE = /^\*\*\* (Add File|Update File|Delete File|Move to): (.+)/;
 const HUNK_HEADER = /^@@+ *-(\d+)(?:,(\d+))?(?: +\+\d+(?:,(\d+))?)?/;
+const BETWEEN_HUNKS = /^(\s*$|```|~~~|Index: |={3}|diff |Only in |\*{3} |\.{3}|<\/|EOF\b)/;
 const EXTENDED = /^(new file mode|deleted file mode|new mode|(?:rename|copy) (?:from|to)) (.+)/;
 
 /**
@@ -161,6 +162,11 @@ class Reader {
     const stray = unmarked.find((line) => line.trim() !== '');
     if (file && file.from === undefined && stray && !stray.startsWith('```') && this.left.new !== 0) {
       file.fault = 'Each line of a new file must start with "+".';
+    }
+    // Lines that follow a hunk with no gap are a part of it that lost its marks. As context, they must be in the file.
+    if (hunk && (this.left.old !== 0 || this.left.new !== 0)) {
+      const gap = unmarked.findIndex((line) => BETWEEN_HUNKS.test(line));
+      for (const line of unmarked.slice(0, gap === -1 ? undefined : gap)) hunk.rows.push(` ${line}`);
     }
     if (hunk && this.envelope && !hunk.landmark && hunk.rows.every((row) => row[0] === '+')) hunk.atEnd = true;
     this.hunk = undefined;

@@ -25,6 +25,7 @@ export function placeHunks(lines: string[], hunks: Hunk[], pace: () => void): Pl
   for (const [index, hunk] of hunks.entries()) {
     const misfit = (why: string): PatchMisfit => new PatchMisfit(`Hunk ${index + 1} ${why}`);
     const old = hunk.rows.filter((row) => /^[ -]/.test(row)).map(contentOf);
+    pace();
     if (hunk.landmark) after = landmarkEnd(trimmed, hunk.landmark, after) ?? after;
     if (hunk.rows.every((row) => row[0] === ' ')) continue;
 
@@ -36,6 +37,11 @@ export function placeHunks(lines: string[], hunks: Hunk[], pace: () => void): Pl
     } else {
       const loose = old.map((line) => line.trimEnd());
       const found = occurrences(trimmed, loose, pace);
+      // Models take a file's last line end for one more blank line.
+      if (found.length === 0 && old.length > 1 && hunk.rows.at(-1)?.trim() === '') {
+        const last = lines.length - old.length + 1;
+        if (loose.slice(0, -1).every((line, offset) => line === trimmed[last + offset])) found.push(last);
+      }
       if (found.length === 0) throw misfit(`does not fit the file. ${nearestMiss(trimmed, loose, pace)}`);
       const stated = hunk.start === undefined ? [] : [hunk.start - 1, hunk.start - 1 + drift];
       places = narrow(found, [

@@ -4,7 +4,7 @@ import { fitting, PAGE } from '../answers.ts';
 import type { CheckRun } from './run.ts';
 
 const FAILURE_ROOM = 12_000;
-const TAIL_ROOM = 3000;
+const TAIL_ROOM = 1500;
 const LINES_PER_FAILURE = 25;
 const LINE_LENGTH = 400;
 
@@ -24,7 +24,8 @@ const DIAGNOSTIC = [/^(error|warning)(\[\w+\])?: /, /^(\[ERROR\] )?\S+\.\w+(:\[?
 /** Where an account ends, if no other has begun. */
 const MOVES_ON =
   /^\s*(ok \d|# Subtest|[✔✓ℹ] |--- PASS|=== RUN|1\.\.\d)|^(ok {2}|FAIL\b|PASS\b|={3,} |failures:|\[INFO\])/;
-const NOISE = /^\s*at .*\bnode:|^\s*(async )?[\w.<> ]+ \(node:|^\s*at (org\.junit|java\.base)|^\s*duration_ms: |^\s*$/;
+/** Blank lines, timings, and stack frames in a runtime or a test runner. */
+const NOISE = /^\s*(at .*\bnode:|(async )?\S+ \(node:|at (org\.junit|org\.apache\.maven|java\.base)|duration_ms: |$)/;
 const TOTALS =
   /^\s*(Tests:? +\d|[#ℹ] (pass|fail) \d|\d+ (passing|failing)|test result: |=+ .*\b(passed|failed|error).* in )|Tests run: \d+.*Skipped: \d+$|^(Found \d+ error|✖ \d+ problem)/;
 
@@ -35,7 +36,8 @@ export function report(commandLine: string, { failure, output, durationMs }: Che
     .split(/\r?\n/)
     // A progress bar rewrites its line.
     .map((line) => line.slice(line.lastIndexOf('\r') + 1))
-    .map((line) => (line.length > LINE_LENGTH ? `${line.slice(0, LINE_LENGTH)}…` : line));
+    .map((line) => (line.length > LINE_LENGTH ? `${line.slice(0, LINE_LENGTH)}…` : line))
+    .filter((line) => !NOISE.test(line));
   const verdict = `${failure ? `Failed (${failure})` : 'Passed'} after ${formatDuration(durationMs)}: ${commandLine}`;
   const totals = lines
     .filter((line) => TOTALS.test(line))
@@ -67,8 +69,8 @@ function accounts(lines: string[], starts: RegExp[]): string[] {
   for (const [at, line] of lines.entries()) {
     if (!begins(line)) continue;
     const following = lines.slice(at + 1, at + LINES_PER_FAILURE * 4);
-    const end = following.findIndex((next) => begins(next) || MOVES_ON.test(next));
-    const body = following.slice(0, end === -1 ? undefined : end).filter((next) => !NOISE.test(next));
+    const end = following.findIndex((next) => begins(next) || MOVES_ON.test(next) || TOTALS.test(next));
+    const body = following.slice(0, end === -1 ? undefined : end);
     const kept =
       body.length > LINES_PER_FAILURE ? [...body.slice(0, LINES_PER_FAILURE - 10), '…', ...body.slice(-10)] : body;
     // Cargo gives many errors one heading, and says where on the next line.

@@ -24,7 +24,6 @@ interface CheckRequest {
 
 /** A client may give up on a call that stays silent. */
 const HEARTBEAT_MS = 5000;
-const NO_COMMAND = 'Runs nothing: this workspace has no such command.';
 
 const TOOLS: Record<CheckKind, { name: string; title: string; purpose: string }> = {
   lint: { name: 'run_linter', title: 'Run the Linter', purpose: "Runs the project's linter." },
@@ -64,7 +63,10 @@ export class CheckTools {
         definition: {
           name,
           title,
-          description: `${purpose}\n\n${this.describe(offers)}`,
+          description:
+            offers.length > 0
+              ? `${purpose}\n\n${this.describe(offers)}`
+              : `${purpose} This workspace has no such command.`,
           inputSchema: takes(properties, ...(kind === 'testCase' ? ['name'] : [])),
           annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: false, openWorldHint: true },
         },
@@ -74,7 +76,7 @@ export class CheckTools {
   }
 
   private describe(offers: Offer[]): string {
-    return offers.flatMap((offer) => describeOffer(this.folders, offer, offers.length > 1)).join('\n') || NO_COMMAND;
+    return offers.flatMap((offer) => describeOffer(this.folders, offer, offers.length > 1)).join('\n');
   }
 
   private async run(kind: CheckKind, request: CheckRequest, call: ToolCall, now: string): Promise<Answer> {
@@ -109,7 +111,7 @@ export class CheckTools {
     agreed: string,
   ): { offer: Offer; words: string[] } {
     const offers = findOffers(this.folders, this.settings.own)(kind);
-    if (this.describe(offers) !== agreed) {
+    if (offers.length > 0 && this.describe(offers) !== agreed) {
       throw new PosternError(
         'approval_required',
         `Nothing ran, because the command has changed since this tool was listed.\n${this.describe(offers)}`,
