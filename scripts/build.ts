@@ -11,7 +11,7 @@ interface Output {
   contents: string | Uint8Array;
 }
 
-const ENTRIES = { cli: 'src/cli/main.ts', extension: 'src/vscode/extension.ts' };
+const ENTRIES = { cli: 'src/cli/main.ts', extension: 'src/vscode/extension.ts', language: 'src/language/main.ts' };
 const KEEP_STALE_CHUNKS_MS = 5 * 60_000;
 
 /** Split off by itself, a CommonJS package would have only a default export. This gives it the names that Node sees. */
@@ -31,7 +31,7 @@ const lazyPackages: Plugin = {
 };
 
 /**
- * The CLI and the extension, as small entries over shared chunks, so that each start parses only what it runs.
+ * The CLI, the extension and the language server, as entries over shared chunks: a start parses only what it runs.
  * esbuild splits only ES modules, and CommonJS loads faster and works in every editor, so each chunk is converted.
  */
 async function buildHost(): Promise<Output[]> {

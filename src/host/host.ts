@@ -1,4 +1,5 @@
-import type { Disposable } from '../base/events.ts';
+import { PosternError } from '../base/errors.ts';
+import { Emitter, type Disposable } from '../base/events.ts';
 import type { Tap } from '../base/wire.ts';
 import { watchFiles } from '../config/watch.ts';
 import type {
@@ -21,7 +22,7 @@ import type { Probe, ProbeOptions } from './probe.ts';
 import { checkPromptArguments } from './prompts.ts';
 import { ServerSet, type Servers } from './servers.ts';
 import { Tools } from './tools.ts';
-import type { CallRequest, CallResult, HostOptions } from './types.ts';
+import type { CallRequest, CallResult, HostOptions, UserCall } from './types.ts';
 
 /** The engine under the editor, the CLI and the gateway. Making one reads the config and starts nothing. */
 export class Host {
@@ -31,6 +32,8 @@ export class Host {
   readonly undo: UndoStore;
   readonly rules: RuleBook;
   readonly tools: Tools;
+  private readonly userCalled = new Emitter<UserCall>();
+  readonly onUserCall = this.userCalled.event;
   private readonly serverSet: ServerSet;
   private readonly approvals: Approvals;
   private readonly pipeline: Pipeline;
@@ -73,6 +76,7 @@ export class Host {
   async callTool(request: CallRequest): Promise<CallResult> {
     const call = this.pipeline.call(request);
     this.calls.add(call);
+    if (request.caller.kind === 'user' && this.userCalled.hasListeners) this.tellOf(request, call);
     try {
       return await call;
     } finally {
@@ -142,6 +146,14 @@ export class Host {
       await Promise.allSettled(this.calls);
       await Promise.all([this.audit.close(), this.capture.close()]);
     })());
+  }
+
+  private tellOf({ server, tool, args }: CallRequest, call: Promise<CallResult>): void {
+    void call.then(
+      ({ args: sent, result }) => this.userCalled.fire({ server, tool, args: sent, outcome: { result } }),
+      (error: unknown) =>
+        this.userCalled.fire({ server, tool, args, outcome: { failure: PosternError.from(error).toJSON() } }),
+    );
   }
 
   private async request<T>(

@@ -12,6 +12,7 @@ export function launchLines(server: ServerView): string[] {
     ...inputs.map((input): Fact => ['Asks you for', `${input.id} (${input.description})`]),
     ...inputs.map((input): Fact => [`Default of ${input.id}`, input.default]),
     ...watch.map((glob): Fact => ['Restarts on saving', glob]),
+    ['As it is watched', watch.length > 0 ? 'your own calls do not ask when its tools change' : undefined],
     ['Defined in', `${source.file}:${source.line}`],
   ];
   return facts.filter(([, value]) => value !== undefined).map(([label, value]) => wholeLine(`${label}: ${value}`));

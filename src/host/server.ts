@@ -5,12 +5,22 @@ import { PosternError } from '../base/errors.ts';
 import type { Launch } from '../base/launch.ts';
 import type { Tap } from '../base/wire.ts';
 import type { ServerDefinition } from '../config/types.ts';
-import type { AuthOptions, Catalog, Connection, LogLine, Root, Tool } from '../mcp/types.ts';
+import type {
+  AttachDebugger,
+  AuthOptions,
+  Catalog,
+  Connection,
+  ConnectOptions,
+  LogLine,
+  Root,
+  Tool,
+} from '../mcp/types.ts';
 import { PinStore } from '../policy/pins.ts';
 import { serverKey, type TrustStore } from '../policy/trust.ts';
 import type { Capture } from '../records/capture/capture.ts';
 import type { Redactor } from '../records/redactor.ts';
 import { CatalogCache } from './catalogCache.ts';
+import { underDebugger } from './debugging.ts';
 import { describeLaunch, type LaunchView } from './launchView.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
 import { Supervisor } from './supervisor.ts';
@@ -42,6 +52,8 @@ export class Server {
   private readonly cache: CatalogCache;
   private indexed: { source: Catalog; catalog: Catalog; tools: Map<string, Tool> } | undefined;
   private shown: LaunchView | undefined;
+  /** Set from a restart under a debugger until the next stop, or until the debugger detaches. */
+  private debugging: { attach: AttachDebugger } | undefined;
   private recorded: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -159,7 +171,15 @@ export class Server {
     return { ...(await opening), close };
   }
 
+  /** Stops it, and keeps a debugger for the next start. */
+  stopForRestart(attach = this.debugging?.attach): Promise<void> {
+    const stopped = this.stop();
+    this.debugging = attach && { attach };
+    return stopped;
+  }
+
   async stop(): Promise<void> {
+    this.debugging = undefined;
     await Promise.all([this.supervisor.stop(), this.predecessor, ...Array.from(this.probes, (close) => close())]);
     await this.recorded;
   }
@@ -208,7 +228,7 @@ export class Server {
       shell.sampler?.(),
       import('../mcp/connect.ts'),
     ]);
-    const connection = await connect({
+    const options: ConnectOptions = {
       name,
       launch,
       signal,
@@ -231,7 +251,11 @@ export class Server {
         this.record(live).catch((error: unknown) => this.warn(error));
         context.onChange(name);
       },
-    });
+    };
+    const { debugging } = this;
+    const connection = await connect(
+      debugging ? underDebugger(options, debugging.attach, () => this.detached(debugging)) : options,
+    );
     try {
       await this.record(connection);
     } catch (error) {
@@ -240,6 +264,16 @@ export class Server {
     }
     if (this.watched.size > 0) this.subscribe(connection);
     return connection;
+  }
+
+  /** The inspector would stay open, so the server goes on without it. */
+  private detached(debugging: typeof this.debugging): void {
+    if (this.debugging !== debugging) return;
+    this.debugging = undefined;
+    if (!this.supervisor.active) return;
+    void this.supervisor.stop();
+    // A failure shows in the state.
+    this.supervisor.ready().catch(() => undefined);
   }
 
   private async openProbe(watch: Tap, signal: AbortSignal, transport: ProbeOptions['transport']): Promise<Probe> {
@@ -256,7 +290,9 @@ export class Server {
   /** Resolves once new tools are pinned. The cache is written meanwhile. */
   private record({ catalog, hints }: Connection): Promise<void> {
     const pinned = this.pins.pinNew(catalog.tools);
-    const cached = this.cache.write({ catalog: this.context.redactor.maskValue(catalog), hints });
+    // A start under a debugger skips the probe, and so learns nothing of the era.
+    const learned = this.debugging ? (this.cache.read()?.hints ?? {}) : hints;
+    const cached = this.cache.write({ catalog: this.context.redactor.maskValue(catalog), hints: learned });
     this.recorded = Promise.allSettled([this.recorded, pinned, cached]).then(() => undefined);
     return pinned;
   }

@@ -3,7 +3,7 @@ import { PosternError } from '../base/errors.ts';
 import { Emitter } from '../base/events.ts';
 import { loadConfig } from '../config/load.ts';
 import type { ConfigProblem, LoadedConfig, ServerDefinition } from '../config/types.ts';
-import type { Catalog, LogLine } from '../mcp/types.ts';
+import type { AttachDebugger, Catalog, LogLine } from '../mcp/types.ts';
 import { TrustStore } from '../policy/trust.ts';
 import type { Capture } from '../records/capture/capture.ts';
 import type { Redactor } from '../records/redactor.ts';
@@ -95,8 +95,9 @@ export class ServerSet {
     await this.find(name).stop();
   }
 
-  async restart(name: string): Promise<Catalog> {
-    await this.stop(name);
+  /** With `attach`, a Node server runs under a debugger, through restarts, until it is stopped or that detaches. */
+  async restart(name: string, attach?: AttachDebugger): Promise<Catalog> {
+    await this.find(name).stopForRestart(attach);
     return this.start(name);
   }
 

@@ -10,12 +10,15 @@ import { registerDoctor } from './doctor/index.ts';
 import type { Editor } from './editor.ts';
 import { registerHistory } from './history/index.ts';
 import { registerInspector } from './inspector/index.ts';
+import { registerLanguage } from './language/index.ts';
 import { registerResources } from './resources/index.ts';
 import { registerRules } from './rules/index.ts';
 import { elicitationShell, registerRunner } from './runner/index.ts';
 import { samplingShell } from './sampling/index.ts';
+import { registerSavedCalls } from './savedCalls/index.ts';
 import { registerServers, trustShell } from './servers/index.ts';
 import { registerSignIn, signInShell } from './signIn/index.ts';
+import { registerWatch } from './watch/index.ts';
 
 const FEATURES = [
   registerServers,
@@ -28,6 +31,9 @@ const FEATURES = [
   registerConfigure,
   registerSignIn,
   registerAgents,
+  registerLanguage,
+  registerSavedCalls,
+  registerWatch,
   registerDoctor,
 ];
 const SHELL_PARTS = [trustShell, approvalShell, elicitationShell, inputShell, signInShell, samplingShell];

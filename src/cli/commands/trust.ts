@@ -61,7 +61,7 @@ async function consent({ values, signal }: CommandContext, question: string): Pr
   );
 }
 
-function describeLaunch({ name, source, trust, commandLine, launch, headersHelper }: ServerView): string {
+function describeLaunch({ name, source, trust, commandLine, launch, headersHelper, watch }: ServerView): string {
   const pairs = (label: string, values: Record<string, string | null>): string[] =>
     Object.entries(values).map(
       ([key, value]) => `${label} ${JSON.stringify(key).slice(1, -1)}=${JSON.stringify(value)}`,
@@ -73,6 +73,7 @@ function describeLaunch({ name, source, trust, commandLine, launch, headersHelpe
     ...(launch && 'headers' in launch ? pairs('header', launch.headers) : []),
     launch && 'oauth' in launch && launch.oauth && `signs in with ${JSON.stringify(launch.oauth)}`,
     headersHelper && `gets headers by running: ${JSON.stringify(headersHelper)}`,
+    watch.length > 0 && `is watched at ${JSON.stringify(watch)}, so your own calls do not ask when its tools change`,
   ];
   return lines.filter(Boolean).join('\n  ');
 }

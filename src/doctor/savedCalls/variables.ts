@@ -39,11 +39,8 @@ export function withVariables<T>(value: T, host: Host, file: string): { value: T
   const ownPath = new RegExp(`(?<=^|[\\s"'=]|file://)${escaped}(?=$|[/\\\\"'\\n])`, 'g');
   const secrets: string[] = [];
   const nameFor = (key = 'value'): string => {
-    const base = key
-      .replace(/([a-z\d])([A-Z])/g, '$1_$2')
-      .replace(/\W+/g, '_')
-      .toUpperCase();
-    let name = base || 'VALUE';
+    const base = secretName(key);
+    let name = base;
     for (let number = 2; secrets.includes(name); number++) name = `${base}_${number}`;
     secrets.push(name);
     return `\${secret:${name}}`;
@@ -60,6 +57,12 @@ export function withVariables<T>(value: T, host: Host, file: string): { value: T
     'A key in the arguments is a secret, so the call was not saved.',
     'Save the call without it.',
   );
+}
+
+/** What the variable for a secret under this key is called. */
+export function secretName(key: string): string {
+  const words = key.replace(/([a-z\d])([A-Z])/g, '$1_$2').replace(/\W+/g, '_');
+  return words.toUpperCase() || 'VALUE';
 }
 
 function workspaceOf({ options: { folders } }: Host, file: string): string {

@@ -32,12 +32,15 @@ export async function attentionRows(server: string, tools: ToolView[]): Promise<
   const flagged = (await mapInSlices(tools, (view) => (view.flags.length > 0 ? [view] : []))).flat();
   const rows: Row[] = [];
   if (changed.length > 0) {
+    const watched = changed[0]?.change?.watched;
+    const subject = count(changed.length, 'changed tool');
+    const asks = watched ? '' : ', and always asks,';
     rows.push({
-      label: `Review ${count(changed.length, 'changed tool')}…`,
+      label: watched ? `Offer ${subject} to agents…` : `Review ${subject}…`,
       icon: 'diff',
-      color: WARNING,
+      color: watched ? undefined : WARNING,
       command: ['postern.reviewToolChanges', { server }],
-      tooltip: () => new Tooltip().text('A changed tool is hidden from agents, and always asks, until you accept it.'),
+      tooltip: () => new Tooltip().text(`A changed tool is hidden from agents${asks} until you accept it.`),
     });
   }
   const suspicious = group('Suspicious Tools', 'warning', flagged, toolRow);
@@ -94,12 +97,13 @@ function toolRow(view: ToolView): Row & { server: string; tool: string } {
   const { server, tool, change, flags, switchedOff } = view;
   const { icon, color, text } = RISKS[view.risk];
   const target = { server, tool: tool.name };
+  const alarming = change && !change.watched;
   return {
     ...target,
     label: tool.name,
     description: toolNotes(view).join(' · '),
-    icon: flags.length > 0 ? 'warning' : change ? 'diff' : icon,
-    color: flags.length > 0 || change ? WARNING : switchedOff ? 'disabledForeground' : color,
+    icon: flags.length > 0 ? 'warning' : alarming ? 'diff' : icon,
+    color: flags.length > 0 || alarming ? WARNING : switchedOff ? 'disabledForeground' : color,
     spoken: text,
     context: `tool ${switchedOff ? 'hidden' : 'offered'}${change ? ' changed' : ''}`,
     command: ['postern.openTool', target],

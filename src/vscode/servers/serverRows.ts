@@ -1,3 +1,4 @@
+import { runsOnNode } from '../../base/process/inspector.ts';
 import { count } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServerView } from '../../host/types.ts';
@@ -36,6 +37,7 @@ function contextOf(view: ServerView): string {
     stoppable: isActive(view),
     running: view.state === 'running',
     failed: view.state === 'failed' && view.trust === 'trusted' && view.problems.length === 0,
+    debuggable: isUsable(view) && runsOnNode(view.launch),
     invalid: view.problems.length > 0,
     disabled: view.disabled,
     inputs: view.inputs.length > 0,

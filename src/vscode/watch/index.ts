@@ -1,0 +1,46 @@
+import { runsOnNode } from '../../base/process/inspector.ts';
+import type { ServerView } from '../../host/types.ts';
+import type { Editor } from '../editor.ts';
+import { registerCommand, showFailure } from '../notify.ts';
+import { pickServer } from '../servers/commands.ts';
+import { isUsable } from '../servers/status.ts';
+import type { WatchedServer } from './watchedServer.ts';
+
+export function registerWatch(editor: Editor): void {
+  const { context, host } = editor;
+  const watched = new Map<string, Promise<WatchedServer>>();
+  const end = (key: string): void => {
+    watched.get(key)?.then((server) => server.dispose(), showFailure);
+    watched.delete(key);
+  };
+  let timer: NodeJS.Timeout | undefined;
+  const follow = (): void => {
+    timer = undefined;
+    const wanted = host.servers
+      .list()
+      .filter((view) => view.watch.length > 0 && view.trust === 'trusted' && isUsable(view));
+    const keys = new Map(wanted.map((view) => [JSON.stringify([view.name, view.watch]), view]));
+    for (const key of watched.keys()) if (!keys.has(key)) end(key);
+    for (const [key, { name, watch }] of keys) {
+      if (watched.has(key)) continue;
+      watched.set(
+        key,
+        import('./watchedServer.ts').then(({ WatchedServer }) => new WatchedServer(host, name, watch)),
+      );
+    }
+  };
+  const followSoon = (): void => void (timer ??= setTimeout(follow));
+  followSoon();
+  context.subscriptions.push(host.servers.onDidChange(followSoon), {
+    dispose: () => {
+      clearTimeout(timer);
+      for (const key of watched.keys()) end(key);
+    },
+  });
+
+  const debuggable = (view: ServerView): boolean => isUsable(view) && runsOnNode(view.launch);
+  registerCommand(editor, 'postern.debugServer', async (target?: { server?: string }) => {
+    const name = target?.server ?? (await pickServer(host, 'debug', debuggable));
+    if (name !== undefined) await (await import('./debug.ts')).debugServer(host, host.servers.get(name));
+  });
+}
