@@ -164,7 +164,15 @@ test('a call is copied as a command, replayed through approval, edited and compa
   await eventually(async () => (await runner.getByRole('textbox', { name: /text/ }).inputValue()) === 'notes');
   await editor.command('workbench.action.closeAllEditors');
 
-  await call('echo', { text: SECRET });
+  // An agent's call that carries a secret asks first.
+  const sent = call('echo', { text: SECRET });
+  await (
+    await editor.webview('Approve')
+  )
+    .getByRole('button', { name: /^Allow/ })
+    .first()
+    .click();
+  await sent;
   await pick('tool:echo kind:request masked');
   await detail('secrets masked');
   await click('Replay');
