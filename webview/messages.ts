@@ -69,6 +69,7 @@ export type RunnerIntent =
   | { type: 'edited' }
   | { type: 'cancel' }
   | { type: 'openResult' }
+  | { type: 'saveCall' }
   | { type: 'showFrames' }
   | { type: 'undo' };
 

@@ -56,7 +56,7 @@ export class Suggestions {
   async hover(): Promise<Hover | null> {
     const { document, part } = this;
     const node = part?.getNodeFromOffset(document.offsetAt(this.position));
-    if (!part || !node || node.children) return null;
+    if (!part || !node || node.type === 'object' || node.type === 'array' || node.type === 'property') return null;
     const value = node.parent?.type === 'property' ? node.parent.valueNode : node;
     const matches = await this.service.getMatchingSchemas(document, part);
     const lines = matches.flatMap(({ node: matched, schema }) => {

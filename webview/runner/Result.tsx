@@ -36,6 +36,9 @@ export function Result({ state }: { state: RunState }): VNode | null {
           </span>
           <span class="spacer" />
           {state.stage === 'done' && <LinkButton onClick={() => send({ type: 'openResult' })}>Open as JSON</LinkButton>}
+          {state.stage === 'done' && state.outcome.call && (
+            <LinkButton onClick={() => send({ type: 'saveCall' })}>Save call</LinkButton>
+          )}
           {sent && <LinkButton onClick={() => send({ type: 'showFrames' })}>Show frames</LinkButton>}
         </div>
         {state.stage === 'done' ? (

@@ -26,6 +26,7 @@ const INTENTS: IntentShapes<RunnerIntent> = {
   edited: {},
   cancel: {},
   openResult: {},
+  saveCall: {},
   showFrames: {},
   undo: {},
 };
@@ -115,6 +116,12 @@ export class RunnerPanel {
         return (
           answer && showText(`${this.target.subject.name} result.json`, JSON.stringify(answer.result, undefined, 2))
         );
+      case 'saveCall': {
+        if (!answer?.call) return undefined;
+        const { server, name: tool } = this.target.subject;
+        const { args, result } = answer.call;
+        return vscode.commands.executeCommand('postern.saveCall', { server, tool, args, result });
+      }
       case 'showFrames': {
         const filter = answer?.call ? `call:${answer.call.id}` : undefined;
         return vscode.commands.executeCommand('postern.showFrames', { filter });

@@ -45,9 +45,10 @@ function toolTarget(host: Host, address: Address): Target | undefined {
   const view = host.tools.get(server, name);
   if (!view) return undefined;
   const { title, annotations, description, inputSchema: schema } = view.tool;
-  const changed = view.change
-    ? ['This tool is not as it was when you accepted it. A call shows you what changed.']
-    : [];
+  const changed =
+    view.change && !view.change.watched
+      ? ['This tool is not as it was when you accepted it. A call shows you what changed.']
+      : [];
   return {
     subject: {
       ...address,

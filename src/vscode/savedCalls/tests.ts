@@ -40,7 +40,9 @@ export class CallTests {
     this.profile = this.controller.createRunProfile(
       'Run',
       vscode.TestRunProfileKind.Run,
-      async (request, token) => void (await this.run(request, token)),
+      async (request, token) => {
+        await this.run(request, token);
+      },
       true,
     );
     context.subscriptions.push(this.controller, { dispose: () => this.timers.forEach(clearTimeout) });
@@ -94,7 +96,8 @@ export class CallTests {
     const [id, file] = [uri.toString(), uri.fsPath];
     const open = vscode.workspace.textDocuments.find((document) => document.uri.toString() === id);
     if (!open?.isDirty && !(existsSync(file) && (open || vscode.workspace.getWorkspaceFolder(uri)))) {
-      return void controller.items.delete(id);
+      controller.items.delete(id);
+      return undefined;
     }
     const { calls, problems } = await (open?.isDirty ? parseCalls(file, open.getText()) : readCalls(file)).catch(
       (error: unknown) => ({ calls: [], problems: [{ file, line: 1, message: PosternError.from(error).message }] }),
