@@ -1,6 +1,8 @@
 import type { VNode } from 'preact';
+import { useMemo } from 'preact/hooks';
 import { count, hasHiddenCharacters } from '../../src/base/text.ts';
-import type { ApprovalRequest } from '../../src/host/types.ts';
+import { changeLine, diffTool } from '../../src/doctor/diff/tool.ts';
+import type { ApprovalRequest, ToolChange } from '../../src/host/types.ts';
 import type { FileChange } from '../../src/records/types.ts';
 import { Icon, Notice } from '../ui/marks.tsx';
 import { Revealed } from '../ui/Revealed.tsx';
@@ -16,6 +18,7 @@ const CHANGES: Record<FileChange['kind'], { verb: string; icon: string }> = {
   delete: { verb: 'Delete', icon: 'diff-removed' },
   move: { verb: 'Move', icon: 'diff-renamed' },
 };
+const MEANINGS_SHOWN = 8;
 const ORIGINS = { user: 'Your rule', workspace: 'A rule of this workspace', window: 'A rule of this window' };
 
 export function Reasons({ request }: { request: ApprovalRequest }): VNode {
@@ -65,10 +68,30 @@ export function DefinitionChange({ request: { id, toolChange } }: { request: App
         <h2>{toolChange.before ? 'This tool has changed' : 'This tool is new'}</h2>
         <span class="muted">Agents are not offered it until you accept it.</span>
       </div>
+      <Meaning change={toolChange} />
       <Diff {...definitionTexts(toolChange)} onOpen={() => send({ type: 'openDefinitionDiff', id })}>
         <Icon name="tools" /> {toolChange.before ? 'Its definition, against the one you accepted' : 'Its definition'}
       </Diff>
     </section>
+  );
+}
+
+function Meaning({ change }: { change: ToolChange }): VNode {
+  const changes = useMemo(() => diffTool(change.before, change.after), [change]);
+  return (
+    <ul class="reasons" aria-label="What the change means">
+      {changes.slice(0, MEANINGS_SHOWN).map((one) => (
+        <li>
+          {one.breaking ? <Icon name="warning" tone="warning" /> : <Icon name="info" />}
+          <span>
+            <Revealed text={changeLine(one)} />
+          </span>
+        </li>
+      ))}
+      {changes.length > MEANINGS_SHOWN && (
+        <li class="muted">{count(changes.length - MEANINGS_SHOWN, 'more change')}</li>
+      )}
+    </ul>
   );
 }
 
