@@ -5,6 +5,7 @@ import { oneLine } from '../../base/text.ts';
 import { authorizedFetch } from '../oauth/authorize.ts';
 import { networkFailure } from '../transport/network.ts';
 import type { TransportOptions } from '../transport/types.ts';
+import { patient } from './patience.ts';
 import { proxiedFetch } from './proxy.ts';
 
 const MAX_REDIRECTS = 5;
@@ -34,7 +35,7 @@ export class Endpoint {
     this.url = new URL(launch.url);
     this.address = this.url.origin + this.url.pathname;
     this.configureHeaders(launch.headers);
-    const fetch = proxiedFetch(options.env);
+    const fetch = patient(proxiedFetch(options.env));
     this.tapped = async (target, init) => {
       const [method, url, headers] = [init?.method ?? 'GET', String(target), new Headers(init?.headers)];
       if (url === this.url.href && headers.get('authorization') !== this.credentials) {

@@ -8,10 +8,6 @@ import type { SendOptions, ServerTransport, TransportOptions } from '../transpor
 import { Endpoint } from './endpoint.ts';
 import { isEventStream, readBody, readEvents, refusal } from './responses.ts';
 
-/** `fetch` gives up on a body that is silent for five minutes, and this stream is the whole connection. */
-const KEEP_ALIVE_MS = 240_000;
-const KEEP_ALIVE = 'keep-alive:';
-
 /** The HTTP+SSE transport of 2024-11-05: one event stream carries every answer, and names where requests are posted. */
 export class SseTransport implements ServerTransport {
   onmessage?: Transport['onmessage'];
@@ -21,7 +17,6 @@ export class SseTransport implements ServerTransport {
   private readonly endpoint: Endpoint;
   private postUrl?: URL;
   private version?: string;
-  private keepAlive?: NodeJS.Timeout;
 
   constructor(
     launch: HttpLaunch,
@@ -78,7 +73,6 @@ export class SseTransport implements ServerTransport {
 
   async close(): Promise<void> {
     if (this.endpoint.closed) return;
-    clearInterval(this.keepAlive);
     this.endpoint.close();
     this.options.tap({ kind: 'exit', description: this.failure ? 'the event stream ended' : 'closed' });
     this.onclose?.();
@@ -90,10 +84,6 @@ export class SseTransport implements ServerTransport {
     if (!isEventStream(response)) {
       throw refusal(endpoint.address, response, (await readBody(response, this.options.tap)).detail);
     }
-    let pings = 0;
-    this.keepAlive = setInterval(() => {
-      this.send({ jsonrpc: '2.0', id: KEEP_ALIVE + ++pings, method: 'ping' }).catch(() => undefined);
-    }, KEEP_ALIVE_MS).unref();
     await readEvents(response, (event) => {
       this.receive(event);
       if (this.postUrl) ready();
@@ -106,9 +96,7 @@ export class SseTransport implements ServerTransport {
     if (!data || this.endpoint.closed) return;
     if (type === 'endpoint') this.postUrl = this.ownUrl(data.bytes.toString());
     if (type !== 'message') return;
-    for (const message of readPiece(data, this.options.tap)) {
-      if (!('id' in message && String(message.id).startsWith(KEEP_ALIVE))) this.onmessage?.(message);
-    }
+    for (const message of readPiece(data, this.options.tap)) this.onmessage?.(message);
     const id = data.kind === 'oversize' ? idOfOversize(data) : undefined;
     if (id !== undefined) this.onmessage?.(failedAnswer(id, frameTooLarge()));
   }
