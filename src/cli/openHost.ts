@@ -3,8 +3,10 @@ import { PosternError } from '../base/errors.ts';
 import { fileSecretStore } from '../base/secretStore.ts';
 import type { Host } from '../host/host.ts';
 import type { HostOptions } from '../host/types.ts';
+import { OWN_LEVEL } from '../mcp/types.ts';
 import type { CommandContext } from './command.ts';
 import { printFailure } from './output.ts';
+import { say } from './terminal.ts';
 
 /** A host for the current folder and the common options. Whoever opens it closes it. */
 export async function openHost({ values, home }: CommandContext, overrides?: Partial<HostOptions>): Promise<Host> {
@@ -22,6 +24,7 @@ export async function openHost({ values, home }: CommandContext, overrides?: Par
     ...overrides,
   });
   host.audit.onDidFail((failure) => printFailure(false, failure));
+  host.servers.onLog(({ level, text }) => level === OWN_LEVEL && say(`postern: ${text}`));
   const [problem] = host.servers.problems();
   if (values.config !== undefined && problem && host.servers.list().length === 0) {
     await host.close();

@@ -1,7 +1,10 @@
-import { type ChildProcess, execFile, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { abortable, abortError } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
+import { platformOf } from '../base/process/platform.ts';
+import { ProcessTree } from '../base/process/tree.ts';
 import { parseJsonc } from './jsonc.ts';
 import type { ServerDefinition } from './types.ts';
 
@@ -22,10 +25,12 @@ export async function runHeadersHelper(
     shell: true,
     cwd: source.folder,
     env: { ...env, CLAUDE_CODE_MCP_SERVER_NAME: source.path.at(-1), CLAUDE_CODE_MCP_SERVER_URL: url },
-    stdio: ['ignore', 'pipe', 'ignore'],
-    detached: process.platform !== 'win32',
+    detached: platformOf().processGroups,
     windowsHide: true,
   });
+  const tree = child.pid === undefined ? undefined : new ProcessTree(child, child.pid);
+  child.stdin.on('error', () => undefined).end();
+  child.stderr.resume();
   let timer: NodeJS.Timeout | undefined;
   const printed = new Promise<string>((resolve, reject) => {
     let output = '';
@@ -34,27 +39,22 @@ export async function runHeadersHelper(
       if ((output += text).length > MAX_OUTPUT_CHARACTERS) reject(failure('printed more than 64 KB'));
     });
     child.on('error', (error) => reject(failure(`could not start (${error.message})`)));
-    child.on('close', (code) => (code === 0 ? resolve(output) : reject(failure(`ended with status ${code}`))));
+    // Not 'close', which also waits for whatever the command left running with its stderr.
+    void Promise.all([once(child, 'exit'), once(child.stdout, 'end')]).then(
+      () =>
+        child.exitCode === 0
+          ? resolve(output)
+          : reject(failure(`ended with status ${child.exitCode ?? child.signalCode}`)),
+      () => undefined,
+    );
   });
-  const output = await abortable(printed, signal)
-    .catch((error: unknown) => {
-      endTree(child);
-      throw error;
-    })
-    .finally(() => clearTimeout(timer));
+  const output = await abortable(printed, signal).finally(() => {
+    clearTimeout(timer);
+    return tree?.stop();
+  });
   const { value, errors } = parseJsonc(output);
   if (errors.length > 0 || !isObject(value) || Object.values(value).some((item) => typeof item !== 'string')) {
     throw failure('did not print a JSON object of strings');
   }
   return value as Record<string, string>;
-}
-
-function endTree({ pid }: ChildProcess): void {
-  if (pid === undefined) return;
-  try {
-    if (process.platform === 'win32') execFile('taskkill', ['/pid', String(pid), '/t', '/f'], () => undefined);
-    else process.kill(-pid, 'SIGKILL');
-  } catch {
-    // It has already ended.
-  }
 }

@@ -4,11 +4,16 @@ import type { Launch } from '../base/launch.ts';
 import { Clock } from '../base/clock.ts';
 import { HttpRefusal, suggestsOtherTransport } from './transport/network.ts';
 import { openTransport } from './transport/open.ts';
+import { SilentStart } from './transport/serverStream.ts';
 import type { Connection, ConnectionHints, ConnectOptions } from './types.ts';
+
+/** A server that was silent for all of `timeoutMs` is not given as long again. */
+const SECOND_SILENCE_MS = 10_000;
 
 interface Plan {
   launch: Launch;
   era: ConnectionHints['era'];
+  handshakeMs?: number;
 }
 
 /** Starts or contacts a server, agrees on a revision, and lists what it offers. */
@@ -19,25 +24,29 @@ export async function connect(options: ConnectOptions): Promise<Connection> {
   try {
     return await attempt(plan, options);
   } catch (first) {
-    const next = secondPlan(plan, first);
+    const next = secondPlan(plan, first, options.timeoutMs);
     if (!next) throw first;
     return attempt(next, options).catch((second: unknown) => {
+      if (first instanceof SilentStart && second instanceof SilentStart) throw first;
       // Where both transports are refused, the answer on the one that the user chose says more.
       throw second instanceof HttpRefusal && !bySse ? first : second;
     });
   }
 }
 
-function secondPlan({ launch, era }: Plan, error: unknown): Plan | undefined {
+function secondPlan({ launch, era }: Plan, error: unknown, timeoutMs: number): Plan | undefined {
   if (launch.transport === 'stdio' || launch.transport === 'socket') {
-    const maybeOnProbe = error instanceof PosternError && error.code === 'server_exited' && era !== 'legacy';
-    return maybeOnProbe ? { launch, era: 'legacy' } : undefined;
+    if (era === 'legacy') return undefined;
+    // The probe may be what made it hang or exit.
+    if (error instanceof SilentStart)
+      return { launch, era: 'legacy', handshakeMs: Math.min(timeoutMs, SECOND_SILENCE_MS) };
+    return error instanceof PosternError && error.code === 'server_exited' ? { launch, era: 'legacy' } : undefined;
   }
   if (!suggestsOtherTransport(error)) return undefined;
   return { launch: { ...launch, transport: launch.transport === 'http' ? 'sse' : 'http' }, era: undefined };
 }
 
-async function attempt({ launch, era }: Plan, options: ConnectOptions): Promise<Connection> {
+async function attempt({ launch, era, handshakeMs }: Plan, options: ConnectOptions): Promise<Connection> {
   const { signal } = options;
   if (signal.aborted) throw abortError(signal);
   const clock = new Clock();
@@ -45,7 +54,7 @@ async function attempt({ launch, era }: Plan, options: ConnectOptions): Promise<
   const transport = await openTransport(launch, { ...options, whileUserActs: clock.whileUserActs });
   try {
     const { openSession } = await import('./session/session.ts');
-    return await abortable(openSession(transport, clock, { ...options, launch, hints: { era } }), signal);
+    return await abortable(openSession(transport, clock, { ...options, launch, handshakeMs, hints: { era } }), signal);
   } catch (error) {
     await transport.close();
     throw PosternError.from(error);

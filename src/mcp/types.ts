@@ -49,8 +49,11 @@ export interface ConnectionHints {
   transport?: 'sse';
 }
 
+/** The level of what Postern itself says of a server while the user waits for it. No server can use it. */
+export const OWN_LEVEL = 'postern';
+
 export interface LogLine {
-  /** `stderr`, or the level of an MCP log message. */
+  /** `stderr`, `OWN_LEVEL`, or the level of an MCP log message. */
   level: string;
   text: string;
 }

@@ -100,6 +100,22 @@ describe('a server process', { concurrency: 4 }, () => {
     });
   }
 
+  test('that hangs for good on the probe is started once more without it', async (t) => {
+    const { connection, starts } = await open(t, stdioPeer({ probe: 'hang' }), { timeoutMs: 6000 });
+    assert.deepEqual([connection.hints, starts()], [{ era: 'legacy' }, 2]);
+  });
+
+  test('that only waits for headers is named early, and found out when its time is up', async (t) => {
+    const [events, logs] = [[], []];
+    const waits = script(`process.stdin.on('data', (bytes) => {
+      if (/\\r\\nContent-Length: \\d+\\r\\n\\r\\n/.test(bytes)) process.stdout.write('Content-Length: 2\\r\\n\\r\\n{}');
+    })`);
+    const opening = open(t, waits, { events, timeoutMs: 6000, onLog: (line) => logs.push(line) });
+    await assert.rejects(opening, { code: 'protocol_error', message: /answers with Content-Length framing/ });
+    assert.match(logs[0].text, /has not answered yet.*Content-Length/);
+    assert.equal(events.filter(({ kind }) => kind === 'start').length, 1);
+  });
+
   test('of the modern era connects though it starts later than the probe waits', async (t) => {
     const box = scratch(t);
     const events = [];
@@ -126,6 +142,8 @@ describe('a server process', { concurrency: 4 }, () => {
       message: /Content-Length/,
       suggestion,
     });
+    const chatty = stdioPeer({ framing: 'content-length', banner: 'Hello\n' }, { framing: 'newline' });
+    await assert.rejects(open(t, chatty, { timeoutMs: 1000 }), { suggestion });
     await assert.rejects(open(t, stdioPeer({ writes: 'content-length' })), { code: 'protocol_error', suggestion });
     await assert.rejects(open(t, script("throw new Error('No Content-Length header')")), { suggestion });
     const lines = stdioPeer({ framing: 'content-length', writes: 'newline' });
@@ -150,6 +168,14 @@ describe('a server process', { concurrency: 4 }, () => {
       code: 7,
       signal: undefined,
     });
+  });
+
+  test('that dies leaves no child either that had left its group', async (t) => {
+    const peer = await open(t, stdioPeer({ child: 'detached' }));
+    const child = await childOf(peer);
+    await assert.rejects(peer.call('die'), { code: 'outcome_unknown' });
+    await eventually(() => peer.losses.length);
+    assert.equal(isAlive(child), false);
   });
 
   for (const child of ['attached', 'detached']) {

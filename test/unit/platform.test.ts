@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { baseEnvironment } from '../../src/base/process/environment.ts';
-import { descendantsInTable, platformOf } from '../../src/base/process/platform.ts';
+import { familyInTable, platformOf } from '../../src/base/process/platform.ts';
 
 test('on Windows a variable is the same in any case, and is passed once', () => {
   const ours = {
@@ -35,6 +35,6 @@ test("Windows runs batch files, asks no login shell, and ends a tree with the sy
 
 test('macOS finds descendants in the table of ps', () => {
   const table = '    1     0\n   30    20\n   10     1\n   20    10\n   21    10\n   40     1\n';
-  assert.deepEqual(descendantsInTable(table, 10), [20, 21, 30]);
-  assert.deepEqual(descendantsInTable(table, 40), []);
+  assert.deepEqual(familyInTable(table, [10]), [10, 20, 21, 30]);
+  assert.deepEqual(familyInTable(table, [40, 99]), [40]);
 });

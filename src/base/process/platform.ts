@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { win32 } from 'node:path';
 
 type Command = [command: string, args: string[]];
@@ -20,8 +20,10 @@ export interface Platform {
   killTree?(pid: number, env: NodeJS.ProcessEnv): Command;
   /** Ends a server's group if its own input ends without a line, as it does when we die. */
   watchdog?(pid: number): Command;
-  /** The processes below one, including those that have left its group. */
-  descendants(pid: number): number[] | Promise<number[]>;
+  /** Those of the processes that still exist, and all below them, including those that have left their group. */
+  family(roots: number[]): number[] | Promise<number[]>;
+  /** How often `family` is cheap enough to ask for. */
+  lookEveryMs?: number;
 }
 
 const posix: Platform = {
@@ -55,15 +57,24 @@ const posix: Platform = {
     '/bin/sh',
     ['-c', 'read _ || { kill -TERM "-$1" && sleep 1 && kill -KILL "-$1"; }', 'postern-watchdog', String(pid)],
   ],
-  async descendants(pid) {
+  lookEveryMs: 10_000,
+  async family(roots) {
     const table = await new Promise<string>((resolve) =>
       execFile('/bin/ps', ['-A', '-o', 'pid=', '-o', 'ppid='], { timeout: 2000 }, (_error, text) => resolve(text)),
     );
-    return descendantsInTable(table, pid);
+    return familyInTable(table, roots);
   },
 };
 
-const linux: Platform = { ...posix, descendants: (pid) => walk(pid, childrenInProc) };
+const linux: Platform = {
+  ...posix,
+  lookEveryMs: 1000,
+  family: (roots) =>
+    walk(
+      roots.filter((pid) => existsSync(`/proc/${pid}`)),
+      childrenInProc,
+    ),
+};
 
 const windows: Platform = {
   systemVariables: [
@@ -98,7 +109,7 @@ const windows: Platform = {
     win32.join(env.SYSTEMROOT ?? 'C:\\Windows', 'System32', 'taskkill.exe'),
     ['/PID', String(pid), '/T', '/F'],
   ],
-  descendants: () => [],
+  family: () => [],
 };
 
 export function platformOf(name: NodeJS.Platform = process.platform): Platform {
@@ -107,9 +118,10 @@ export function platformOf(name: NodeJS.Platform = process.platform): Platform {
 }
 
 /** Reads the lines of `ps`, each a process and its parent. */
-export function descendantsInTable(table: string, root: number): number[] {
+export function familyInTable(table: string, roots: number[]): number[] {
   const rows = [...table.matchAll(/(\d+) +(\d+)/g)].map((row) => ({ pid: Number(row[1]), parent: Number(row[2]) }));
-  return walk(root, (pid) => rows.filter((row) => row.parent === pid).map((row) => row.pid));
+  const living = roots.filter((pid) => rows.some((row) => row.pid === pid));
+  return walk(living, (pid) => rows.filter((row) => row.parent === pid).map((row) => row.pid));
 }
 
 function childrenInProc(pid: number): number[] {
@@ -123,8 +135,8 @@ function childrenInProc(pid: number): number[] {
   }
 }
 
-function walk(root: number, childrenOf: (pid: number) => number[]): number[] {
-  const found = new Set([root]);
+function walk(roots: number[], childrenOf: (pid: number) => number[]): number[] {
+  const found = new Set(roots);
   for (const pid of found) for (const child of childrenOf(pid)) found.add(child);
-  return [...found].slice(1);
+  return [...found];
 }

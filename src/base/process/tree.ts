@@ -7,6 +7,7 @@ import { messageOf, PosternError } from '../errors.ts';
 import type { StdioLaunch } from '../launch.ts';
 import { Clock } from '../clock.ts';
 import { findCommand } from './command.ts';
+import { Descendants } from './descendants.ts';
 import { baseEnvironment } from './environment.ts';
 import { platformOf } from './platform.ts';
 
@@ -46,6 +47,7 @@ export async function startProcess(
 export class ProcessTree {
   private readonly platform = platformOf();
   private readonly exited: Promise<unknown>;
+  private readonly descendants: Descendants;
   private readonly watchdog?: ChildProcess;
 
   constructor(
@@ -53,6 +55,7 @@ export class ProcessTree {
     private readonly pid: number,
   ) {
     this.exited = new Promise((resolve) => child.once('exit', resolve).on('error', resolve));
+    this.descendants = new Descendants(this.platform, () => (this.running ? pid : undefined));
     const command = this.platform.watchdog?.(pid);
     if (!command) return;
     const env = { PATH: process.env.PATH };
@@ -61,18 +64,27 @@ export class ProcessTree {
     for (const emitter of [this.watchdog, this.watchdog.stdin]) emitter?.on('error', () => undefined);
   }
 
+  private get running(): boolean {
+    return this.child.exitCode === null && this.child.signalCode === null;
+  }
+
+  /** Notes what it has started so far, ahead of the next regular look. */
+  noteDescendants(): void {
+    void this.descendants.look();
+  }
+
   /** Closes the input, then sends SIGTERM, then SIGKILL. Each step is taken only if something is left. */
   async stop(): Promise<void> {
     const { child, pid, platform } = this;
     const clock = new Clock();
-    const running = (): boolean => child.exitCode === null && child.signalCode === null;
+    this.descendants.dispose();
     // Noted before the input closes, while the root still holds the tree together.
-    const below = running() ? await platform.descendants(pid) : [];
+    const below = await this.descendants.look();
     child.stdin.end();
     await clock.within(INPUT_CLOSED_MS, this.exited);
     const killTree = platform.killTree?.(pid, process.env);
     if (!killTree) await endAll([-pid, ...below]);
-    else if (running()) await new Promise((done) => execFile(...killTree, { windowsHide: true }, done));
+    else if (this.running) await new Promise((done) => execFile(...killTree, { windowsHide: true }, done));
     await clock.within(KILLED_MS, this.exited);
     this.watchdog?.stdin?.end('\n');
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();

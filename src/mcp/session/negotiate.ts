@@ -10,13 +10,21 @@ import { isObject } from '../../base/json.ts';
 import { formatDuration, oneLine } from '../../base/text.ts';
 import type { Clock } from '../../base/clock.ts';
 import { HttpRefusal } from '../transport/network.ts';
-import type { ConnectionHints, ConnectOptions } from '../types.ts';
+import { SilentStart } from '../transport/serverStream.ts';
+import { OWN_LEVEL, type ConnectionHints, type ConnectOptions } from '../types.ts';
 import { MODERN, type Channel } from './channel.ts';
 import { AnsweringClient, capabilitiesFor, CLIENT_INFO } from './client.ts';
 import { NO_SDK_TIMEOUT } from './requests.ts';
 
 const PROBE_MS = 2000;
 const PROBE_OF_MODERN_SERVER_MS = 20_000;
+const SLOW_START_MS = 5000;
+const HEADERS_MS = 500;
+
+export interface StartOptions extends ConnectOptions {
+  /** The silence allowed before the handshake is done, where that is not `timeoutMs`. */
+  handshakeMs?: number;
+}
 
 export interface Agreement {
   client: AnsweringClient;
@@ -28,22 +36,38 @@ export interface Agreement {
  * Finds a revision that both sides speak. The probe is ours, not the SDK's, because a server that is slow to start
  * looks like one that ignores it: we go on to `initialize` after a short wait, but still listen for a late answer.
  */
-export async function negotiate(channel: Channel, clock: Clock, options: ConnectOptions): Promise<Agreement> {
-  const { name, timeoutMs } = options;
-  const agreement = await clock.within(timeoutMs, agree(channel, clock, options)).catch(async (error: unknown) => {
-    // A write to a process that is dying fails just before we learn why it died.
-    if (channel.transport.explainSilence && error instanceof PosternError && error.code === 'server_unreachable') {
-      await clock.within(PROBE_MS, channel.whenClosed);
-    }
-    throw channel.transport.failure ?? handshakeFailure(name, error);
+export async function negotiate(channel: Channel, clock: Clock, options: StartOptions): Promise<Agreement> {
+  const { name, timeoutMs, handshakeMs = timeoutMs } = options;
+  const slow = clock.watch(SLOW_START_MS, () => {
+    const { cause, suggestion } = whySilent(channel);
+    const text = [`"${name}" has not answered yet.`, cause, suggestion].filter(Boolean).join(' ');
+    if (options.handshakeMs === undefined) options.onLog({ level: OWN_LEVEL, text });
   });
+  const agreement = await clock
+    .within(handshakeMs, agree(channel, clock, options))
+    .finally(() => slow.stop())
+    .catch(async (error: unknown) => {
+      // A write to a process that is dying fails just before we learn why it died.
+      if (channel.transport.explainSilence && error instanceof PosternError && error.code === 'server_unreachable') {
+        await clock.within(PROBE_MS, channel.whenClosed);
+      }
+      throw channel.transport.failure ?? handshakeFailure(name, error);
+    });
   if (agreement) return agreement;
-  const { cause, suggestion } = channel.transport.explainSilence?.() ?? {
-    cause: '',
-    suggestion: 'Check its "url" and your proxy settings. If it is only slow, raise its "timeoutMs".',
-  };
+  const { transport } = channel;
+  const { cause, suggestion } = whySilent(channel);
+  if (transport.tryHeaders) {
+    await transport.tryHeaders().catch(() => undefined);
+    await clock.within(HEADERS_MS, channel.whenClosed);
+    if (transport.failure?.code === 'protocol_error') throw transport.failure;
+  }
   const message = `"${name}" did not answer within ${formatDuration(timeoutMs)} of starting. ${cause}`;
-  throw new PosternError('timeout', message.trim(), suggestion);
+  throw new SilentStart('timeout', message.trim(), suggestion);
+}
+
+function whySilent({ transport }: Channel): { cause: string; suggestion: string } {
+  const suggestion = 'Check its "url" and your proxy settings. If it is only slow, raise its "timeoutMs".';
+  return transport.explainSilence?.() ?? { cause: '', suggestion };
 }
 
 async function agree(channel: Channel, clock: Clock, options: ConnectOptions): Promise<Agreement> {

@@ -18,7 +18,7 @@ import type {
 import { LiveCatalog } from './catalog.ts';
 import { Channel } from './channel.ts';
 import { HEADER_MISMATCH, invalidResult, METHOD_NOT_FOUND, ServerError, URL_ELICITATION_REQUIRED } from './failures.ts';
-import { negotiate, type Agreement } from './negotiate.ts';
+import { negotiate, type Agreement, type StartOptions } from './negotiate.ts';
 import { Requests, type Wait } from './requests.ts';
 import { ResourceCache } from './resourceCache.ts';
 import { faultInDepth, faultInPrompt, faultInResource, faultInToolResult, withoutNulls } from './shapes.ts';
@@ -26,11 +26,12 @@ import { Subscriptions } from './subscriptions.ts';
 import { followTask } from './tasks.ts';
 
 const FAREWELL_MS = 500;
+const LOG_LEVEL = /^(?:debug|info|notice|warning|error|critical|alert|emergency)$/;
 
 export async function openSession(
   transport: ServerTransport,
   clock: Clock,
-  options: ConnectOptions,
+  options: StartOptions,
 ): Promise<Connection> {
   const channel = new Channel(transport);
   const session = new Session(await negotiate(channel, clock, options), channel, clock, options);
@@ -198,7 +199,7 @@ class Session implements Connection {
     if (method !== 'notifications/message') return;
     const text = typeof data === 'string' ? data : JSON.stringify(data ?? null);
     this.options.onLog({
-      level: typeof level === 'string' ? level : 'info',
+      level: typeof level === 'string' && LOG_LEVEL.test(level) ? level : 'info',
       text: typeof logger === 'string' ? `${logger}: ${text}` : text,
     });
   }

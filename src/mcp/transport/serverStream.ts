@@ -3,11 +3,16 @@ import { PosternError } from '../../base/errors.ts';
 import type { Framing } from '../../base/launch.ts';
 import { oneLine } from '../../base/text.ts';
 import type { WireEvent } from '../../base/wire.ts';
+import { loadFormat } from '../framing/formats.ts';
 import { failedAnswer, frameTooLarge } from '../framing/messages.ts';
 import { StreamTransport, type StreamOptions } from './stream.ts';
 import type { ServerTransport } from './types.ts';
 
 export const USE_CONTENT_LENGTH = 'set "framing": "content-length" in its entry';
+const IF_HEADERS = `If it uses LSP's headers, ${USE_CONTENT_LENGTH}.`;
+
+/** A start in which the server answered nothing at all. */
+export class SilentStart extends PosternError {}
 
 /** Our side of a stream to a server. It can tell what is wrong with a server that never answers. */
 export class ServerStream extends StreamTransport implements ServerTransport {
@@ -35,7 +40,9 @@ export class ServerStream extends StreamTransport implements ServerTransport {
     if (this.junk) {
       return {
         cause: `It printed text that is not MCP: "${this.junk}".`,
-        suggestion: 'Check that it is an MCP server, and whether it needs an argument such as --stdio.',
+        suggestion:
+          'Check that it is an MCP server, and whether it needs an argument such as --stdio.' +
+          (this.framing === 'newline' ? ` ${IF_HEADERS}` : ''),
       };
     }
     if (this.answered) return { cause: '', suggestion: 'Look at its log. If it is only slow, raise its "timeoutMs".' };
@@ -46,8 +53,18 @@ export class ServerStream extends StreamTransport implements ServerTransport {
       ? { cause: 'What it sent does not end in a newline.', suggestion: 'It must end each message with one.' }
       : {
           cause: 'It sent nothing: it is still starting, or it waits for Content-Length framing.',
-          suggestion: `If it is slow to start, raise its "timeoutMs". If it uses LSP's headers, ${USE_CONTENT_LENGTH}.`,
+          suggestion: `If it is slow to start, raise its "timeoutMs". ${IF_HEADERS}`,
         };
+  }
+
+  async tryHeaders(): Promise<void> {
+    if (this.framing !== 'newline') return;
+    const headers = await loadFormat('content-length');
+    // The first header ends the line on which, for such a server, all that we have sent so far stands.
+    const format = {
+      boundary: (body: string) => ({ before: `Ignore: this\r\n${headers.boundary(body)?.before}`, after: '\n' }),
+    };
+    await this.sendFramed(format, { jsonrpc: '2.0', id: 'framing', method: 'ping' });
   }
 
   protected fail(failure: PosternError): void {

@@ -42,6 +42,8 @@ class StdioTransport extends ServerStream {
       tap({ kind: 'stderr', bytes });
       this.log.write(bytes);
     });
+    // What it started while it was starting up is there by its first words.
+    child.stdout.once('data', () => tree.noteDescendants());
     child.once('exit', () => this.inputEnded());
     child.once('close', () => this.ended());
   }

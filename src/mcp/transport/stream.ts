@@ -41,8 +41,16 @@ export class StreamTransport implements Transport {
     if (this.closed) this.onclose?.();
   }
 
-  async send(message: JSONRPCMessage, options?: SendOptions): Promise<void> {
-    const { output, format, tap } = this.stream;
+  send(message: JSONRPCMessage, options?: SendOptions): Promise<void> {
+    return this.sendFramed(this.stream.format, message, options);
+  }
+
+  protected async sendFramed(
+    format: Pick<FrameFormat, 'boundary'>,
+    message: JSONRPCMessage,
+    options?: SendOptions,
+  ): Promise<void> {
+    const { output, tap } = this.stream;
     if (this.closed || !output.writable) {
       throw new PosternError('server_unreachable', 'The other side has stopped reading.', 'Restart it and try again.');
     }

@@ -25,4 +25,9 @@ export interface ServerTransport extends Transport {
   oncredentials?: () => void;
   /** What the bytes so far say about a server that has not answered. */
   explainSilence?(): { cause: string; suggestion: string };
+  /**
+   * Pings with Content-Length framing. An answer to that closes the transport with a `failure` that names the framing.
+   * It may break a server that reads lines, so it is only for one that has been given up.
+   */
+  tryHeaders?(): Promise<void>;
 }
