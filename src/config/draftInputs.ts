@@ -8,13 +8,21 @@ const PLACEHOLDER =
   /<[A-Za-z][\w ./-]*>(?=$|[&@:/])|\b(?:YOUR_[A-Z_]+|your[-_][\w-]*(?:key|token|secret|password|here))\b/g;
 
 /** The real secrets that are spelled out in a draft. */
-export function secretsOf({ entry }: Draft): FoundSecret[] {
-  const found = findSecrets(entry).filter(({ value }) => value.search(PLACEHOLDER) === -1);
+export function secretsOf({ entry, inputs }: Draft): FoundSecret[] {
+  const found = [...findSecrets(entry), ...inputs.flatMap(secretDefault)].filter(
+    ({ value }) => value.search(PLACEHOLDER) === -1,
+  );
   return found.filter(({ value }, index) => found.findIndex((other) => other.value === value) === index);
 }
 
 /** Makes an input of each secret, with the secret as its answer, so that it is stored and not written. */
-export function withSecretsAsInputs(draft: Draft): Draft {
+export function withSecretsAsInputs(pasted: Draft): Draft {
+  const inputs = pasted.inputs.map((input) => {
+    const [secret] = secretsOf({ ...pasted, entry: {}, inputs: [input] });
+    const { default: answer, ...declaration } = input.declaration;
+    return secret ? { declaration, answer: input.answer ?? String(answer) } : input;
+  });
+  const draft = { ...pasted, inputs };
   // Longest first, since one secret may hold another.
   const secrets = secretsOf(draft).sort((a, b) => b.value.length - a.value.length);
   return secrets.reduce(
@@ -61,11 +69,20 @@ function withInput(
       .split(/(\$\{[^{}]*\})/)
       .map((part, index) => (index % 2 ? part : part.split(text).join(`\${input:${id}}`)))
       .join('');
+  // A secret may be written as a number.
+  const values = JSON.parse(JSON.stringify(valuesOf(draft.entry)), (_key, value: unknown) =>
+    typeof value === 'number' && String(value) === text ? text : value,
+  ) as Entry;
   return {
     ...draft,
-    entry: { ...draft.entry, ...mapStrings(valuesOf(draft.entry), replace) },
+    entry: { ...draft.entry, ...mapStrings(values, replace) },
     inputs: [...draft.inputs, { declaration: { id, type: 'promptString', description: label, password }, answer }],
   };
+}
+
+function secretDefault({ declaration }: Draft['inputs'][number]): FoundSecret[] {
+  const { id, password, default: value } = declaration;
+  return typeof value === 'string' ? secretsIn(password === true ? 'password' : id, value) : [];
 }
 
 function valuesOf(entry: Entry): Entry {
