@@ -5,6 +5,7 @@ import type { Target } from './changes.ts';
 import { COMMON_KEYS, type Dialect } from './dialects.ts';
 import { withSecretsAsInputs } from './draftInputs.ts';
 import type { Entry } from './keys.ts';
+import { DOTTED_PATH } from './relativePaths.ts';
 import { type Draft, toDraft } from './snippet.ts';
 import { userFile, workspaceFile } from './sources.ts';
 import type { ConfigOptions, ServerDefinition, ServerSource } from './types.ts';
@@ -28,7 +29,6 @@ export interface DirectServer {
 
 /** Approvals, which Postern's own replace, and Zed's label for a server that the user wrote. */
 const LEFT_BEHIND = ['autoApprove', 'alwaysAllow', 'trust', 'source'];
-const RELATIVE_PATH = /(?:^|=)\.\.?(?:$|[\\/])/;
 
 export function directServers(agent: Agent, servers: Listed[], options: ConfigOptions): DirectServer[] {
   const files = new Map<string, AgentFile>();
@@ -91,7 +91,7 @@ function judge(
   }
   // The user's own servers start in the home folder, where `.` would mean far more than it did.
   const words = [entry.command, ...(entry.args ?? []), ...Object.values(entry.env ?? {})];
-  const relative = agent.startsInProject && !entry.cwd && words.some((word) => RELATIVE_PATH.test(String(word)));
+  const relative = agent.startsInProject && !entry.cwd && words.some((word) => DOTTED_PATH.test(String(word)));
   return { copy: relative ? copy(own, '${workspaceFolder}', true) : copy(own) };
 }
 

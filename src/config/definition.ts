@@ -61,6 +61,7 @@ export function readDefinition(
     alsoIn: [],
     ...(launch && { launch }),
     fingerprint: launch ? builder.fingerprint(launch) : digestOf([file, path]),
+    ...(launch?.transport === 'stdio' && !entry.cwd && { folderless: builder.fingerprint({ ...launch, cwd: '' }) }),
     ...(remote && entry.headersHelper && { headersHelper: entry.headersHelper }),
     inputs: [...builder.inputs.values()],
     secrets: [...builder.secrets],

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { isObject } from '../base/json.ts';
 import { type Places, storeAppData } from './places.ts';
 
@@ -27,8 +27,8 @@ export interface Dialect {
   userFiles(places: Places): string[];
   /** Relative to each workspace folder. */
   workspaceFiles: string[];
-  /** Where its user file keeps the servers of one folder. */
-  projectPath?(folder: string): string[];
+  /** Where its user file may keep the servers of one folder. */
+  projectPaths?(folder: string): string[][];
   nameLists?(places: Places, file: string, folder: string | undefined): NameList[];
   variables: VariableSyntax;
   /** What a `url` with no type means, where that is not Streamable HTTP. */
@@ -60,12 +60,22 @@ const variable = (name: unknown): string => `\${env:${String(name)}}`;
 const same = (...keys: string[]): Record<string, KeyRule> => Object.fromEntries(keys.map((key) => [key, key]));
 
 const claudeFile = ({ env, user }: Places): string => join(env.CLAUDE_CONFIG_DIR || user, '.claude.json');
-// Claude Code writes Windows paths with forward slashes and a capital drive letter; VS Code gives neither.
-const claudeProject = (folder: string): string[] => [
-  'projects',
-  /^[a-z]:\\/i.test(folder) ? folder.charAt(0).toUpperCase() + folder.slice(1).replaceAll('\\', '/') : folder,
-];
-const editorStorage = ({ appData }: Places, path: string): string => join(appData, 'Code/User/globalStorage', path);
+// On Windows the drive is `C:` from a terminal and `c:` from VS Code, and only newer versions write forward slashes.
+const claudeProjects = (folder: string): string[][] => {
+  if (!/^[a-z]:\\/i.test(folder)) return [['projects', folder]];
+  const [drive, rest] = [folder.charAt(0), folder.slice(1)];
+  return [rest.replaceAll('\\', '/'), rest].flatMap((path) =>
+    [drive.toUpperCase(), drive.toLowerCase()].map((letter) => ['projects', letter + path]),
+  );
+};
+const clineFile = ({ env, user }: Places): string =>
+  env.CLINE_MCP_SETTINGS_PATH ||
+  join(env.CLINE_DATA_DIR || join(env.CLINE_DIR || join(user, '.cline'), 'data'), 'settings/cline_mcp_settings.json');
+// The running editor may be a remote one, Insiders or a fork. The last of its files lies in its own user folder.
+const editorStorage = ({ appData, editorFiles }: Places, path: string): string[] =>
+  [...editorFiles.slice(-1).map(dirname), join(appData, 'Code/User')].map((folder) =>
+    join(folder, 'globalStorage', path),
+  );
 
 export const POSTERN: Dialect = {
   id: 'postern',
@@ -96,19 +106,20 @@ export const DIALECTS: Dialect[] = [
     bare: true,
     userFiles: (places) => [claudeFile(places)],
     workspaceFiles: ['.mcp.json'],
-    projectPath: claudeProject,
+    projectPaths: claudeProjects,
     nameLists(places, file, folder) {
       if (!folder) return [];
-      const project = (key: string): NameList => ({ file: claudeFile(places), path: [...claudeProject(folder), key] });
-      if (file === claudeFile(places)) return [project('disabledMcpServers')];
+      const project = (key: string): NameList[] =>
+        claudeProjects(folder).map((path) => ({ file: claudeFile(places), path: [...path, key] }));
+      if (file === claudeFile(places)) return project('disabledMcpServers');
       const settings = [
         join(places.env.CLAUDE_CONFIG_DIR || join(places.user, '.claude'), 'settings.json'),
         join(folder, '.claude/settings.json'),
         join(folder, '.claude/settings.local.json'),
       ];
       return [
-        project('disabledMcpServers'),
-        project('disabledMcpjsonServers'),
+        ...project('disabledMcpServers'),
+        ...project('disabledMcpjsonServers'),
         ...settings.map((path) => ({ file: path, path: ['disabledMcpjsonServers'] })),
       ];
     },
@@ -171,8 +182,8 @@ export const DIALECTS: Dialect[] = [
     label: 'Cline',
     key: 'mcpServers',
     userFiles: (places) => [
-      join(places.user, '.cline/data/settings/cline_mcp_settings.json'),
-      editorStorage(places, 'saoudrizwan.claude-dev/settings/cline_mcp_settings.json'),
+      clineFile(places),
+      ...editorStorage(places, 'saoudrizwan.claude-dev/settings/cline_mcp_settings.json'),
     ],
     workspaceFiles: [],
     variables: 'editor',
@@ -187,7 +198,7 @@ export const DIALECTS: Dialect[] = [
     id: 'roo',
     label: 'Roo Code',
     key: 'mcpServers',
-    userFiles: (places) => [editorStorage(places, 'rooveterinaryinc.roo-cline/settings/mcp_settings.json')],
+    userFiles: (places) => editorStorage(places, 'rooveterinaryinc.roo-cline/settings/mcp_settings.json'),
     workspaceFiles: ['.roo/mcp.json'],
     variables: 'editor',
     keys: { timeout: seconds, watchPaths: 'watch' },
@@ -205,6 +216,7 @@ export const DIALECTS: Dialect[] = [
       enabled_tools: 'enabledTools',
       disabled_tools: 'disabledTools',
       scopes,
+      'oauth.client_id': 'oauth.clientId',
       http_headers: 'headers',
       bearer_token_env_var: ['headers.Authorization', (name) => `Bearer ${variable(name)}`],
       env_http_headers: [

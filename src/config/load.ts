@@ -92,8 +92,7 @@ class Load {
       if (document.errors.length === 0) this.report(file, [], 'The file has no "mcpServers".');
       return [];
     }
-    const project = dialect.projectPath?.(folder);
-    const paths = project ? [path, [...project, dialect.key]] : [path];
+    const paths = [path, ...(dialect.projectPaths?.(folder) ?? []).map((project) => [...project, dialect.key])];
     const found = paths.flatMap((at) => this.read({ dialect, file, scope: 'explicit', folder, path: at }));
     return assignNames([mergeCopies(found)]);
   }

@@ -1,29 +1,40 @@
 import { basename } from 'node:path';
 import { digestOf } from '../base/digest.ts';
 import { POSTERN } from './dialects.ts';
+import { hasRelativePath } from './relativePaths.ts';
 import type { ServerDefinition, ServerSource } from './types.ts';
 
 /** Folds the same launch in several files into the first. `found` is in order of precedence. */
 export function mergeCopies(found: ServerDefinition[]): ServerDefinition[] {
   const byLaunch = new Map<string, ServerDefinition[]>();
+  const usersOwn = new Map<string, ServerDefinition[]>();
   return found.filter((server) => {
     if (server.problems.length > 0) return true;
     const same = byLaunch.get(server.fingerprint) ?? [];
+    const { folderless } = server;
+    const elsewhere = (folderless && usersOwn.get(folderless)) || [];
+    const copies = [...same, ...elsewhere.filter((own) => runsAlike(own, server))];
     // Two names in one file, or a name in a file of ours, were chosen on purpose, and rules may be written for each.
     const first =
-      same.find(({ name }) => name === server.name) ??
-      same.find(
+      copies.find(({ name }) => name === server.name) ??
+      copies.find(
         ({ source, alsoIn }) =>
           server.source.host !== POSTERN.id && ![source, ...alsoIn].some(({ file }) => file === server.source.file),
       );
     if (!first) {
       byLaunch.set(server.fingerprint, [...same, server]);
+      if (folderless && server.source.scope === 'user') usersOwn.set(folderless, [...elsewhere, server]);
       return true;
     }
     first.alsoIn.push(server.source);
     if (first.source.scope === server.source.scope) first.toolFilter = narrowest(first.toolFilter, server.toolFilter);
     return false;
   });
+}
+
+/** Whether two launches that differ only in their default folder do the same. */
+function runsAlike({ launch, source }: ServerDefinition, other: ServerDefinition): boolean {
+  return launch?.transport === 'stdio' && !hasRelativePath(launch, [source.folder, other.source.folder]);
 }
 
 type ToolFilter = ServerDefinition['toolFilter'];

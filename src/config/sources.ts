@@ -32,10 +32,14 @@ export function listSources(places: Places, folders: string[], switchedOff: stri
   );
   // These are in the user's file but run in the workspace, which can plant what they run.
   const projects = own.flatMap((source) =>
-    folders.flatMap((folder): Source[] => {
-      const path = source.dialect.projectPath?.(folder);
-      return path ? [{ ...source, scope: 'workspace', folder, path: [...path, source.dialect.key] }] : [];
-    }),
+    folders.flatMap((folder) =>
+      (source.dialect.projectPaths?.(folder) ?? []).map((path): Source => ({
+        ...source,
+        scope: 'workspace',
+        folder,
+        path: [...path, source.dialect.key],
+      })),
+    ),
   );
   const shared = folders.flatMap((folder) =>
     dialects.flatMap((dialect) =>

@@ -45,6 +45,8 @@ export interface ServerDefinition {
   launch?: Launch;
   /** What trust is bound to: it changes whenever a file changes what would run or be contacted. */
   fingerprint: string;
+  /** The fingerprint less the working folder, for a program whose entry names none. */
+  folderless?: string;
   /** A command whose output gives more HTTP headers. It is part of what the user trusts. */
   headersHelper?: string;
   inputs: InputDefinition[];

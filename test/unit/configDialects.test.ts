@@ -244,7 +244,24 @@ test('macOS and Windows paths', (t) => {
   assert.deepEqual(files('vscode', 'win32', windows), ['/roaming/Code/User/mcp.json']);
   assert.deepEqual(files('cursor', 'win32', windows), ['/u/.cursor/mcp.json']);
   assert.deepEqual(files('codex', 'linux', { ...mac, CODEX_HOME: '/c' }), ['/c/config.toml']);
-  assert.deepEqual(DIALECTS.find(({ id }) => id === 'claude-code')!.projectPath!('c:\\a\\b'), ['projects', 'C:/a/b']);
+  assert.equal(files('cline', 'linux', { ...mac, CLINE_DIR: '/c' })[0], '/c/data/settings/cline_mcp_settings.json');
+  const projects = DIALECTS.find(({ id }) => id === 'claude-code')!.projectPaths!('c:\\a\\b');
+  assert.deepEqual(
+    projects.map(([, key]) => key),
+    ['C:/a/b', 'c:/a/b', 'C:\\a\\b', 'c:\\a\\b'],
+  );
+});
+
+test("Roo's file is found in the storage of the running editor, and Codex's client id is read", (t) => {
+  const box = configBox(t);
+  const storage = '.vscode-server/data/User/globalStorage/rooveterinaryinc.roo-cline';
+  box.writeUser(`${storage}/settings/mcp_settings.json`, { mcpServers: { r: { command: 'x' } } });
+  box.writeUser(
+    '.codex/config.toml',
+    '[mcp_servers.c]\nurl = "https://example.com"\nscopes = ["a"]\noauth.client_id = "id"',
+  );
+  const { r, c } = box.named({ editorFiles: [join(box.userHome, '.vscode-server/data/User/mcp.json')] });
+  assert.deepEqual([r.source.host, c.launch.oauth], ['roo', { scopes: ['a'], clientId: 'id' }]);
 });
 
 test("the workspace's editor profile comes before the default one", (t) => {

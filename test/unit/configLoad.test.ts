@@ -179,6 +179,34 @@ test('the same launch in several files is one server, but not twice in one file'
   assert.deepEqual(Object.keys(box.named({ folders: [box.userHome] })), ['c']);
 });
 
+test("the same launch in your file and a workspace's is yours, unless the folder matters", (t) => {
+  const box = configBox(t);
+  box.write('notes', '');
+  const scopes = (entry) => {
+    box.writeUser('.cursor/mcp.json', { mcpServers: { s: entry } });
+    box.write('.mcp.json', { mcpServers: { s: entry } });
+    return box.load().servers.map(({ source, alsoIn }) => [source, ...alsoIn].map(({ scope }) => scope).join('+'));
+  };
+  for (const args of [
+    ['-y', '@scope/pkg@1.x'],
+    ['run', 'mcp/fetch'],
+    ['--db=/var/a.db', 'https://example.com'],
+  ]) {
+    assert.deepEqual(scopes({ command: 'x', args, env: { MODE: 'fast' } }), ['user+workspace']);
+  }
+  for (const entry of [
+    ...['.', '--root=..', 'server.py', '--db=data/a.db', 'notes'].map((arg) => ({ args: [arg] })),
+    { command: 'bin/x' },
+    { env: { FILE: './memory' } },
+    { cwd: '.' },
+  ]) {
+    assert.deepEqual(scopes({ command: 'x', ...entry }), ['user', 'workspace'], JSON.stringify(entry));
+  }
+  box.writeUser('.cursor/mcp.json', {});
+  for (const folder of ['a', 'b']) box.write(`${folder}/.mcp.json`, { mcpServers: { s: { command: 'x' } } });
+  assert.equal(box.load({ folders: ['a', 'b'].map((folder) => join(box.workspace, folder)) }).servers.length, 2);
+});
+
 test('names such as __proto__ are ordinary', (t) => {
   const box = configBox(t);
   box.write(
