@@ -132,8 +132,7 @@ test('configuring servers in the editor', async (t) => {
   });
 
   await t.test('the walkthrough shows its five steps', async () => {
-    await editor.command('welcome.showAllWalkthroughs');
-    await editor.pick('Get Started with Postern');
+    await editor.command('postern.openWalkthrough');
     const steps = editor.page.locator('.getting-started-step .step-title');
     await steps.first().waitFor();
     const titles = ['See your servers', 'Run a tool', 'Approve a call', 'Connect an agent', 'Watch the wire'];

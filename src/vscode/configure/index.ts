@@ -21,6 +21,9 @@ export function registerConfigure(editor: Editor): void {
   registerCommand(editor, 'postern.addServer', async () => (await import('./addServer.ts')).addServer(host));
   registerCommand(editor, 'postern.openConfig', async () => (await import('./files.ts')).openConfig(host));
   registerCommand(editor, 'postern.chooseSources', async () => (await import('./files.ts')).chooseSources(host));
+  registerCommand(editor, 'postern.openWalkthrough', async () => {
+    await vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#welcome`);
+  });
 
   const onServer = (
     id: string,
