@@ -2,6 +2,7 @@ import { abortable, abortError } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
 import type { Launch } from '../base/launch.ts';
 import { Clock } from '../base/clock.ts';
+import { inspectorAddress } from '../base/process/inspector.ts';
 import { HttpRefusal, suggestsOtherTransport } from './transport/network.ts';
 import { openTransport } from './transport/open.ts';
 import { SilentStart } from './transport/serverStream.ts';
@@ -50,8 +51,13 @@ async function attempt({ launch, era, handshakeMs }: Plan, options: ConnectOptio
   const { signal } = options;
   if (signal.aborted) throw abortError(signal);
   const clock = new Clock();
+  const onLog: ConnectOptions['onLog'] = (line) => {
+    options.onLog(line);
+    const address = options.attach && inspectorAddress(line.text);
+    if (address) void clock.whileUserActs(options.attach!(address));
+  };
   // The server starts first, so that it boots while the SDK loads.
-  const transport = await openTransport(launch, { ...options, whileUserActs: clock.whileUserActs });
+  const transport = await openTransport(launch, { ...options, onLog, whileUserActs: clock.whileUserActs });
   try {
     const { openSession } = await import('./session/session.ts');
     return await abortable(openSession(transport, clock, { ...options, launch, handshakeMs, hints: { era } }), signal);
