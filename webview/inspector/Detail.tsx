@@ -53,6 +53,7 @@ export function Detail(props: DetailProps): VNode {
         <span class="spacer" />
         {detail.isCall && action('replay', 'debug-restart', 'Replay')}
         {detail.isCall && action('edit', 'edit', 'Edit and Replay')}
+        {detail.isCall && action('save', 'save', 'Save Call')}
         {detail.isCall && action('copyCommand', 'terminal', 'Copy as Command')}
         {action('copyJson', 'copy', detail.isJson ? 'Copy as JSON' : 'Copy as Text')}
         <IconButton

@@ -47,7 +47,7 @@ export interface ViewSettings {
   figures: boolean;
 }
 
-export type FrameAction = 'copyJson' | 'copyCommand' | 'open' | 'replay' | 'edit';
+export type FrameAction = 'copyJson' | 'copyCommand' | 'open' | 'replay' | 'edit' | 'save';
 
 export type InspectorIntent =
   | ({ type: 'view' } & ViewSettings)

@@ -57,6 +57,17 @@ export function replayArguments({ json }: CapturedCall): unknown {
   );
 }
 
+/** The arguments for a file of saved calls, where a variable will stand for each mask. */
+export function savableArguments({ json }: CapturedCall): JsonObject {
+  const args: unknown = JSON.parse(json);
+  if (isObject(args) && !hasRounded(args)) return args;
+  throw new PosternError(
+    'invalid_arguments',
+    `This call's arguments ${isObject(args) ? 'held a whole number that is too large to save exactly' : 'were not an object'}.`,
+    'Use Edit and Replay, and save the call from the runner.',
+  );
+}
+
 /** The arguments for a form, without those that the capture can't give back. */
 export function editableArguments({ json }: CapturedCall): JsonObject {
   const args: unknown = JSON.parse(json, (key, value: unknown) => {

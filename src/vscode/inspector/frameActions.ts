@@ -9,7 +9,13 @@ import { formatBytes } from '../../base/text.ts';
 import { tryParse } from '../../records/capture/frame.ts';
 import { indent } from '../../records/capture/jsonText.ts';
 import { clockTime, nameOf } from '../../records/capture/labels.ts';
-import { capturedCall, commandLineOf, editableArguments, replayArguments } from '../../records/capture/replay.ts';
+import {
+  capturedCall,
+  commandLineOf,
+  editableArguments,
+  replayArguments,
+  savableArguments,
+} from '../../records/capture/replay.ts';
 import type { Timeline } from '../../records/capture/timeline.ts';
 import { containsMask } from '../../records/redactor.ts';
 import type { Editor } from '../editor.ts';
@@ -39,6 +45,10 @@ export async function actOnFrame(
   }
   if (action === 'edit') {
     await vscode.commands.executeCommand('postern.openTool', { server, tool, args: editableArguments(call) });
+    return;
+  }
+  if (action === 'save') {
+    await vscode.commands.executeCommand('postern.saveCall', { server, tool, args: savableArguments(call) });
     return;
   }
   const args = replayArguments(call);

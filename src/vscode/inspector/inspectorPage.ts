@@ -24,7 +24,7 @@ const INTENTS: IntentShapes<InspectorIntent> = {
   viewport: { start: is.index, count: is.index, follow: is.boolean },
   select: { turn: is.index, frame: is.optional(is.index), row: is.optional(is.index) },
   toggle: { frame: is.index },
-  act: { action: is.oneOf('copyJson', 'copyCommand', 'open', 'replay', 'edit'), frame: is.index },
+  act: { action: is.oneOf('copyJson', 'copyCommand', 'open', 'replay', 'edit', 'save'), frame: is.index },
   compare: { first: is.index, second: is.index },
   record: {},
 };
