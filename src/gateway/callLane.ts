@@ -1,4 +1,5 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextprotocol/server';
+import { PosternError } from '../base/errors.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
 import type { CallTag } from '../base/wire.ts';
 import type { Progress } from '../mcp/types.ts';
@@ -16,6 +17,7 @@ interface Pending {
   /** The last progress that the agent was told, and whether that was since the last heartbeat. */
   told?: Progress;
   fresh: boolean;
+  awaitsApproval?: boolean;
 }
 
 /**
@@ -25,14 +27,15 @@ interface Pending {
 export class CallLane {
   private readonly pending = new Map<RequestId, Pending>();
   private readonly heartbeat = setInterval(() => this.beat(), HEARTBEAT_MS).unref();
+  private inputEnded = false;
 
   constructor(
     private readonly toolbox: Toolbox,
     private readonly send: (message: JSONRPCMessage, call?: CallTag) => void,
   ) {}
 
-  /** `negotiated` is the revision of the handshake, where there was one. */
-  async call({ id, params = {} }: JSONRPCRequest, negotiated: string): Promise<void> {
+  /** `negotiated` gives the revision of the handshake, which may still be under way when a piped call comes. */
+  async call({ id, params = {} }: JSONRPCRequest, negotiated: () => string): Promise<void> {
     const meta: JsonObject = isObject(params._meta) ? params._meta : {};
     const claimed = meta[`${RESERVED_META}protocolVersion`];
     const refuse = (code: number, message: string, data?: unknown): void =>
@@ -60,18 +63,32 @@ export class CallLane {
       onBegin: (call) => (tag = call),
       onProgress: pending.token === undefined ? undefined : (progress) => this.report(pending, progress),
       onStage: (stage) => {
-        if (stage === 'approval') this.report(pending, { progress: 0, message: "Waiting for the user's approval" });
+        pending.awaitsApproval = stage === 'approval';
+        if (pending.awaitsApproval && this.inputEnded) this.withdrawApprovals();
+        else if (pending.awaitsApproval)
+          this.report(pending, { progress: 0, message: "Waiting for the user's approval" });
         else if (pending.told) pending.told = { progress: pending.told.progress };
       },
     });
     if (this.pending.get(id) !== pending) return;
     this.pending.delete(id);
-    this.send({ jsonrpc: '2.0', id, result: resultFor(claimed ?? negotiated, result) }, tag);
+    this.send({ jsonrpc: '2.0', id, result: resultFor(claimed ?? negotiated(), result) }, tag);
   }
 
   cancel(id: RequestId): void {
     this.pending.get(id)?.abort.abort();
     this.pending.delete(id);
+  }
+
+  /** From now on. An agent that has closed its input may be gone, and the user must not be asked for nobody. */
+  withdrawApprovals(): void {
+    this.inputEnded = true;
+    const reason = new PosternError(
+      'approval_required',
+      "This call needs the user's approval, and the gateway's input closed before it was given.",
+      'Keep the input open until the answer comes, or add an allow rule.',
+    );
+    for (const { awaitsApproval, abort } of this.pending.values()) if (awaitsApproval) abort.abort(reason);
   }
 
   close(): void {

@@ -1,8 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import { Emitter, type Disposable } from '../base/events.ts';
 import type { Host } from '../host/host.ts';
-import { newline } from '../mcp/framing/newline.ts';
-import { StreamTransport } from '../mcp/transport/stream.ts';
+import { AgentWire } from './agentWire.ts';
 import { coalesced } from './coalesced.ts';
 import { Directory } from './directory.ts';
 import { ResultStore } from './results/store.ts';
@@ -44,11 +43,9 @@ export class Gateway {
 
   /** Serves one agent until either side closes. Its calls that are still pending then are cancelled. */
   async serve({ caller, input, output, resumed = false }: AgentConnection): Promise<void> {
-    // It left while this module was loading, and its streams will tell of that no more.
-    if (input.destroyed) return;
     const tap = this.parts.host.capture.tap({ side: 'agent', caller });
     tap({ kind: 'start', description: `${caller} connected` });
-    const session = new Session(this.parts, new StreamTransport({ input, output, format: newline, tap }), {
+    const session = new Session(this.parts, new AgentWire({ input, output, tap }), {
       view: { id: ++this.lastId, caller, since: Date.now(), calls: 0 },
       resumed,
       onChange: this.agentsChanged,

@@ -1,7 +1,7 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId, Server, Transport } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { isObject } from '../base/json.ts';
-import type { StreamTransport } from '../mcp/transport/stream.ts';
+import type { AgentWire } from './agentWire.ts';
 import { CallLane } from './callLane.ts';
 import { mcpServer } from './mcpServer.ts';
 import { Offering, type ListKind } from './offering.ts';
@@ -31,7 +31,7 @@ export class Session {
 
   constructor(
     parts: ToolboxParts,
-    private readonly wire: StreamTransport,
+    private readonly wire: AgentWire,
     private readonly options: SessionOptions,
   ) {
     this.offering = new Offering(parts, options.view.caller, (uri) => {
@@ -40,6 +40,7 @@ export class Session {
     this.lane = new CallLane(this.offering.toolbox, (message, call) => void wire.send(message, { call }).catch(ignore));
     this.rest = { start: () => wire.start(), send: (message) => wire.send(message), close: () => wire.close() };
     wire.onmessage = (message) => this.receive(message);
+    wire.onInputEnd = () => this.lane.withdrawApprovals();
     this.closed = new Promise((resolve) => {
       wire.onclose = () => {
         this.lane.close();
@@ -72,7 +73,7 @@ export class Session {
       this.options.view.calls++;
       void this.lane.call(
         message as JSONRPCRequest,
-        this.server?.getNegotiatedProtocolVersion() ?? LAST_HANDSHAKE_REVISION,
+        () => this.server?.getNegotiatedProtocolVersion() ?? LAST_HANDSHAKE_REVISION,
       );
       return this.options.onChange();
     }

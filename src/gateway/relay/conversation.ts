@@ -52,6 +52,15 @@ export class Conversation {
     );
   }
 
+  /** Tells a host that nobody waits for these answers any more. */
+  cancellations(): JSONRPCMessage[] {
+    return [...this.pending.keys()].map((requestId) => ({
+      jsonrpc: '2.0',
+      method: 'notifications/cancelled',
+      params: { requestId },
+    }));
+  }
+
   /** Answers what a lost host left unanswered. Nothing is sent again, since it may have had its effect. */
   abandon(): JSONRPCMessage[] {
     const error = new PosternError(

@@ -4,6 +4,7 @@ import type { JSONRPCMessage } from '@modelcontextprotocol/server';
 import type { Piece } from '../../mcp/framing/frames.ts';
 import { failedAnswer, frameTooLarge, idOfOversize, readPiece } from '../../mcp/framing/messages.ts';
 import { newline } from '../../mcp/framing/newline.ts';
+import { agentLines, LAST_ANSWERS_MS } from '../agentLines.ts';
 import { Conversation } from './conversation.ts';
 
 const RELOAD_PATIENCE_MS = 15_000;
@@ -42,26 +43,32 @@ export class Relay {
   private held: Piece[] | undefined;
   private readonly closing: Array<Promise<void>> = [];
   private finish: (error?: unknown) => void = () => undefined;
+  private inputEnded = false;
   private finished = false;
 
   constructor(private readonly options: RelayOptions) {}
 
-  /** Runs until the agent goes away. */
+  /** Runs until the agent goes away, or has closed its input and got its answers. */
   async run(): Promise<void> {
     const { input, signal } = this.options;
-    const decoder = newline.decoder((piece) => this.fromAgent(piece));
+    const decoder = agentLines((piece) => this.fromAgent(piece));
     try {
       await new Promise<void>((resolve, reject) => {
         this.finish = (error) => (error ? reject(error) : resolve());
         signal.addEventListener('abort', () => resolve());
         input
           .on('data', (chunk: Buffer) => decoder.write(chunk))
-          .on('close', resolve)
-          .on('end', resolve);
+          .on('close', () => input.readableEnded || resolve())
+          .on('end', () => {
+            decoder.end();
+            this.inputEnded = true;
+            this.passEnd();
+          });
         this.findHost();
       });
     } finally {
       this.finished = true;
+      for (const message of this.conversation.cancellations()) this.tell(lineOf(message));
       this.drop();
       await Promise.all(this.closing);
     }
@@ -81,7 +88,28 @@ export class Relay {
       return;
     }
     for (const message of messagesIn(piece)) this.conversation.fromAgent(message);
-    this.link?.output.write(Buffer.concat([piece.bytes, LINE_END]));
+    this.tell(Buffer.concat([piece.bytes, LINE_END]));
+  }
+
+  private tell(line: Buffer | string): void {
+    if (this.link?.output.writable) this.link.output.write(line);
+  }
+
+  /** The host answers what it still can, and then closes the link. */
+  private passEnd(): void {
+    if (!this.inputEnded || this.held?.length) return;
+    if (!this.link) return this.finish();
+    this.link.output.end();
+    // A window that hangs would never close it.
+    setTimeout(() => this.lose(), 2 * LAST_ANSWERS_MS).unref();
+  }
+
+  private lose(): void {
+    this.drop();
+    this.lostAt = performance.now();
+    for (const answer of this.conversation.abandon()) this.options.output.write(lineOf(answer));
+    if (this.inputEnded && !this.held?.length) this.finish();
+    else this.findHost();
   }
 
   private findHost(): void {
@@ -90,6 +118,7 @@ export class Relay {
     this.connect().then(() => {
       this.held = undefined;
       for (const piece of held) this.forward(piece);
+      this.passEnd();
     }, this.finish);
   }
 
@@ -120,13 +149,7 @@ export class Relay {
       }
     }, Infinity);
     link.input.on('data', (chunk: Buffer) => decoder.write(chunk));
-    link.input.on('close', () => {
-      if (this.link !== link) return;
-      this.drop();
-      this.lostAt = performance.now();
-      for (const answer of this.conversation.abandon()) output.write(lineOf(answer));
-      this.findHost();
-    });
+    link.input.on('close', () => this.link === link && this.lose());
     for (const message of this.conversation.replay()) link.output.write(lineOf(message));
   }
 

@@ -33,7 +33,7 @@ export async function openWindowDoor(
   const { path, leftover } = await socketPlace(home, id);
 
   const sockets = new Set<Socket>();
-  const server = createServer((socket) => {
+  const server = createServer({ allowHalfOpen: true }, (socket) => {
     sockets.add(socket.on('close', () => sockets.delete(socket)).on('error', () => socket.destroy()));
     readHello(socket, key, ({ caller, resumed }) => {
       serve({ caller, resumed, input: socket, output: socket }).catch(() => socket.destroy());
@@ -92,5 +92,5 @@ function readHello(socket: Socket, key: string, accept: (hello: Hello) => void):
       socket.destroy();
     }
   };
-  socket.on('readable', read);
+  socket.on('readable', read).on('end', () => !head.includes('\n') && socket.destroy());
 }

@@ -1,0 +1,89 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { test } from 'node:test';
+import { openWindow, refusalOf } from '../support/agents.ts';
+import { reader, recorder, tool } from '../support/recorder.ts';
+import { eventually, scratch } from '../support/scratch.ts';
+
+const request = (id, method, params?) => ({ jsonrpc: '2.0', id, method, params });
+const call = (id, name, args = {}) => request(id, 'tools/call', { name: `lab__${name}`, arguments: args });
+const hello = (protocolVersion) =>
+  request(0, 'initialize', { protocolVersion, capabilities: {}, clientInfo: { name: 'script', version: '1' } });
+const linesOf = (...messages) =>
+  messages.map((message) => (typeof message === 'string' ? message : JSON.stringify(message))).join('\r\n');
+
+async function setUp(t, place) {
+  const box = scratch(t);
+  const link = { type: 'resource_link', uri: 'lab://a', name: 'a' };
+  const lab = recorder(box, [reader('peek'), reader('link', { result: { content: [link] } }), tool('poke')]);
+  box.servers({ lab: lab.entry });
+  await box.cli(['trust', 'lab', '--yes']);
+  const window = place === 'a window' ? await openWindow(box) : undefined;
+  const start = () => {
+    const child = box.start(['gateway', ...(place === '--headless' ? [place] : [])]);
+    box.defer(() => child.kill());
+    let output = '';
+    child.stdout.setEncoding('utf8').on('data', (text) => (output += text));
+    const ended = once(child, 'close').then(([status]) => {
+      assert.equal(status, 0);
+      return output
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => JSON.parse(line));
+    });
+    return { child, ended };
+  };
+  return { lab, window, start };
+}
+
+for (const place of ['--headless', 'no window', 'a window']) {
+  test(`a script that pipes requests and closes its input gets every answer, with ${place}`, async (t) => {
+    const { lab, start } = await setUp(t, place);
+    const { child, ended } = start();
+    const cancel = { jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: 5 } };
+    const batch = [request(3, 'ping'), call(4, 'link'), call(5, 'peek', { hang: true })];
+    const text = linesOf(hello('2025-03-26'), '', 'junk', call(1, 'poke'), batch, cancel, request(2, 'tools/list'));
+    child.stdin.end(`\uFEFF${text}\n${linesOf(call('1', 'peek', { last: true }))}`);
+
+    const lines = await ended;
+    const answer = (id) => lines.find((line) => line.id === id).result;
+    assert.equal(answer(0).protocolVersion, '2025-03-26');
+    assert.equal(refusalOf(answer(1)).code, 'approval_required');
+    assert.equal(answer('1').content[0].text, '{"last":true}');
+    assert.equal(answer(2).tools.length, 4);
+    assert.deepEqual(
+      lines.filter(({ error }) => error).map(({ error }) => error.code),
+      [-32700],
+    );
+    assert.deepEqual(
+      lines.find(Array.isArray).map(({ id, result }) => [id, result.content?.[0].type]),
+      [
+        [3, undefined],
+        [4, 'text'],
+      ],
+    );
+    assert.ok(!lab.calls().some(({ call: name }) => name === 'poke'));
+  });
+}
+
+test('a window withdraws an approval when the input closes, and cancels a call on SIGTERM', async (t) => {
+  const { lab, window, start } = await setUp(t, 'a window');
+  const asking = start();
+  asking.child.stdin.write(`${linesOf(hello('2025-11-25'), call(1, 'poke'))}\n`);
+  const { signal } = await window!.next();
+  asking.child.stdin.end();
+  assert.equal(refusalOf((await asking.ended).find(({ id }) => id === 1).result).code, 'approval_required');
+  assert.ok(signal.aborted);
+
+  const hanging = start();
+  hanging.child.stdin.write(`${linesOf(hello('2025-11-25'), call(1, 'peek', { hang: true }))}\n`);
+  await eventually(() => lab.calls().length === 1);
+  hanging.child.kill('SIGTERM');
+  await hanging.ended;
+  await eventually(() => lab.cancellations().length === 1);
+
+  const silent = start();
+  silent.child.stdin.end();
+  assert.deepEqual(await silent.ended, []);
+  await eventually(() => window!.gateway.agents.length === 0);
+});
