@@ -45,6 +45,7 @@ export function openPage<Message, Intent extends { type: string }>(
     listener.dispose();
   });
 
+  if ('reveal' in container) container.iconPath = vscode.Uri.joinPath(context.extensionUri, 'media', 'icon.svg');
   webview.options = { enableScripts: true, enableForms: false, enableCommandUris: false, localResourceRoots: [folder] };
   webview.html = pageHtml({
     title: options.title,
