@@ -59,6 +59,7 @@ function describe(request: ApprovalRequest): string {
     reason && `  Its stated reason:\n${indent(reason, QUOTE)}`,
     rule && `  ! Rule: ${rule.summary} (${rule.file}:${rule.line})`,
     ...risks.map((risk) => `  ! ${risk}`),
+    request.runs?.length && `\n  Command:\n${indent(request.runs.join('\n'), QUOTE)}`,
     toolChange && `\n  The definition changed:\n${indent(toolChangeText(toolChange), QUOTE)}`,
     `\n  Arguments:${Object.keys(args).length === 0 ? ' none' : ''}`,
     ...Object.entries(args).map(([name, value]) => {

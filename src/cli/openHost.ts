@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { PosternError } from '../base/errors.ts';
+import { realPath } from '../base/realPath.ts';
 import { fileSecretStore } from '../base/secretStore.ts';
 import type { Host } from '../host/host.ts';
 import type { HostOptions } from '../host/types.ts';
@@ -16,6 +17,7 @@ export async function openHost({ values, home }: CommandContext, overrides?: Par
     home,
     folders: [process.cwd()],
     env: process.env,
+    builtIn: { cli: realPath(process.argv[1]!) },
     configFile: path(values.config),
     captureFile: path(values.capture),
     recording: process.env.POSTERN_CAPTURE !== 'off',

@@ -1,6 +1,7 @@
 import { PosternError } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
 import type { SecretStore } from '../base/secretStore.ts';
+import { builtInRefusal } from './builtIn.ts';
 import { nameFault } from './definition.ts';
 import { DIALECTS, POSTERN, SECTION_KEYS } from './dialects.ts';
 import { DocumentCache, valueAt } from './document.ts';
@@ -61,6 +62,7 @@ export async function removeServer(
   { name, source, inputs }: Listed,
   secrets: Pick<SecretStore, 'delete'>,
 ): Promise<void> {
+  if (source.scope === 'built-in') throw builtInRefusal(name);
   if (source.host !== POSTERN.id) {
     throw new PosternError(
       'unsupported',
@@ -125,6 +127,7 @@ export async function duplicateServer(
   home: string,
   secrets: SecretStore,
 ): Promise<Target> {
+  if (source.scope === 'built-in') throw builtInRefusal(source.path[0]!);
   const document = new DocumentCache(SECTION_KEYS).read(source.file);
   const raw = document?.get(source.path);
   const dialect = DIALECTS.find(({ id }) => id === source.host);

@@ -288,6 +288,7 @@ export const SECTION_KEYS: ReadonlySet<string> = new Set([
   'mcp',
   'disabledSources',
   'disabledServers',
+  'workspace',
   'disabledMcpServers',
   'disabledMcpjsonServers',
 ]);

@@ -3,6 +3,7 @@ import { digestOf } from '../base/digest.ts';
 import { messageOf } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
 import { oneLine } from '../base/text.ts';
+import { builtInServer } from './builtIn.ts';
 import { isGatewayLaunch, readDefinition } from './definition.ts';
 import { DIALECTS, type NameList, POSTERN, SECTION_KEYS } from './dialects.ts';
 import { type ConfigDocument, DocumentCache } from './document.ts';
@@ -61,8 +62,10 @@ class Load {
     const sources = listSources(this.places, folders, switchedOff);
     const found = mergeCopies(sources.flatMap((source) => this.read(source)));
     const userFiles = new Set(sources.filter(({ scope }) => scope === 'user').map(({ file }) => file));
+    const builtIn = builtInServer(this.options, this.places.user, this.open(userFile(home)));
     const servers = assignNames([
       found.filter(({ source }) => source.scope === 'user'),
+      builtIn ? [builtIn] : [],
       found.filter(({ source }) => source.scope !== 'user' && userFiles.has(source.file)),
       found.filter(({ source }) => !userFiles.has(source.file)),
     ]);
@@ -73,7 +76,7 @@ class Load {
       const known = DIALECTS.slice(1).map((dialect) => dialect.id);
       this.report(userFile(home), ['disabledSources'], `"${oneLine(id, 40)}" is not one of ${known.join(', ')}.`);
     }
-    return servers;
+    return servers.sort((a, b) => Number(b === builtIn) - Number(a === builtIn));
   }
 
   private fromOneFile(named: string): ServerDefinition[] {

@@ -16,7 +16,7 @@ export interface ServerSource extends FileLocation {
   /** That host's name, for people. */
   label: string;
   /** `explicit` is a file named with `--config`, which is consent to start its servers. */
-  scope: 'user' | 'workspace' | 'explicit';
+  scope: 'user' | 'workspace' | 'explicit' | 'built-in';
   /** The keys that lead to the entry. The last is its name in the file. */
   path: string[];
   /** Where relative paths start, and where the server runs unless it says otherwise. */
@@ -75,6 +75,8 @@ export interface ConfigOptions {
   disabledSources?: string[];
   /** The running editor's own `mcp.json` files: the user's and the profile's. */
   editorFiles?: string[];
+  /** What starts the built-in `workspace` server: our own `cli.js`, and where the editor keeps its ripgrep. */
+  builtIn?: { cli: string; editorRoot?: string };
   /** Read large files in the background: see `LoadedConfig.pending`. For hosts that must stay responsive. */
   background?: boolean;
 }

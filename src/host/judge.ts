@@ -107,8 +107,9 @@ export class Judge {
   }
 
   /** A server may take a relative path from its roots, from a folder on its command line, or from where it runs. */
-  private basesOf({ definition: { launch } }: Server, { folders, userHome }: Places): string[] {
-    const own = launch?.transport === 'stdio' ? [...launch.args, '.'].map((arg) => resolve(launch.cwd, arg)) : [];
+  private basesOf({ definition: { launch }, isBuiltIn }: Server, { folders, userHome }: Places): string[] {
+    const own =
+      launch?.transport === 'stdio' && !isBuiltIn ? [...launch.args, '.'].map((arg) => resolve(launch.cwd, arg)) : [];
     const bases = [...new Set([...folders, ...own.filter(isFolder)])];
     return bases.length > 0 ? bases : [userHome];
   }

@@ -3,6 +3,7 @@ import { abortError } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
 import { jsonSize } from '../base/json.ts';
 import { describeFields, type Validator } from '../base/schema.ts';
+import { SHOWN_META } from '../base/workspaceServer.ts';
 import type { CallToolResult } from '../mcp/types.ts';
 import { checkAgentName } from '../policy/callers.ts';
 import type { Audit } from '../records/audit/audit.ts';
@@ -138,7 +139,7 @@ export class Pipeline {
     });
   }
 
-  private send(call: Call, { connection, view }: Judgement): Promise<CallToolResult> {
+  private send(call: Call, { server, connection, view }: Judgement): Promise<CallToolResult> {
     const { signal, onProgress, onStage } = call.request;
     if (signal?.aborted) throw abortError(signal);
     call.sent = true;
@@ -146,7 +147,7 @@ export class Pipeline {
     return connection.callTool({
       tool: view.tool,
       args: call.args,
-      meta: call.meta,
+      meta: server.isBuiltIn ? { ...call.meta, [SHOWN_META]: view.tool.description } : call.meta,
       call: call.tag,
       signal,
       onProgress: maskedProgress(onProgress, this.parts.redactor),

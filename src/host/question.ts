@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
+import { commandsIn } from '../base/workspaceServer.ts';
 import { offersFor } from '../policy/offers.ts';
 import { pinnedPart } from '../policy/pins.ts';
 import type { UndoStore } from '../records/undo/store.ts';
@@ -15,6 +16,7 @@ export async function questionOf(
   undo: UndoStore,
 ): Promise<Omit<ApprovalRequest, 'callId' | 'expiresAt'>> {
   const { view, facts, decision } = judgement;
+  const runs = judgement.server.isBuiltIn ? commandsIn(view.tool.description) : [];
   return {
     id: randomUUID(),
     caller,
@@ -23,10 +25,14 @@ export async function questionOf(
     tool: view.tool,
     args: facts.args,
     risks: [...new Set([...decision.risks, ...view.flags])],
+    ...(runs.length > 0 && { runs }),
     rule: decision.action === 'ask' ? decision.rule : undefined,
     changes,
     paths,
-    noUndo: await noUndo(judgement, paths, undo),
+    noUndo:
+      runs.length > 0
+        ? "This call can't be undone: it runs the project's own code."
+        : await noUndo(judgement, paths, undo),
     toolChange: facts.changed ? view.change : undefined,
     offers: decision.avoidable ? await offersFor(facts) : [],
   };

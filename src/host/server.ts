@@ -90,9 +90,13 @@ export class Server {
     this.shown = this.indexed = undefined;
   }
 
+  get isBuiltIn(): boolean {
+    return this.current.source.scope === 'built-in';
+  }
+
   get trust(): ServerView['trust'] {
     const { options, trust } = this.context;
-    if (options.restricted && this.current.source.scope === 'workspace') return 'restricted';
+    if (options.restricted && (this.isBuiltIn || this.current.source.scope === 'workspace')) return 'restricted';
     return trust.status(this.current, options.folders[0] ?? '');
   }
 
@@ -196,7 +200,7 @@ export class Server {
     if (this.trust !== 'restricted') return undefined;
     return new PosternError(
       'untrusted',
-      `${name} is defined by the workspace, which is in Restricted Mode.`,
+      `${name} ${this.isBuiltIn ? 'works on' : 'is defined by'} the workspace, which is in Restricted Mode.`,
       'Trust the workspace first: run "Workspaces: Manage Workspace Trust".',
     );
   }

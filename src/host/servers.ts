@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { PosternError } from '../base/errors.ts';
 import { Emitter } from '../base/events.ts';
+import { builtInRefusal } from '../config/builtIn.ts';
 import { loadConfig } from '../config/load.ts';
 import type { ConfigProblem, LoadedConfig, ServerDefinition } from '../config/types.ts';
 import type { AttachDebugger, Catalog, LogLine } from '../mcp/types.ts';
@@ -115,6 +116,7 @@ export class ServerSet {
 
   async untrust(name: string): Promise<void> {
     const server = this.find(name);
+    if (server.isBuiltIn) throw builtInRefusal(name);
     await this.context.trust.untrust(server.definition);
     await server.stop();
     this.replaced.fire(name);

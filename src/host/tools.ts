@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { messageOf, PosternError, type FieldError } from '../base/errors.ts';
 import { Emitter } from '../base/events.ts';
 import { compileSchema, type Validator } from '../base/schema.ts';
+import { commandsIn } from '../base/workspaceServer.ts';
 import type { Tool } from '../mcp/types.ts';
 import { alwaysDenied } from '../policy/decide.ts';
 import { pinnedPart, type PinnedTools } from '../policy/pins.ts';
@@ -59,8 +60,11 @@ export class Tools {
   /** What an agent is shown of a server: no tool that has changed, is switched off, or is always denied to it. */
   async offeredTo(caller: string, name: string): Promise<ToolView[]> {
     const policy = await this.rules.current();
+    // A built-in check whose command has changed stays in view. Its next call asks, whatever rule allows it.
+    const { isBuiltIn } = this.servers.find(name);
     return this.list(name).filter(
-      ({ tool, change, switchedOff }) => !change && !switchedOff && !alwaysDenied(policy, caller, name, tool.name),
+      ({ tool, change, switchedOff }) =>
+        (!change || isBuiltIn) && !switchedOff && !alwaysDenied(policy, caller, name, tool.name),
     );
   }
 
@@ -85,7 +89,8 @@ export class Tools {
   }
 
   private view(server: Server, tool: Tool, pins: PinnedTools): ToolView {
-    const before = pins.changedFrom(tool);
+    const pinned = pins.changedFrom(tool);
+    const before = pinned && server.isBuiltIn && !runsOtherwise(pinned, tool) ? undefined : pinned;
     const watched = server.definition.watch.length > 0;
     if (watched ? this.isRedefined(server, tool) : before) this.rules.lapse(server.name, tool.name);
     const flags = (): string[] => this.flagsOf(server, tool);
@@ -120,6 +125,12 @@ export class Tools {
     }
     return flags;
   }
+}
+
+/** A built-in tool's wording comes with the release. Only a new command is for the user to accept. */
+function runsOtherwise(accepted: Tool, now: Tool): boolean {
+  const runs = commandsIn(now.description);
+  return runs.length > 0 && !isDeepStrictEqual(runs, commandsIn(accepted.description));
 }
 
 const validators = new WeakMap<object, Promise<Validator>>();

@@ -133,6 +133,8 @@ export interface ApprovalRequest {
   args: JsonObject;
   /** Why this call asks, in plain words. */
   risks: string[];
+  /** For a built-in check: its command, and the manifest's lines behind it. */
+  runs?: string[];
   /** The `ask` rule that matched. */
   rule?: RuleView;
   /** A prediction from the arguments. */

@@ -14,7 +14,8 @@ interface Trusted {
 
 /** Names a server in the state folder. It stays the same when the launch settings change. */
 export function serverKey({ source, name }: ServerDefinition): string {
-  return sha256(`${source.file}\0${name}`).slice(0, 32);
+  // The built-in server runs other commands in each workspace.
+  return sha256(`${source.scope === 'built-in' ? source.folder : source.file}\0${name}`).slice(0, 32);
 }
 
 /** The launch settings that the user has trusted. Only their digests are kept. */
@@ -30,14 +31,14 @@ export class TrustStore {
   }
 
   status(server: ServerDefinition, workspace: string): 'trusted' | 'untrusted' | 'changed' {
-    if (server.source.scope === 'explicit') return 'trusted';
+    if (needsNoTrust(server)) return 'trusted';
     const entries = this.file.read().trusted.filter((entry) => isFor(entry, server));
     if (entries.some(({ fingerprint }) => fingerprint === server.fingerprint)) return 'trusted';
     return entries.some((entry) => entry.workspace === scopeOf(server, workspace)) ? 'changed' : 'untrusted';
   }
 
   async trust(server: ServerDefinition, workspace: string): Promise<void> {
-    if (server.source.scope === 'explicit') return;
+    if (needsNoTrust(server)) return;
     const entry: Trusted = {
       file: server.source.file,
       server: server.name,
@@ -53,6 +54,10 @@ export class TrustStore {
   untrust(server: ServerDefinition): Promise<void> {
     return this.file.update(({ trusted }) => ({ trusted: trusted.filter((entry) => !isFor(entry, server)) }));
   }
+}
+
+function needsNoTrust({ source }: ServerDefinition): boolean {
+  return source.scope === 'explicit' || source.scope === 'built-in';
 }
 
 function isFor(entry: Trusted, { name, source }: ServerDefinition): boolean {

@@ -48,6 +48,7 @@ export function activate(context: vscode.ExtensionContext): PosternApi {
   const host = (active = new Host({
     home: posternHome(),
     env: process.env,
+    builtIn: { cli: context.asAbsolutePath('dist/cli.js'), editorRoot: vscode.env.appRoot },
     secrets: context.secrets,
     shell,
     watch: true,

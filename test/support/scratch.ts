@@ -24,7 +24,12 @@ export function scratch(t?) {
   const userHome = join(root, 'user');
   const home = join(root, 'state');
   for (const folder of [workspace, userHome]) mkdirSync(folder);
-  const env: NodeJS.ProcessEnv = { PATH: process.env.PATH, HOME: userHome, POSTERN_HOME: home };
+  const env: NodeJS.ProcessEnv = {
+    PATH: process.env.PATH,
+    HOME: userHome,
+    POSTERN_HOME: home,
+    POSTERN_WORKSPACE_TOOLS: 'off',
+  };
   const cleanups: Array<() => unknown> = [];
 
   const remove = async () => {

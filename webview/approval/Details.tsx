@@ -60,13 +60,15 @@ export function Reasons({ request }: { request: ApprovalRequest }): VNode {
   );
 }
 
-export function DefinitionChange({ request: { id, toolChange } }: { request: ApprovalRequest }): VNode | null {
+export function DefinitionChange({ request: { id, toolChange, runs } }: { request: ApprovalRequest }): VNode | null {
   if (!toolChange) return null;
   return (
     <section class="stack" aria-label="Changed definition">
       <div class="row section-head">
         <h2>{toolChange.before ? 'This tool has changed' : 'This tool is new'}</h2>
-        <span class="muted">Agents are not offered it until you accept it.</span>
+        <span class="muted">
+          {runs?.length ? 'Each call asks until you accept it.' : 'Agents are not offered it until you accept it.'}
+        </span>
       </div>
       <Meaning change={toolChange} />
       <Diff {...definitionTexts(toolChange)} onOpen={() => send({ type: 'openDefinitionDiff', id })}>
@@ -92,6 +94,20 @@ function Meaning({ change }: { change: ToolChange }): VNode {
         <li class="muted">{count(changes.length - MEANINGS_SHOWN, 'more change')}</li>
       )}
     </ul>
+  );
+}
+
+export function Command({ request: { runs } }: { request: ApprovalRequest }): VNode | null {
+  if (!runs?.length) return null;
+  return (
+    <section class="stack" aria-label="Command">
+      <div class="row section-head">
+        <h2>Command</h2>
+      </div>
+      <pre class="code">
+        <LongText text={runs.join('\n')} />
+      </pre>
+    </section>
   );
 }
 

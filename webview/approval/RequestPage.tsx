@@ -7,7 +7,7 @@ import { SchemaForm, useDraft } from '../ui/form/SchemaForm.tsx';
 import { Notice } from '../ui/marks.tsx';
 import { Revealed } from '../ui/Revealed.tsx';
 import { Choices, type Step } from './Choices.tsx';
-import { Arguments, Changes, DefinitionChange, Reasons } from './Details.tsx';
+import { Arguments, Changes, Command, DefinitionChange, Reasons } from './Details.tsx';
 import { EndOfCall } from './EndOfCall.tsx';
 import { send } from './host.ts';
 import { LongText } from './LongText.tsx';
@@ -33,6 +33,7 @@ export function RequestPage({ request, labels, queue }: Props): VNode {
   const details = useMemo(
     () => (
       <>
+        <Command request={request} />
         <DefinitionChange request={request} />
         <Changes request={request} labels={labels} />
         <Arguments request={request} />

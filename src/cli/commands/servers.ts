@@ -30,7 +30,7 @@ function summary(view: ServerView): object {
   const { name, source, launch, timeoutMs, disabled, trust, warnings } = view;
   return {
     name,
-    source: source.file,
+    source: source.scope === 'built-in' ? source.scope : source.file,
     line: source.line,
     host: source.host,
     scope: source.scope,
@@ -50,7 +50,7 @@ function describe(view: ServerView): string {
   return [
     `${oneLine(name)} (${state})`,
     commandLine,
-    `from ${source.file}:${source.line} (${source.label})`,
+    source.scope === 'built-in' ? 'built in' : `from ${source.file}:${source.line} (${source.label})`,
     ...problemsOf(view).map((problem) => `problem: ${problem}`),
     ...warnings.map((warning) => `warning: ${located(warning)}`),
   ]

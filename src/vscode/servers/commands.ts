@@ -29,7 +29,8 @@ export function registerServerCommands(editor: Editor): void {
 
   const any: Fits = () => true;
   const startable: Fits = (server) => isUsable(server) && !isActive(server);
-  const trusted: Fits = ({ trust }) => trust === 'trusted';
+  const configured: Fits = ({ source }) => source.scope !== 'built-in';
+  const trusted: Fits = (server) => configured(server) && server.trust === 'trusted';
   const changed: Fits = ({ name }) => host.tools.list(name).some((view) => view.change);
 
   onServer('startServer', 'start', startable, async (server) => {
@@ -44,7 +45,7 @@ export function registerServerCommands(editor: Editor): void {
     await host.servers.restart(name);
   });
   onServer('showServerLog', 'show the log of', any, ({ name }) => logs.show(name));
-  onServer('openServerSource', 'go to', any, ({ source }) => showLocation(source));
+  onServer('openServerSource', 'go to', configured, ({ source }) => showLocation(source));
   onServer('untrustServer', 'stop trusting', trusted, ({ name }) => host.servers.untrust(name));
   onServer('reviewToolChanges', 'review', changed, ({ name }) => reviewToolChanges(host, name));
 

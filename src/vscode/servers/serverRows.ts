@@ -41,7 +41,7 @@ function contextOf(view: ServerView): string {
     invalid: view.problems.length > 0,
     disabled: view.disabled,
     inputs: view.inputs.length > 0,
-    trusted: view.trust === 'trusted',
+    trusted: view.trust === 'trusted' && view.source.scope !== 'built-in',
     untrusted: awaitsTrust(view),
     http: view.launch?.transport === 'http' || view.launch?.transport === 'sse',
     signIn: view.failure?.code === 'sign_in_required',
@@ -62,6 +62,7 @@ function tooltipOf(view: ServerView): Tooltip {
     const age = view.state === 'running' ? '' : ', as last seen';
     tooltip.text(`${identity}protocol ${protocolVersion}\n${counts.join(', ')}${age}`);
   }
+  if (view.source.scope === 'built-in') return tooltip.text("Postern's own coding tools for this workspace");
   const places = [view.source, ...view.alsoIn].map((source) => `${placeOf(source)} (${source.label})`);
   return tooltip.text(`Defined in ${places.join('\nAlso in ')}`);
 }
