@@ -11,7 +11,7 @@ import type { ConfigProblem, ServerDefinition, ServerSource } from './types.ts';
 
 export type Surroundings = Pick<LaunchContext, 'env' | 'userHome' | 'folders' | 'onFile'>;
 
-const DEFAULT_TIMEOUT_MS = 60_000;
+export const DEFAULT_TIMEOUT_MS = 60_000;
 const MAX_NAME_LENGTH = 128;
 
 /** Reads one entry, under the name that its file gives it. */

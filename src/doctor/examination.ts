@@ -1,17 +1,19 @@
 import { formatDuration } from '../base/text.ts';
+import { DEFAULT_TIMEOUT_MS } from '../config/definition.ts';
 import type { Host } from '../host/host.ts';
 import type { ProbeOptions } from '../host/probe.ts';
 import { LISTS, type ListName } from '../mcp/session/lists.ts';
 import { suggestsOtherTransport } from '../mcp/transport/network.ts';
+import { checkEnd } from './checks/end.ts';
 import { walkList, type Walk } from './checks/lists.ts';
+import { checkEcho, checkRefusal } from './checks/negotiation.ts';
 import { checkProtocol } from './checks/protocol.ts';
 import { checkTools } from './checks/tools.ts';
 import { askDiscover, askInitialize, causeOf, greet, isModern } from './handshake.ts';
 import { Transcript } from './transcript.ts';
 import type { Figures, Observation } from './types.ts';
-import { howItWent, UNKNOWN_REVISION, Visit, type Outcome } from './visit.ts';
+import { howItWent, Visit, type Outcome } from './visit.ts';
 
-const DEFAULT_TIMEOUT_MS = 60_000;
 const LONG_WAIT_MS = 15_000;
 const SHORT_WAIT_MS = 5000;
 const DISCOVER_MS = 2000;
@@ -24,12 +26,13 @@ interface Opening {
   startMs: number;
 }
 
-/** Connects to one server once for each era and once to test negotiation, one connection at a time. */
+/** Connects to one server twice for each era, one connection at a time: to examine it, and to test negotiation. */
 export class Examination {
   readonly observations: Observation[] = [];
   readonly figures: Figures[] = [];
   /** For a start and for a list. */
   private readonly longWaitMs: number;
+  private readonly shortWaitMs: number;
   private transport: ProbeOptions['transport'];
   private current: Visit | undefined;
 
@@ -39,8 +42,9 @@ export class Examination {
     private readonly signal: AbortSignal | undefined,
   ) {
     const { timeoutMs, launch } = host.servers.get(server);
-    // Nobody wants to wait a minute to hear that a server is silent, unless they have said that it is slow.
-    this.longWaitMs = timeoutMs > DEFAULT_TIMEOUT_MS ? timeoutMs : Math.min(timeoutMs, LONG_WAIT_MS);
+    // Nobody wants to wait a minute to hear that a server is silent, unless they have set the time themselves.
+    this.longWaitMs = timeoutMs === DEFAULT_TIMEOUT_MS ? LONG_WAIT_MS : timeoutMs;
+    this.shortWaitMs = Math.min(this.longWaitMs, SHORT_WAIT_MS);
     this.transport = launch && 'headers' in launch ? launch.transport : undefined;
   }
 
@@ -50,19 +54,14 @@ export class Examination {
       if (!first.outcome.result) return await this.giveUp(first);
       await this.examine(first);
       if (first.outcome.method === 'server/discover') {
+        this.observations.push(...(await checkRefusal(await this.open(), this.longWaitMs)));
         const legacy = await this.initialize(await this.open());
         const message = `It speaks only the modern era: initialize ${howItWent(legacy.outcome)}`;
-        if (!legacy.outcome.result) return this.note('no-handshake', message, legacy.outcome);
+        const { result, frames } = legacy.outcome;
+        if (!result) return void this.observations.push({ rule: 'no-handshake', message, frames });
         await this.examine(legacy);
       }
-      const { outcome } = await this.initialize(await this.open(), UNKNOWN_REVISION);
-      if (outcome.result?.protocolVersion === UNKNOWN_REVISION) {
-        this.note(
-          'version-negotiation',
-          `It agreed to the revision ${UNKNOWN_REVISION}, which does not exist.`,
-          outcome,
-        );
-      }
+      this.observations.push(...(await checkEcho(await this.open(), this.longWaitMs)));
     } finally {
       await this.current?.probe.close();
     }
@@ -72,11 +71,16 @@ export class Examination {
   private async connect(): Promise<Opening> {
     const first = await this.discoverOrInitialize();
     if (first.outcome.result) return first;
-    const { fatal } = first.visit;
-    if (fatal?.method === 'server/discover') {
-      const second = await this.initialize(await this.open());
-      const message = `server/discover, which newer clients send first, ended it: ${fatal.failure?.message}`;
-      if (second.outcome.result) this.note('unknown-method', message, fatal);
+    const { fatal, transcript } = first.visit;
+    const [asked, answered] = transcript.exchange(1);
+    const silent = !this.transport && !answered && !first.outcome.error && !first.outcome.failure;
+    if (silent || fatal?.method === 'server/discover') {
+      // The question itself may be what made it hang or exit.
+      const second = await this.initialize(await this.open(), silent ? this.shortWaitMs : this.longWaitMs);
+      if (!second.outcome.result) return silent ? first : second;
+      const effect = silent ? 'made it stop answering.' : `ended it: ${fatal?.failure?.message}`;
+      const message = `server/discover, which newer clients send first, ${effect}`;
+      this.observations.push({ rule: 'unknown-method', message, frames: asked ? [asked] : [] });
       return second;
     }
     if (!this.transport || !suggestsOtherTransport(first.outcome.failure)) return first;
@@ -102,41 +106,28 @@ export class Examination {
     return legacy;
   }
 
-  private async initialize(visit: Visit, revision?: string): Promise<Opening> {
-    const outcome = await askInitialize(visit, this.longWaitMs, revision);
+  private async initialize(visit: Visit, waitMs = this.longWaitMs): Promise<Opening> {
+    const outcome = await askInitialize(visit, waitMs);
     return { visit, outcome, startMs: performance.now() - visit.openedAt };
   }
 
   private async examine({ visit, outcome, startMs }: Opening): Promise<void> {
     const greeting = await greet(visit, outcome, this.longWaitMs);
-    if (startMs > SLOW_START_MS) visit.note('slow-start', `It took ${formatDuration(startMs)} to answer.`, outcome);
+    if (startMs > SLOW_START_MS && this.figures.length === 0)
+      visit.note('slow-start', `It took ${formatDuration(startMs)} to answer.`, outcome);
     const walks: Walk[] = [];
     for (const name of Object.keys(LISTS) as ListName[]) {
       const declared = greeting.capabilities[LISTS[name].capability];
       if (declared && !visit.fatal) walks.push(await walkList(visit, name, this.longWaitMs));
     }
     await checkProtocol(visit, greeting, walks);
-    await visit.probe.close();
-    this.checkEnd(visit);
+    await checkEnd(visit);
 
     const tools = walks.find(({ name }) => name === 'tools')?.items ?? [];
     const { observations, tokens } = await checkTools(tools, greeting);
     const listMs = walks.reduce((sum, { ms }) => sum + ms, 0);
     this.figures.push({ revision: greeting.revision, startMs, listMs, tools: tools.length, tokens });
     await this.collect(visit, observations);
-  }
-
-  private checkEnd(visit: Visit): void {
-    const { fatal, transcript } = visit;
-    const { exit } = transcript.last;
-    if (!exit) return;
-    if (fatal) {
-      const message = `It ended before it answered ${fatal.method}. ${fatal.failure?.message}`;
-      visit.note('crash', message, { frames: [...fatal.frames, exit] });
-    } else if (exit.signal || exit.code) {
-      const how = exit.signal ? `it ran on, and was ended by ${exit.signal}` : `it exited with code ${exit.code}`;
-      visit.note('unclean-exit', `When its stdin closed, ${how}.`, { frames: [exit] });
-    }
   }
 
   private async giveUp({ visit, outcome }: Opening): Promise<void> {
@@ -163,15 +154,11 @@ export class Examination {
     for (const observation of [...onWire, ...own]) this.observations.push(observation);
   }
 
-  private note(rule: Observation['rule'], message: string, { frames }: Outcome): void {
-    this.observations.push({ rule, message, frames });
-  }
-
   private async open(): Promise<Visit> {
     await this.current?.probe.close();
     const transcript = new Transcript();
     const { signal, transport } = this;
     const probe = await this.host.probe(this.server, { tap: transcript.tap, signal, transport });
-    return (this.current = new Visit(probe, transcript, Math.min(this.longWaitMs, SHORT_WAIT_MS)));
+    return (this.current = new Visit(probe, transcript, this.shortWaitMs));
   }
 }

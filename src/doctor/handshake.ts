@@ -4,7 +4,7 @@ import { formatDuration } from '../base/text.ts';
 import { MODERN } from '../mcp/session/channel.ts';
 import { CLIENT, howItWent, metaFor, objectOf, serversFault, type Outcome, type Visit } from './visit.ts';
 
-export const LEGACY_REVISIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'] as const;
+const LEGACY_REVISIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'] as const;
 
 /** A handshake that succeeded. */
 export interface Greeting {
@@ -13,8 +13,8 @@ export interface Greeting {
   capabilities: JsonObject;
 }
 
-export function askDiscover(visit: Visit, waitMs: number): Promise<Outcome> {
-  return visit.ask('server/discover', { params: { _meta: metaFor(MODERN) }, waitMs });
+export function askDiscover(visit: Visit, waitMs: number, revision = MODERN): Promise<Outcome> {
+  return visit.ask('server/discover', { params: { _meta: metaFor(revision) }, waitMs });
 }
 
 export function askInitialize(visit: Visit, waitMs: number, revision: string = LEGACY_REVISIONS[0]): Promise<Outcome> {

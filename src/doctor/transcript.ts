@@ -63,8 +63,8 @@ export class Transcript {
 }
 
 async function frameOf(event: CapturedEvent, encoder: FrameEncoder, pace: Pace): Promise<Frame | undefined> {
-  if (!isLarge(event)) return readFrame(Buffer.from(encoder.line(0, event)).subarray(0, -1));
-  const work = encoder.largeLine(0, event);
+  if (!isLarge(event)) return readFrame(Buffer.from(encoder.line(Date.now(), event)).subarray(0, -1));
+  const work = encoder.largeLine(Date.now(), event);
   for (let step = work.next(); ; step = work.next()) {
     if (step.done) return readLargeFrame(Buffer.concat(step.value).subarray(0, -1), pace);
     if (pace.isDue) await pace.rest();

@@ -10,8 +10,6 @@ import type { Observation } from './types.ts';
 
 export const CLIENT = { name: 'postern-doctor', version: VERSION };
 export const METHOD_NOT_FOUND = -32601;
-/** No server can speak it. The specification uses it as its own example. */
-export const UNKNOWN_REVISION = '1900-01-01';
 
 /** How a request ended. With no `result`, `error` or `failure`, it met silence. */
 export interface Outcome {

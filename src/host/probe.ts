@@ -43,6 +43,10 @@ export interface Probe {
   /** Resolves to nothing if the work takes longer, not counting a sign-in. */
   within<T>(ms: number, work: Promise<T>): Promise<T | undefined>;
   explainSilence(): { cause: string; suggestion: string } | undefined;
+  /** Why it ended, where nobody closed it. */
+  failure(): PosternError | undefined;
+  /** Ends a process, and tells whether the end of its input was enough. True where there is no process. */
+  exitsWithin(ms: number): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -93,6 +97,8 @@ export async function openProbe(
     },
     within: (ms, work) => clock.within(ms, work),
     explainSilence: () => transport.explainSilence?.(),
+    failure: () => transport.failure,
+    exitsWithin: async (ms) => (await transport.exitsWithin?.(ms)) ?? true,
     close,
   };
 }

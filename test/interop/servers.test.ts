@@ -89,7 +89,7 @@ const SERVERS = {
 };
 
 for (const [name, { entry, tool, args, answer }] of Object.entries<any>(SERVERS)) {
-  test(`${name} is listed and called`, async (t) => {
+  test(`${name} is listed and called, and doctor finds no error`, async (t) => {
     const box = scratch(t);
     const config = box.write(join(box.root, 'servers.json'), {
       mcpServers: { peer: { cwd: box.workspace, ...(await entry(box)) } },
@@ -105,6 +105,9 @@ for (const [name, { entry, tool, args, answer }] of Object.entries<any>(SERVERS)
     const called = await box.cli(call);
     assert.equal(called.status, 0, called.stdout + called.stderr);
     assert.match(called.json.content[0].text, answer);
+
+    const examined = await box.cli(['doctor', 'peer', '--config', config]);
+    assert.equal(examined.status, 0, examined.stdout + examined.stderr);
     t.diagnostic(`${protocolVersion}, ${tools.length} tools`);
   });
 }

@@ -45,6 +45,10 @@ export async function startProcess(
 
 /** A server's process and all that it starts. */
 export class ProcessTree {
+  /** How long it may take to exit once its input is closed. */
+  graceMs = INPUT_CLOSED_MS;
+  /** Set by `stop` when that was not enough. */
+  lingered = false;
   private readonly platform = platformOf();
   private readonly exited: Promise<unknown>;
   private readonly descendants: Descendants;
@@ -81,7 +85,8 @@ export class ProcessTree {
     // Noted before the input closes, while the root still holds the tree together.
     const below = await this.descendants.look();
     child.stdin.end();
-    await clock.within(INPUT_CLOSED_MS, this.exited);
+    await clock.within(this.graceMs, this.exited);
+    this.lingered = running();
     const killTree = platform.killTree?.(pid, process.env);
     if (!killTree) await endAll([-pid, ...below]);
     else if (this.running) await new Promise((done) => execFile(...killTree, { windowsHide: true }, done));

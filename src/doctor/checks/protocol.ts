@@ -2,11 +2,10 @@ import { count } from '../../base/text.ts';
 import type { ProbeMethod } from '../../host/probe.ts';
 import { LISTS } from '../../mcp/session/lists.ts';
 import type { Greeting } from '../handshake.ts';
-import { howItWent, metaFor, METHOD_NOT_FOUND, objectOf, UNKNOWN_REVISION, type Visit } from '../visit.ts';
+import { howItWent, METHOD_NOT_FOUND, objectOf, type Visit } from '../visit.ts';
 import { itemsOf, type Walk } from './lists.ts';
 
 const INVALID_PARAMS = -32602;
-const UNSUPPORTED_REVISION = -32022;
 const TURN_MS = 300;
 
 type Check = () => Promise<void>;
@@ -17,7 +16,7 @@ type Check = () => Promise<void>;
  */
 export async function checkProtocol(visit: Visit, greeting: Greeting, walks: Walk[]): Promise<void> {
   const checks = [
-    () => (greeting.modern ? checkRefusal(visit, walks) : checkPing(visit)),
+    ...(greeting.modern ? [] : [() => checkPing(visit)]),
     ...idChecks(visit, greeting, walks),
     ...declaredChecks(visit, greeting, walks),
     ...walks.filter(({ paged }) => paged).map((walk) => () => checkCursor(visit, walk)),
@@ -37,15 +36,6 @@ export async function checkProtocol(visit: Visit, greeting: Greeting, walks: Wal
 async function checkPing(visit: Visit): Promise<void> {
   const outcome = await visit.ask('ping');
   if (!outcome.result) visit.note('ping', `ping ${howItWent(outcome)}`, outcome);
-}
-
-async function checkRefusal(visit: Visit, walks: Walk[]): Promise<void> {
-  const method = workingList(walks) ?? 'server/discover';
-  const outcome = await visit.ask(method, { params: { _meta: metaFor(UNKNOWN_REVISION) } });
-  const refused = outcome.error?.code === UNSUPPORTED_REVISION;
-  if (refused && Array.isArray(objectOf(outcome.error?.data).supported)) return;
-  const how = refused ? 'was refused with no list of revisions.' : howItWent(outcome);
-  visit.note('version-refusal', `${method} in the revision ${UNKNOWN_REVISION} ${how}`, outcome);
 }
 
 /** A request that has worked with an ordinary id is sent again with another. */

@@ -52,7 +52,7 @@ export function unportableParts(schema: JsonObject): string[] {
   for (const { type, items, required, properties, $ref } of subschemasOf(schema)) {
     if ([type].flat().includes('array') && !items) parts.add('has an array with no "items", which VS Code refuses');
     const undefinedKey = listOf(required).find(
-      (name) => isObject(properties) && !Object.hasOwn(properties, String(name)),
+      (name) => typeof name === 'string' && isObject(properties) && !Object.hasOwn(properties, name),
     );
     if (undefinedKey !== undefined) {
       parts.add(`requires ${JSON.stringify(undefinedKey)} without defining it, which the API of Gemini refuses`);

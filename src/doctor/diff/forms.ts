@@ -7,7 +7,7 @@ export type JsonType = (typeof TYPES)[number];
 export type Form = JsonObject[];
 
 const MAX_FORMS = 2000;
-const MAX_STEPS = 300_000;
+const MAX_STEPS = 100_000;
 
 export class TooIntricate extends Error {}
 
@@ -127,7 +127,7 @@ function anchorsIn(root: unknown): Map<string, JsonObject> {
   return anchors;
 }
 
-export function objectsIn(root: unknown): JsonObject[] {
+function objectsIn(root: unknown): JsonObject[] {
   const found = [root];
   for (const value of found) {
     if (typeof value === 'object' && value !== null) for (const item of Object.values(value)) found.push(item);

@@ -183,7 +183,7 @@ function listedValues(forms: Form[], type: JsonType): Set<string> | undefined {
 }
 
 function requiredOf(form: Form): Set<string> {
-  return new Set(form.flatMap(({ required }) => listOf(required).map(String)));
+  return new Set(form.flatMap(({ required }) => listOf(required).filter((name) => typeof name === 'string')));
 }
 
 function restOf(form: Form): unknown[] {

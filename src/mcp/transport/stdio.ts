@@ -53,6 +53,12 @@ class StdioTransport extends ServerStream {
     return { cause: `${cause}${this.lastWords()}`.trim(), suggestion };
   }
 
+  async exitsWithin(ms: number): Promise<boolean> {
+    this.tree.graceMs = ms;
+    await this.close();
+    return !this.tree.lingered;
+  }
+
   override close(): Promise<void> {
     return (this.closing ??= this.stop());
   }

@@ -23,6 +23,8 @@ export interface ServerTransport extends Transport {
   onsession?: () => void;
   /** Requests now carry other credentials. */
   oncredentials?: () => void;
+  /** Closes a process, and tells whether the end of its input was enough. */
+  exitsWithin?(ms: number): Promise<boolean>;
   /** What the bytes so far say about a server that has not answered. */
   explainSilence?(): { cause: string; suggestion: string };
   /**
