@@ -86,7 +86,7 @@ export class ProcessTree {
     const below = await this.descendants.look();
     child.stdin.end();
     await clock.within(this.graceMs, this.exited);
-    this.lingered = running();
+    this.lingered = this.running;
     const killTree = platform.killTree?.(pid, process.env);
     if (!killTree) await endAll([-pid, ...below]);
     else if (this.running) await new Promise((done) => execFile(...killTree, { windowsHide: true }, done));
