@@ -19,6 +19,15 @@ const peerOn = async (t, options, overrides) => open(t, await socketPeer(t, opti
 
 describe('lists', { concurrency: true }, () => {
   for (const revision of ERAS) {
+    test(`${revision}: a tool whose schema or its type is missing works, with a problem`, async (t) => {
+      const extraTools = [{ name: 'bare' }, { name: 'untyped', inputSchema: { required: ['text'] } }];
+      const { connection, say } = await peerOn(t, { revision, extraTools });
+      const { tools, problems } = connection.catalog;
+      assert.deepEqual(tools.at(-1)?.inputSchema, { type: 'object', required: ['text'] });
+      assert.match(problems.join('\n'), /"bare" has no inputSchema\. .*\n.*"untyped" has no inputSchema\.type/);
+      assert.equal(await say('bare', { text: 'works' }), 'works');
+    });
+
     test(`${revision}: a malformed tool costs only itself`, async (t) => {
       const inputSchema = { type: 'object' };
       const extraTools = [

@@ -62,9 +62,14 @@ export async function readList(requests: Requests, list: ListName, mirrorsHeader
         continue;
       }
       seen.add(label);
-      const checked = check(item);
+      const repair = list === 'tools' ? withObjectSchema(item) : undefined;
+      const checked = check(repair?.tool ?? item);
       if (typeof checked === 'string') problems.add(`The ${noun} ${oneLine(label)} was left out: ${checked}.`);
-      else items.push(checked);
+      else {
+        items.push(checked);
+        if (repair)
+          problems.add(`The tool ${oneLine(label)} has no ${repair.missing}. It is read as taking an object.`);
+      }
       if (performance.now() < sliceEnd) continue;
       await breathe();
       sliceEnd = performance.now() + SLICE_MS;
@@ -83,6 +88,15 @@ export async function readList(requests: Requests, list: ListName, mirrorsHeader
     if (cursor === undefined || circling || full) return { items, problems: fewOf([...problems]) };
     cursors.add(cursor);
   }
+}
+
+/** Arguments are always an object, so a tool that only fails to say so still works. */
+function withObjectSchema(tool: unknown): { tool: JsonObject; missing: string } | undefined {
+  if (!isObject(tool)) return undefined;
+  const schema = tool.inputSchema ?? {};
+  if (!isObject(schema) || (schema.type ?? undefined) !== undefined) return undefined;
+  const missing = tool.inputSchema ? 'inputSchema.type' : 'inputSchema';
+  return { tool: { ...tool, inputSchema: { ...schema, type: 'object' } }, missing };
 }
 
 /** The last one stays, since it is the one that says why a list ended. */
