@@ -8,6 +8,8 @@ import { usableServers } from './usable.ts';
 
 const WAIT_WITH_CACHE_MS = 5000;
 const WAIT_WITHOUT_CACHE_MS = 20_000;
+const FIRST_RETRY_MS = 2000;
+const LONGEST_RETRY_MS = 60_000;
 
 /** What a public name stands for. */
 export interface Target {
@@ -23,6 +25,8 @@ export interface OfferedServer {
 /** What the host offers each agent, under which names. */
 export class Directory {
   private readonly woken = new Map<string, Promise<unknown>>();
+  /** The servers that have never started for us, and when each may be tried again. */
+  private readonly retries = new Map<string, { at: number; pauseMs: number }>();
   private readonly listed = new WeakMap<Tool, Tool>();
   private readonly targets = new Map<string, Target>();
 
@@ -30,20 +34,32 @@ export class Directory {
 
   /**
    * Starts each trusted server once, so that lists are true, but does not let a slow one hold up the rest:
-   * it is listed as it was last seen, and a list change follows.
+   * it is listed as it was last seen, and a list change follows. So it is with one that failed and is tried again.
    */
   async wake(): Promise<void> {
     await this.host.servers.loading;
     await Promise.all(
-      usableServers(this.host).map(({ name, source, fingerprint, catalog }) => {
+      usableServers(this.host).map(({ name, source, fingerprint, catalog, state, failure }) => {
         const key = `${name}\0${source.file}\0${fingerprint}`;
         if (!this.woken.has(key)) {
           const patience = sleep(catalog ? WAIT_WITH_CACHE_MS : WAIT_WITHOUT_CACHE_MS, undefined, { ref: false });
-          this.woken.set(key, Promise.race([this.host.servers.start(name).catch(() => undefined), patience]));
+          this.woken.set(key, Promise.race([this.start(name, key, FIRST_RETRY_MS), patience]));
+        }
+        const retry = this.retries.get(key);
+        // Another try at a sign-in would put the same question to the user again.
+        if (retry && retry.at <= performance.now() && state === 'failed' && failure?.code !== 'sign_in_required') {
+          void this.start(name, key, Math.min(retry.pauseMs * 2, LONGEST_RETRY_MS));
         }
         return this.woken.get(key)!;
       }),
     );
+  }
+
+  private async start(name: string, key: string, pauseMs: number): Promise<void> {
+    this.retries.delete(key);
+    await this.host.servers
+      .start(name)
+      .catch(() => this.retries.set(key, { at: performance.now() + pauseMs, pauseMs }));
   }
 
   /** A server whose every tool is denied to the caller is left out whole, resources and prompts too. */
