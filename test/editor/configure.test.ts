@@ -134,7 +134,7 @@ test('configuring servers in the editor', async (t) => {
   await t.test('the walkthrough shows its five steps', async () => {
     await editor.command('postern.openWalkthrough');
     const steps = editor.page.locator('.getting-started-step .step-title');
-    await steps.first().waitFor();
+    await steps.getByText('See your servers').waitFor();
     const titles = ['See your servers', 'Run a tool', 'Approve a call', 'Connect an agent', 'Watch the wire'];
     assert.deepEqual(await steps.allInnerTexts(), titles);
     await steps.nth(2).click();

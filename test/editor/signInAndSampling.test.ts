@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { oauthServer } from '../support/oauthServer.ts';
-import { eventually, everything, ROOT, scratch } from '../support/scratch.ts';
+import { eventually, everything, fixture, ROOT, scratch } from '../support/scratch.ts';
 import { openEditor, PATIENCE_MS, waitForText } from './editor.ts';
 
 const SAMPLE = 'trigger-sampling-request';
@@ -10,7 +10,11 @@ const SAMPLE = 'trigger-sampling-request';
 test('sign-in and sampling', async (t) => {
   const box = scratch(t);
   const server = await oauthServer(box, { scope: 'read a&b+c' });
-  box.servers({ notes: { url: server.url }, everything: everything() });
+  box.servers({
+    notes: { url: server.url },
+    everything: everything(),
+    modern: fixture('wire/stdio.mjs', '{"revision":"2026-07-28"}'),
+  });
   box.write(join(box.home, 'policy.json'), { rules: [{ action: 'allow' }] });
   const editor = await openEditor(box, {
     proxy: true,
@@ -112,5 +116,23 @@ test('sign-in and sampling', async (t) => {
     const [{ texts, modelOptions }] = await modelRequests();
     assert.equal(texts[0], 'You are a helpful test server.');
     assert.deepEqual(modelOptions, { max_tokens: 6, temperature: 0.7 });
+  });
+
+  await t.test('a server of 2026-07-28 is answered the same way, and a denial ends its call', async () => {
+    await editor.trust('modern');
+    const messages = [{ role: 'user', content: { type: 'text', text: 'Polly' } }];
+    const ask = () =>
+      editor.callTool('modern', 'ask', { method: 'sampling/createMessage', params: { messages, maxTokens: 50 } });
+    const refused = assert.rejects(ask(), { code: 'denied' });
+    await press('modern asks to send 1 message', 'Deny');
+    await refused;
+    assert.equal((await modelRequests()).length, 1);
+    await clearNotifications();
+
+    const answer = ask();
+    await press('modern asks to send 1 message', 'Allow');
+    const { model, content } = JSON.parse((await answer).content[0].text);
+    assert.equal(model, 'macaw');
+    assert.match(content.text, /Polly/);
   });
 });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { POSTERN } from '../../config/dialects.ts';
 import type { ServerView, Shell } from '../../host/types.ts';
@@ -8,6 +9,8 @@ import { registerDiagnostics } from './diagnostics.ts';
 import { configSettings, SOURCES_SETTING } from './settings.ts';
 
 export { configSettings };
+
+const WALKTHROUGHS_LOAD_MS = 250;
 
 export function registerConfigure(editor: Editor): void {
   const { context, host } = editor;
@@ -21,9 +24,7 @@ export function registerConfigure(editor: Editor): void {
   registerCommand(editor, 'postern.addServer', async () => (await import('./addServer.ts')).addServer(host));
   registerCommand(editor, 'postern.openConfig', async () => (await import('./files.ts')).openConfig(host));
   registerCommand(editor, 'postern.chooseSources', async () => (await import('./files.ts')).chooseSources(host));
-  registerCommand(editor, 'postern.openWalkthrough', async () => {
-    await vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#welcome`);
-  });
+  registerCommand(editor, 'postern.openWalkthrough', () => openWalkthrough(`${context.extension.id}#welcome`));
 
   const onServer = (
     id: string,
@@ -49,6 +50,13 @@ export function registerConfigure(editor: Editor): void {
   onServer('editInputs', 'edit the inputs of', hasInputs, async (server) =>
     (await import('./inputs.ts')).editInputs(host, server),
   );
+}
+
+/** Twice, because the editor loads walkthroughs only when first asked for one, and a new profile meanwhile shows its own. */
+async function openWalkthrough(id: string): Promise<void> {
+  await vscode.commands.executeCommand('workbench.action.openWalkthrough', id);
+  await sleep(WALKTHROUGHS_LOAD_MS);
+  await vscode.commands.executeCommand('workbench.action.openWalkthrough', id);
 }
 
 export function inputShell({ host }: Editor): Pick<Shell, 'askInput'> {
