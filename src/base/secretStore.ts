@@ -17,3 +17,21 @@ export function fileSecretStore(home: string): SecretStore {
     delete: (key) => file.update(({ secrets: { [key]: _removed, ...secrets } }) => ({ secrets })),
   };
 }
+
+/**
+ * The editor's store, but an input whose answer is in the file is read and changed there, so that the editor and a
+ * headless gateway never disagree on it. Each keeps its own sign-ins.
+ */
+export function withSharedInputs(own: SecretStore, home: string): SecretStore {
+  const file = fileSecretStore(home);
+  const shared = async (key: string): Promise<string | undefined> =>
+    key.startsWith('input:') ? file.get(key) : undefined;
+  return {
+    get: async (key) => (await shared(key)) ?? own.get(key),
+    store: async (key, value) => ((await shared(key)) === undefined ? own : file).store(key, value),
+    async delete(key) {
+      if ((await shared(key)) !== undefined) await file.delete(key);
+      await own.delete(key);
+    },
+  };
+}

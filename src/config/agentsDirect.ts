@@ -6,6 +6,7 @@ import { COMMON_KEYS, type Dialect } from './dialects.ts';
 import { withSecretsAsInputs } from './draftInputs.ts';
 import type { Entry } from './keys.ts';
 import { DOTTED_PATH } from './relativePaths.ts';
+import { findSecrets } from './secrets.ts';
 import { type Draft, toDraft } from './snippet.ts';
 import { userFile, workspaceFile } from './sources.ts';
 import type { ConfigOptions, ServerDefinition, ServerSource } from './types.ts';
@@ -30,21 +31,25 @@ export interface DirectServer {
 /** Approvals, which Postern's own replace, and Zed's label for a server that the user wrote. */
 const LEFT_BEHIND = ['autoApprove', 'alwaysAllow', 'trust', 'source'];
 
-export function directServers(agent: Agent, servers: Listed[], options: ConfigOptions): DirectServer[] {
-  const files = new Map<string, AgentFile>();
-  return servers.flatMap((server) =>
-    [server.source, ...server.alsoIn].flatMap((place): DirectServer[] => {
-      if (place.host !== agent.dialect.id || (server.disabled && place === server.source)) return [];
-      const direct = { name: server.name, place, raw: {} };
-      try {
-        if (!files.has(place.file)) files.set(place.file, new AgentFile(place.file));
-        const raw = files.get(place.file)!.get(place.path);
-        return isObject(raw) ? [{ ...direct, raw, ...judge(agent, server, place, raw, options) }] : [];
-      } catch (error) {
-        return [{ ...direct, obstacle: (error as Error).message }];
-      }
-    }),
+export async function directServers(agent: Agent, servers: Listed[], options: ConfigOptions): Promise<DirectServer[]> {
+  const entries = servers.flatMap((server) =>
+    [server.source, ...server.alsoIn]
+      .filter((place) => place.host === agent.dialect.id && !(server.disabled && place === server.source))
+      .map((place) => ({ server, place })),
   );
+  const paths = entries.map(({ place }) => place.path);
+  const files = new Map<string, Promise<AgentFile>>();
+  const found = entries.map(async ({ server, place }): Promise<DirectServer[]> => {
+    const direct = { name: server.name, place, raw: {} };
+    try {
+      if (!files.has(place.file)) files.set(place.file, AgentFile.read(place.file, paths));
+      const raw = (await files.get(place.file)!).get(place.path);
+      return isObject(raw) ? [{ ...direct, raw, ...judge(agent, server, place, raw, options) }] : [];
+    } catch (error) {
+      return [{ ...direct, obstacle: (error as Error).message }];
+    }
+  });
+  return (await Promise.all(found)).flat();
 }
 
 /** The variables of the user's environment that an entry reads. */
@@ -67,7 +72,9 @@ function judge(
   if (unset) return { obstacle: `It reads ${unset}, which is not set in the editor's environment.` };
 
   const shared = place.scope === 'workspace' && place.path[0] !== 'projects';
-  const caution = shared ? 'Others who use this file will need Postern to reach it.' : undefined;
+  const hasKey = entry.headers ?? entry.headersHelper ?? findSecrets(entry)[0];
+  const signIn = entry.url && !hasKey ? 'If you signed in to it, you must do so again in Postern.' : undefined;
+  const caution = shared ? 'Others who use this file will need Postern to reach it.' : signIn;
   if (place !== server.source) {
     const elsewhere = `Postern has it from ${server.source.label}`;
     if (server.disabled) return { obstacle: `${elsewhere}, where it is disabled.` };
@@ -92,7 +99,7 @@ function judge(
   // The user's own servers start in the home folder, where `.` would mean far more than it did.
   const words = [entry.command, ...(entry.args ?? []), ...Object.values(entry.env ?? {})];
   const relative = agent.startsInProject && !entry.cwd && words.some((word) => DOTTED_PATH.test(String(word)));
-  return { copy: relative ? copy(own, '${workspaceFolder}', true) : copy(own) };
+  return { caution, copy: relative ? copy(own, '${workspaceFolder}', true) : copy(own) };
 }
 
 function unknownKeys(dialect: Dialect, raw: JsonObject): string[] {

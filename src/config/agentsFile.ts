@@ -1,13 +1,24 @@
-import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { PosternError } from '../base/errors.ts';
 import { canonicalJson, isObject, type JsonObject } from '../base/json.ts';
+import { formatBytes } from '../base/text.ts';
 import { setTomlTable } from './agentsToml.ts';
-import { isToml, jsoncDocument, tomlDocument, valueAt, type ConfigDocument } from './document.ts';
+import {
+  isToml,
+  jsoncDocument,
+  MAX_FILE_BYTES,
+  MAX_PARSED_BYTES,
+  SKIM_ABOVE_BYTES,
+  tomlDocument,
+  valueAt,
+  type ConfigDocument,
+} from './document.ts';
+import type { SyntaxProblem } from './jsonc.ts';
+import { outlineOf, type Outline } from './outline.ts';
 import { applyJsonEdits } from './textEdit.ts';
 import { decodeText, statReadable, whyUnreadable } from './textFile.ts';
 
-const MAX_BYTES = 8 * 1024 * 1024;
 const JSON_TOKEN = /("(?:[^"\\\n]|\\.)*")(\s*:)?|\/\/.*|\/\*[^]*?\*\/|\d{6,}/g;
 const TOML_TOKEN =
   /"""(?:[^\\]|\\[^])*?"{3,5}|'''[^]*?'{3,5}|("(?:[^"\\\n]|\\.)*"|'[^'\n]*')(?=([ \t]*[=.])?)|#.*|\d{6,}/g;
@@ -22,22 +33,37 @@ export interface FileChange {
   file: string;
   before: string;
   after: string;
+  /** For a diff of a large file: both sides, less the parts that have nothing to do with the change. */
+  outlines?: { before: string; after: string };
 }
 
 /** Another agent's config file as it stands. One that does not parse is refused, and a missing one is empty. */
 export class AgentFile {
-  readonly text: string;
   private readonly root: unknown;
 
-  constructor(readonly file: string) {
-    try {
-      this.text = statReadable(file, MAX_BYTES) ? decodeText(readFileSync(file), { keepBom: true }) : '';
-    } catch (error) {
-      throw refusal(`${file}: ${whyUnreadable(error)}`);
+  /** Only `paths` may then be read or edited: Claude Code keeps megabytes of history beside its servers. */
+  static async read(file: string, paths: string[][]): Promise<AgentFile> {
+    const { bytes, text } = await contentOf(file);
+    const large = bytes.length > SKIM_ABOVE_BYTES && !isToml(file);
+    return new AgentFile(file, text, large ? await outlineOf(bytes, paths) : { text, restore: (same) => same });
+  }
+
+  private constructor(
+    readonly file: string,
+    readonly text: string,
+    private readonly outline: Outline,
+  ) {
+    const faulty = ({ line, message }: SyntaxProblem): PosternError => refusal(`${file}:${line}: ${message}`);
+    if (outline.error) throw faulty(outline.error);
+    if (outline.text.length > MAX_PARSED_BYTES) {
+      throw refusal(`The servers and plain settings in ${file} take more than ${formatBytes(MAX_PARSED_BYTES)}.`);
     }
-    const document = this.parse(this.text);
+    const document = this.parse(outline.text);
     const [error] = document.errors;
-    if (error) throw refusal(`${file}:${error.line}: ${error.message}`);
+    if (error) {
+      const upToIt = outline.restore(outline.text.split('\n', error.line).join('\n'));
+      throw faulty({ ...error, line: upToIt.split('\n').length });
+    }
     this.root = document.get([]) ?? {};
     if (!isObject(this.root)) throw refusal(`${file} must hold an object.`);
   }
@@ -55,7 +81,8 @@ export class AgentFile {
 
   /** The text with these edits, once it is seen to mean them and nothing more. */
   change(edits: EntryEdit[]): FileChange {
-    const { file, text } = this;
+    const { file, outline } = this;
+    const { text } = outline;
     const after = isToml(file)
       ? edits.reduce((current, { path, value }) => setTomlTable(current, path, value), text)
       : applyJsonEdits(text, edits);
@@ -66,7 +93,7 @@ export class AgentFile {
       document.errors.length === 0 &&
       edits.every(({ path, value }) => canonicalJson(valueAt(root, path) ?? null) === canonicalJson(value ?? null)) &&
       isDeepStrictEqual(others(root), others(this.root));
-    if (sound) return { file, before: text, after };
+    if (sound) return { file, before: this.text, after: outline.restore(after), outlines: { before: text, after } };
     throw refusal(
       `${file} has a server's name twice, or its servers in one inline table, so it can't be edited safely.`,
     );
@@ -74,6 +101,15 @@ export class AgentFile {
 
   private parse(text: string): ConfigDocument {
     return (isToml(this.file) ? tomlDocument : jsoncDocument)(text.replace(/^\uFEFF/, ''));
+  }
+}
+
+export async function contentOf(file: string): Promise<{ bytes: Buffer; text: string }> {
+  try {
+    const bytes = statReadable(file, MAX_FILE_BYTES) ? await readFile(file) : Buffer.alloc(0);
+    return { bytes, text: decodeText(bytes, { keepBom: true }) };
+  } catch (error) {
+    throw refusal(`${file}: ${whyUnreadable(error)}`);
   }
 }
 

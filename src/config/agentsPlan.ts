@@ -2,10 +2,10 @@ import { sha256 } from '../base/digest.ts';
 import { PosternError } from '../base/errors.ts';
 import { canonicalJson, isObject, type JsonObject } from '../base/json.ts';
 import type { Launch } from '../base/launch.ts';
-import type { SecretStore } from '../base/secretStore.ts';
+import { fileSecretStore, type SecretStore } from '../base/secretStore.ts';
 import type { Agent } from './agents.ts';
 import { variablesIn, type DirectServer, type Listed } from './agentsDirect.ts';
-import { AgentFile, type EntryEdit, type FileChange } from './agentsFile.ts';
+import { AgentFile, contentOf, type EntryEdit, type FileChange } from './agentsFile.ts';
 import { readUndo, saveUndo, type AgentUndo, type Moved } from './agentsUndo.ts';
 import { addServers, removeServer } from './changes.ts';
 import { isGatewayLaunch } from './definition.ts';
@@ -29,21 +29,23 @@ export interface AgentPlan {
   apply(): Promise<void>;
 }
 
-export type PlanOptions = ConfigOptions & { secrets: SecretStore };
-
-/** Adds the gateway to the agent's file, and moves these of its servers to ours. */
-export function planConnect(
+/**
+ * Adds the gateway to the agent's file, and moves these of its servers to ours. Their secrets, which were in a plain
+ * file, go to our user-only one: an editor with no keyring forgets its own store, and a headless gateway can't read it.
+ */
+export async function planConnect(
   agent: Agent,
   launch: { command: string; args: string[] },
   moves: DirectServer[],
-  options: PlanOptions,
-): AgentPlan {
+  options: ConfigOptions,
+): Promise<AgentPlan> {
   const { dialect, file, settings, passEnv } = agent;
   if (dialect.variables !== 'none' && (dialect.variables === 'shell' ? /\$[{\w]/ : /\$\{/).test(launch.command)) {
     const cause = `${dialect.label} would take the $ in ${launch.command} for a variable.`;
     throw new PosternError('unsupported', cause, 'Set POSTERN_HOME to a path without one.');
   }
-  const main = new AgentFile(file);
+  const paths = [[dialect.key], ...moves.map(({ place }) => place.path)];
+  const main = await AgentFile.read(file, paths);
   const [name, present] = gatewayEntries(agent, main)[0] ?? [ENTRY_NAME];
   if (!present && main.get([dialect.key, name]) !== undefined) {
     throw new PosternError('usage', `${file} has another server named "${name}".`, 'Rename it, then try again.');
@@ -58,12 +60,13 @@ export function planConnect(
     edits.set(place.file, [...(edits.get(place.file) ?? []), { path: place.path, value: undefined }]);
   }
   if (!sameJson(entry, present)) edits.get(file)!.push({ path: [dialect.key, name], value: entry });
-  const changes = [...edits].flatMap(([path, list]) => {
-    const current = path === file ? main : new AgentFile(path);
+  const changes: FileChange[] = [];
+  for (const [path, list] of edits) {
+    const current = path === file ? main : await AgentFile.read(path, paths);
     const stale = moves.some(({ place, raw }) => place.file === path && !sameJson(current.get(place.path), raw));
     if (stale) throw changedMeanwhile(path);
-    return list.length > 0 ? [current.change(list)] : [];
-  });
+    if (list.length > 0) changes.push(current.change(list));
+  }
 
   return {
     changes,
@@ -74,8 +77,8 @@ export function planConnect(
       copy ? [{ name: server, from: place.file, to: copy.target.file }] : [],
     ),
     async apply() {
-      requireUnchanged(changes);
-      const { secrets } = options;
+      await requireUnchanged(changes);
+      const secrets = fileSecretStore(options.home);
       const earlier = await readUndo(secrets, dialect.id);
       const moved: Moved[] = [];
       // A server is in our file before it leaves the agent's, so that no failure can leave it in neither.
@@ -85,7 +88,8 @@ export function planConnect(
         await saveUndo(secrets, dialect.id, { moved: [...earlier.moved, ...moved], texts });
         await write(changes);
       } catch (error) {
-        const stillThere = moved.filter(({ file: from, path }) => new AgentFile(from).get(path) !== undefined);
+        const stillThere: Moved[] = [];
+        for (const move of moved) if ((await entryIn(move.file, move.path)) !== undefined) stillThere.push(move);
         await removeCopies(stillThere, options);
         if (stillThere.length === moved.length) await saveUndo(secrets, dialect.id, earlier);
         throw error;
@@ -95,17 +99,21 @@ export function planConnect(
 }
 
 /** Takes the gateway out and puts the moved servers back: byte for byte, where a file has not changed since. */
-export async function planDisconnect(agent: Agent, options: PlanOptions): Promise<AgentPlan> {
+export async function planDisconnect(agent: Agent, options: ConfigOptions): Promise<AgentPlan> {
   const { dialect } = agent;
-  const { moved, texts } = await readUndo(options.secrets, dialect.id);
+  const secrets = fileSecretStore(options.home);
+  const { moved, texts } = await readUndo(secrets, dialect.id);
+  const paths = [[dialect.key], ...moved.map(({ path }) => path)];
+  const files = new Set([agent.file, ...moved.map(({ file }) => file)]);
+  const read = await Promise.all([...files].map((file) => AgentFile.read(file, paths)));
   const restored: Moved[] = [];
-  const changes = [...new Set([agent.file, ...moved.map(({ file }) => file)])].flatMap((file): FileChange[] => {
-    const current = new AgentFile(file);
+  const changes = read.flatMap((current): FileChange[] => {
+    const { file } = current;
     const latest = new Map(moved.filter((move) => move.file === file).map((move) => [move.path.join('\0'), move]));
     const back = [...latest.values()].filter(({ path }) => current.get(path) === undefined);
     restored.push(...back);
     const kept = texts[file];
-    if (kept?.afterHash === sha256(current.text)) return [{ file, before: current.text, after: kept.before }];
+    if (kept && kept.afterHash === sha256(current.text)) return [{ file, before: current.text, after: kept.before }];
     const gateways = file === agent.file ? gatewayEntries(agent, current) : [];
     const edits = [
       ...gateways.map(([name]) => ({ path: [dialect.key, name], value: undefined })),
@@ -120,7 +128,7 @@ export async function planDisconnect(agent: Agent, options: PlanOptions): Promis
     async apply() {
       await write(changes);
       await removeCopies(restored, options);
-      await saveUndo(options.secrets, dialect.id, undefined);
+      await saveUndo(secrets, dialect.id, undefined);
     },
   };
 }
@@ -137,18 +145,18 @@ async function copyOver({ name, place, raw, copy }: DirectServer, moved: Moved[]
   if (copy) {
     await addServers(copy.target, [copy.draft], secrets);
     const { file } = copy.target;
-    move.copy = { file, name, folder: place.folder, entry: new AgentFile(file).get([POSTERN.key, name]) };
+    move.copy = { file, name, folder: place.folder, entry: await entryIn(file, [POSTERN.key, name]) };
   }
   moved.push(move);
 }
 
 /** A copy that the user has edited since is theirs, and stays. */
-async function removeCopies(moved: Moved[], options: PlanOptions): Promise<void> {
+async function removeCopies(moved: Moved[], options: ConfigOptions): Promise<void> {
   for (const { copy } of moved) {
-    if (!copy || !sameJson(new AgentFile(copy.file).get([POSTERN.key, copy.name]), copy.entry)) continue;
+    if (!copy || !sameJson(await entryIn(copy.file, [POSTERN.key, copy.name]), copy.entry)) continue;
     const isCopy = ({ source }: Listed): boolean => source.file === copy.file && source.path.at(-1) === copy.name;
     const server = loadConfig({ ...options, folders: [copy.folder], background: false }).servers.find(isCopy);
-    if (server) await removeServer(server, options.secrets);
+    if (server) await removeServer(server, fileSecretStore(options.home));
   }
 }
 
@@ -158,19 +166,23 @@ function textsToKeep({ texts }: AgentUndo, changes: FileChange[], connected?: st
   for (const { file, before, after } of changes) {
     const earlier = texts[file];
     const untouched = !earlier && file !== connected ? before : undefined;
-    const first = earlier?.afterHash === sha256(before) ? earlier.before : untouched;
+    const first = earlier && earlier.afterHash === sha256(before) ? earlier.before : untouched;
     // An empty text is no valid JSON for the agent, and the secret store is no place for a large one.
     if (first && first.length <= MAX_KEPT_TEXT) next[file] = { before: first, afterHash: sha256(after) };
   }
   return next;
 }
 
-function requireUnchanged(changes: FileChange[]): void {
-  for (const { file, before } of changes) if (new AgentFile(file).text !== before) throw changedMeanwhile(file);
+async function entryIn(file: string, path: string[]): Promise<unknown> {
+  return (await AgentFile.read(file, [path])).get(path);
+}
+
+async function requireUnchanged(changes: FileChange[]): Promise<void> {
+  for (const { file, before } of changes) if ((await contentOf(file)).text !== before) throw changedMeanwhile(file);
 }
 
 async function write(changes: FileChange[]): Promise<void> {
-  requireUnchanged(changes);
+  await requireUnchanged(changes);
   for (const { file, before, after } of changes) {
     await editFile(file, (text) => {
       if (text !== before) throw changedMeanwhile(file);

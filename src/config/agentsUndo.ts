@@ -13,7 +13,7 @@ export interface Moved {
   copy?: { file: string; name: string; folder: string; entry: unknown };
 }
 
-/** What it takes to undo connecting one agent. It holds that agent's tokens, so it is kept in the secret store. */
+/** What it takes to undo connecting one agent. It holds that agent's tokens, so it is kept with the secrets. */
 export interface AgentUndo {
   moved: Moved[];
   /** By file: its text before, and the hash of its text after. */

@@ -15,9 +15,9 @@ export interface ConfigDocument extends Omit<ParsedJsonc, 'value'> {
 }
 
 const KB = 1024;
-const MAX_FILE_BYTES = 256 * KB * KB;
+export const MAX_FILE_BYTES = 256 * KB * KB;
 export const MAX_PARSED_BYTES = 2 * KB * KB;
-const SKIM_ABOVE_BYTES = 128 * KB;
+export const SKIM_ABOVE_BYTES = 128 * KB;
 const BACKGROUND_ABOVE_BYTES = KB * KB;
 
 /** Reads config files, and skims a large one again only when it has changed. What it keeps is in memory alone. */
@@ -78,7 +78,7 @@ export class DocumentCache {
   private *steps(bytes: Buffer): Generator<void, ConfigDocument> {
     // Skimming looks only at punctuation, so it would find nothing in another encoding and say nothing.
     new TextDecoder('utf-8', { fatal: true }).decode(bytes.subarray(0, KB), { stream: true });
-    return skimmedDocument(yield* skim(bytes, this.keys));
+    return skimmedDocument(yield* skim(bytes, (path) => this.keys.has(path.at(-1) ?? '')));
   }
 }
 

@@ -4,6 +4,8 @@ import type { SyntaxProblem } from './jsonc.ts';
 export interface Section {
   path: string[];
   line: number;
+  /** Its offset in the file. */
+  start: number;
   bytes: Buffer;
 }
 
@@ -26,10 +28,10 @@ const KEY_DEPTH = 3;
 const SLICE_BYTES = 512 * 1024;
 
 /**
- * Finds the values of the `wanted` keys in JSONC without building the rest. Claude Code keeps megabytes of history
+ * Finds the `wanted` values near the top of JSONC without building the rest. Claude Code keeps megabytes of history
  * beside its servers, and rewrites the file all day. Yields between slices, so that a caller can let other work run.
  */
-export function* skim(bytes: Buffer, wanted: ReadonlySet<string>): Generator<void, Skimmed> {
+export function* skim(bytes: Buffer, wanted: (path: string[]) => boolean): Generator<void, Skimmed> {
   const cursor: Cursor = { at: 0, line: 1, depth: 0, stringStart: 0, stringEnd: 0 };
   const sections: Section[] = [];
   const keys: string[] = [];
@@ -44,10 +46,11 @@ export function* skim(bytes: Buffer, wanted: ReadonlySet<string>): Generator<voi
     if (mark === 'colon') keys[depth - 1] = keyAt(bytes, cursor);
     else if (mark === 'open') {
       keys[depth - 1] = '';
-      if (!open && wanted.has(keys[depth - 2] ?? '')) open = { path: keys.slice(0, depth - 1), line, start: at - 1 };
+      const path = keys.slice(0, depth - 1);
+      if (!open && wanted(path)) open = { path, line, start: at - 1 };
     } else if (mark === 'close' && open?.path.length === depth) {
       // A copy, so that the whole file can be freed.
-      sections.push({ path: open.path, line: open.line, bytes: Buffer.from(bytes.subarray(open.start, at)) });
+      sections.push({ ...open, bytes: Buffer.from(bytes.subarray(open.start, at)) });
       open = undefined;
     }
   }

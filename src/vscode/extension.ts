@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { posternHome } from '../base/home.ts';
+import { withSharedInputs } from '../base/secretStore.ts';
 import { Host } from '../host/host.ts';
 import type { Shell } from '../host/types.ts';
 import { closeAgents, registerAgents } from './agents/index.ts';
@@ -44,12 +45,13 @@ let active: Host | undefined;
 export function activate(context: vscode.ExtensionContext): PosternApi {
   const settings = vscode.workspace.getConfiguration('postern');
   const bytes = (key: string): number | undefined => (settings.get<number>(key) ?? 0) * MEGABYTE || undefined;
+  const home = posternHome();
   const shell: Shell = {};
   const host = (active = new Host({
-    home: posternHome(),
+    home,
     env: process.env,
     builtIn: { cli: context.asAbsolutePath('dist/cli.js'), editorRoot: vscode.env.appRoot },
-    secrets: context.secrets,
+    secrets: withSharedInputs(context.secrets, home),
     shell,
     watch: true,
     recording: settings.get('capture.enabled', true),

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { parse as parseToml, stringify as toToml } from 'smol-toml';
+import { fileSecretStore, withSharedInputs } from '../../src/base/secretStore.ts';
 import { listAgents } from '../../src/config/agents.ts';
 import { directServers } from '../../src/config/agentsDirect.ts';
 import { AgentFile, withValuesHidden } from '../../src/config/agentsFile.ts';
@@ -16,18 +17,17 @@ import { configBox, TOKEN } from '../support/config.ts';
 
 function setUp(t, id, env = {}) {
   const box = configBox(t);
-  const stored = new Map<string, string>();
-  const secrets = {
-    get: async (key) => stored.get(key),
-    store: async (key, value) => void stored.set(key, value),
-    delete: async (key) => void stored.delete(key),
-  };
-  const options = { home: box.home, folders: [box.workspace], env: { ...box.env, ...env }, secrets };
+  const secrets = fileSecretStore(box.home);
+  const kept = join(box.home, 'secrets.json');
+  const stored = () => (existsSync(kept) ? Object.values(JSON.parse(box.read(kept)).secrets) : []);
+  const options = { home: box.home, folders: [box.workspace], env: { ...box.env, ...env } };
   const agent = listAgents(findPlaces(options)).find(({ dialect }) => dialect.id === id)!;
   const servers = () => box.load(options).servers;
   const direct = () => directServers(agent, servers(), options);
-  const plan = (moves = direct().filter(({ obstacle }) => !obstacle)) =>
-    planConnect(agent, gatewayLaunch(box.home, id, 'cwd'), moves, options);
+  const plan = async () => {
+    const moves = (await direct()).filter(({ obstacle }) => !obstacle);
+    return planConnect(agent, gatewayLaunch(box.home, id, 'cwd'), moves, options);
+  };
   const runs = () =>
     Promise.all(
       servers().map(async (server) => {
@@ -40,7 +40,7 @@ function setUp(t, id, env = {}) {
 }
 
 for (const { dialect } of listAgents(findPlaces({ home: '/', env: {} }))) {
-  test(`${dialect.label}: a move loses nothing and writes no secret, and undo is exact`, async (t) => {
+  test(`${dialect.label}: a move loses nothing and leaves its secret where the command line finds it, and undo is exact`, async (t) => {
     const { box, agent, stored, servers, plan, runs, undo, ours } = setUp(t, dialect.id);
     const db = { command: 'db-server', args: ['--port', '5'], env: { API_TOKEN: TOKEN }, disabledTools: ['drop'] };
     const content = { theme: 'opaque-value', [dialect.key]: { db, off: { command: 'off', disabled: true } } };
@@ -50,7 +50,7 @@ for (const { dialect } of listAgents(findPlaces({ home: '/', env: {} }))) {
     box.write(agent.file, text);
     const before = await runs();
 
-    const connect = plan();
+    const connect = await plan();
     const [change] = connect.changes;
     const shown = [change.before, change.after].map((side) => withValuesHidden(agent.file, side, connect.shown)).join();
     assert.ok(shown.includes('bin/postern') && !/opaque|a note|ghp_/.test(shown), shown);
@@ -59,13 +59,16 @@ for (const { dialect } of listAgents(findPlaces({ home: '/', env: {} }))) {
 
     assert.deepEqual(await runs(), before);
     assert.equal(servers()[0].source.host, 'postern');
-    assert.deepEqual(Object.keys(new AgentFile(agent.file).section([dialect.key])), ['off', 'postern']);
+    assert.deepEqual(Object.keys((await AgentFile.read(agent.file, [[dialect.key]])).section([dialect.key])), [
+      'off',
+      'postern',
+    ]);
     assert.match(box.read(agent.file), /^\uFEFF(#|\/\/) a note\r\n(.*\r\n)*$/);
     assert.ok(!ours().includes(TOKEN));
-    assert.deepEqual(plan().changes, []);
+    assert.deepEqual((await plan()).changes, []);
 
     await undo();
-    assert.deepEqual([box.read(agent.file), stored.size, ours().includes('db')], [text, 0, false]);
+    assert.deepEqual([box.read(agent.file), stored().length, ours().includes('db')], [text, 0, false]);
   });
 }
 
@@ -79,13 +82,13 @@ test('a file that is broken, odd or changed since the diff is left alone', async
   };
   for (const [text, cause] of Object.entries(refused)) {
     box.write(agent.file, text);
-    assert.throws(() => plan(), cause);
+    await assert.rejects(plan(), cause);
   }
   box.write(agent.file, Buffer.from('\uFEFF{}', 'utf16le'));
-  assert.throws(() => plan(), /UTF-8/);
+  await assert.rejects(plan(), /UTF-8/);
 
   box.write(agent.file, { mcpServers: { a: { command: 'a', env: { API_TOKEN: TOKEN } } } });
-  const connect = plan();
+  const connect = await plan();
   const edited = box.read(agent.file).replace('"a",', '"b",');
   box.write(agent.file, edited);
   await assert.rejects(connect.apply(), /changed while you were reviewing/);
@@ -94,18 +97,18 @@ test('a file that is broken, odd or changed since the diff is left alone', async
     box.load().servers.map(({ source }) => source.host),
     ['cursor'],
   );
-  assert.ok(![...stored.values()].join().includes(TOKEN));
+  assert.ok(!stored().join().includes(TOKEN));
 
   const codex = setUp(t, 'codex');
   codex.box.write(codex.agent.file, 'mcp_servers = { a = { command = "a" }, b = { command = "b" } }\n');
-  assert.throws(() => codex.plan(), /inline table/);
+  await assert.rejects(codex.plan(), /inline table/);
 });
 
 test('undo keeps what the agent and the user have written since', async (t) => {
   const { box, agent, plan, undo, ours } = setUp(t, 'claude-code');
   const [a, b] = [{ command: 'a', autoApprove: ['x'] }, { command: 'b' }];
   box.write(agent.file, { starts: 1, mcpServers: { a, b } });
-  await plan().apply();
+  await (await plan()).apply();
   box.write(agent.file, box.read(agent.file).replace('"starts": 1', '"starts": 2'));
   box.write(join(box.home, 'mcp.json'), ours().replace('"command": "b"', '"command": "b2"'));
   await undo();
@@ -113,9 +116,55 @@ test('undo keeps what the agent and the user have written since', async (t) => {
   assert.deepEqual(JSON.parse(ours()).mcpServers, { b: { command: 'b2' } });
 });
 
+test('the editor and the command line agree on a moved secret, whatever the editor forgets', async (t) => {
+  const { box, agent, plan, servers, runs, direct } = setUp(t, 'cursor');
+  box.write(agent.file, {
+    mcpServers: { a: { command: 'a', env: { API_TOKEN: TOKEN } }, b: { url: 'https://b.test' } },
+  });
+  assert.match((await direct())[1].caution!, /signed in/);
+  await (await plan()).apply();
+  const [{ key }] = servers()[0].inputs;
+  const editor = withSharedInputs(fileSecretStore(join(box.root, 'keyring')), box.home);
+  assert.equal(await editor.get(key), TOKEN);
+  await editor.store(key, 'renewed');
+  assert.equal(((await runs())[0].launch as any).env.API_TOKEN, 'renewed');
+  await editor.store('input:typed', 'in the editor');
+  assert.doesNotMatch(box.read(join(box.home, 'secrets.json')), /in the editor/);
+  await editor.delete(key);
+  assert.equal(await editor.get(key), undefined);
+});
+
+test('a 20 MB file is connected by its outline, and keeps every other byte', async (t) => {
+  const { box, agent, plan, undo } = setUp(t, 'claude-code');
+  const history = Array.from({ length: 500 }, (_, index) => ({ display: `门 "$&" } ${index} `.repeat(60) }));
+  const projects = Object.fromEntries(Array.from({ length: 40 }, (_, index) => [`/old/${index}`, { history }]));
+  projects[box.workspace] = { history, mcpServers: { mine: { command: 'mine' } } } as any;
+  const text = JSON.stringify({ projects, mcpServers: { a: { command: 'a' } }, last: true }, undefined, 2);
+  assert.ok(Buffer.byteLength(text) > 20e6);
+  box.write(agent.file, text);
+  const connect = await plan();
+  assert.ok(connect.changes[0].outlines!.after.length < 10_000);
+  await connect.apply();
+  const after = box.read(agent.file);
+  const now = JSON.parse(after);
+  assert.deepEqual([Object.keys(now.mcpServers), now.projects[box.workspace].mcpServers], [['postern'], {}]);
+  assert.ok(after.startsWith(text.slice(0, text.indexOf('"mcpServers"'))));
+  await undo();
+  assert.ok(JSON.stringify(JSON.parse(box.read(agent.file)), undefined, 2) === text);
+
+  const small = JSON.stringify({ history, last: true }, undefined, 2);
+  for (const [good, bad] of [
+    ['"last": true', '"last": oops'],
+    ['"display"', 'display'],
+  ]) {
+    box.write(agent.file, small.replace(good, bad));
+    await assert.rejects(plan(), new RegExp(`json:${small.slice(0, small.indexOf(good)).split('\n').length}:`));
+  }
+});
+
 test('a missing file is made, and is still valid after undo', async (t) => {
   const { box, agent, plan, undo } = setUp(t, 'copilot');
-  await plan().apply();
+  await (await plan()).apply();
   assert.deepEqual(JSON.parse(box.read(agent.file)).mcpServers.postern.tools, ['*']);
   await undo();
   assert.deepEqual(JSON.parse(box.read(agent.file)), { mcpServers: {} });
@@ -129,10 +178,10 @@ test('each server keeps its folder, and a private one stays out of the project',
   });
   box.write('.mcp.json', { mcpServers: { team: { command: 'team' } } });
   assert.deepEqual(
-    direct().map(({ caution }) => Boolean(caution)),
+    (await direct()).map(({ caution }) => Boolean(caution)),
     [false, true, true],
   );
-  await plan().apply();
+  await (await plan()).apply();
   assert.deepEqual(
     servers().map(({ name, source, launch }: any) => [name, source.host, source.scope, launch.cwd]),
     [
@@ -152,10 +201,10 @@ test('variables stay variables, and what a move would lose stays where it is', a
   };
   box.write(agent.file, toToml({ mcp_servers: servers }));
   assert.deepEqual(
-    direct().map(({ obstacle }) => /ONLY_IN_SHELL|novelty/.exec(obstacle ?? '')?.[0]),
+    (await direct()).map(({ obstacle }) => /ONLY_IN_SHELL|novelty/.exec(obstacle ?? '')?.[0]),
     [undefined, 'ONLY_IN_SHELL', 'novelty'],
   );
-  await plan().apply();
+  await (await plan()).apply();
   assert.equal(JSON.parse(ours()).mcpServers.web.headers.Authorization, 'Bearer ${env:WEB_TOKEN}');
   const { postern, ...left } = (parseToml(box.read(agent.file)) as any).mcp_servers;
   assert.deepEqual([postern.env_vars, Object.keys(left)], [['WEB_TOKEN'], ['shellOnly', 'future']]);
@@ -165,8 +214,8 @@ test('a server that Postern also has from another file is not copied, nor is its
   const { box, agent, direct, plan, servers } = setUp(t, 'gemini');
   box.writeUser('.cursor/mcp.json', { mcpServers: { a: { command: 'a' }, b: { command: 'b' } } });
   box.write(agent.file, { mcpServers: { a: { command: 'a' }, b: { command: 'b', excludeTools: ['drop'] } } });
-  assert.match(direct()[1].obstacle!, /tool filter/);
-  await plan().apply();
+  assert.match((await direct())[1].obstacle!, /tool filter/);
+  await (await plan()).apply();
   assert.deepEqual(
     servers().map(({ name, alsoIn }) => [name, alsoIn.length]),
     [

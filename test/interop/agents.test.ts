@@ -6,7 +6,6 @@ import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
-import { fileSecretStore } from '../../src/base/secretStore.ts';
 import { listAgents } from '../../src/config/agents.ts';
 import { planConnect } from '../../src/config/agentsPlan.ts';
 import { findPlaces } from '../../src/config/places.ts';
@@ -36,9 +35,9 @@ async function setUp(t) {
 
 /** Makes the edit that "Connect an Agent" makes. */
 async function connect(box, id) {
-  const options = { home: box.home, folders: [box.workspace], env: box.env, secrets: fileSecretStore(box.home) };
+  const options = { home: box.home, folders: [box.workspace], env: box.env };
   const agent = listAgents(findPlaces(options)).find(({ dialect }) => dialect.id === id)!;
-  await planConnect(agent, gatewayLaunch(box.home, id, 'cwd'), [], options).apply();
+  await (await planConnect(agent, gatewayLaunch(box.home, id, 'cwd'), [], options)).apply();
 }
 
 /** A command line that runs in a network namespace of its own, which has only loopback. */

@@ -75,7 +75,7 @@ test('skimming finds what parsing finds', () => {
   fc.assert(
     fc.property(object, object, gaps, (inner, outer, between) => {
       const text = spell({ ...outer, wanted: inner }, between, true);
-      const { sections, error } = skim(Buffer.from(text), new Set(['wanted'])).next().value!;
+      const { sections, error } = skim(Buffer.from(text), (path) => path.at(-1) === 'wanted').next().value!;
       const section = sections.find(({ path }) => path.join() === 'wanted')!;
       assert.deepEqual([error, parseJsonc(section.bytes.toString()).value], [undefined, inner]);
     }),

@@ -12,7 +12,7 @@ import { gatewayLaunch } from '../../gateway/launcher/launch.ts';
 import type { Host } from '../../host/host.ts';
 import type { Editor } from '../editor.ts';
 import { plainLabel, plainMessage, showFailure } from '../notify.ts';
-import { showDiff, showText } from '../textDocuments.ts';
+import { closeText, showDiff, showText } from '../textDocuments.ts';
 import { applyWithPins, carryTrust } from './standing.ts';
 import type { WindowGate } from './windowGate.ts';
 
@@ -34,18 +34,18 @@ export async function connect({ host }: Editor, gate: WindowGate): Promise<void>
   const { id, label } = agent.dialect;
   const launch = gatewayLaunch(home, id, agent.startsInProject ? 'cwd' : 'any');
   // A file that can't be edited is refused before the user is asked anything more.
-  planConnect(agent, launch, [], host.options);
+  await planConnect(agent, launch, [], host.options);
   host.servers.reload();
   const listed = host.servers.list();
   // A move could make a workspace's server the user's own, which Restricted Mode lets start.
-  const direct = directServers(
+  const direct = await directServers(
     agent,
     listed.filter(({ trust }) => trust !== 'restricted'),
     host.options,
   );
   const moves = await pickMoves(label, direct);
   if (!moves) return;
-  const plan = planConnect(agent, launch, moves, host.options);
+  const plan = await planConnect(agent, launch, moves, host.options);
   const left = direct.filter((server) => !moves.includes(server)).map(({ name }) => name);
   const bypass = left.length > 0 ? ` Its direct calls to ${left.join(', ')} still bypass the gate.` : '';
   if (plan.changes.length === 0) return tell(`${label} is already connected.${bypass}`);
@@ -106,13 +106,15 @@ async function pickMoves(agent: string, direct: DirectServer[]): Promise<DirectS
 function movesText(moves: DirectServer[]): string {
   if (moves.length === 0) return 'Adds the gateway.';
   const stored = moves.some(({ copy }) => copy?.draft.inputs.length);
-  const secrets = stored ? " Secrets go to the editor's secret storage." : '';
+  const secrets = stored ? ' Secrets go to its user-only secrets.json.' : '';
   return `Moves ${count(moves.length, 'server')} to Postern's mcp.json.${secrets}`;
 }
 
 /** Asks in a quick pick, because a dialog would cover the diff and keep it from being scrolled. */
 async function consent(title: string, { changes, shown }: AgentPlan, detail: string): Promise<boolean> {
-  for (const [index, { file, before, after }] of changes.entries()) {
+  for (const [index, change] of changes.entries()) {
+    const { file } = change;
+    const { before, after } = change.outlines ?? change;
     // The quick pick covers the first lines, and a change there could not be scrolled into sight.
     const mark = isToml(file) ? '#' : '//';
     const heading = `\n\n\n\n${mark} Values and comments are hidden here, and kept in the file.\n`;
@@ -125,8 +127,7 @@ async function consent(title: string, { changes, shown }: AgentPlan, detail: str
       placeHolder: `Make this change to ${file}?`,
       ignoreFocusOut: true,
     });
-    const { tabGroups } = vscode.window;
-    await tabGroups.close(tabGroups.all.flatMap(({ tabs }) => tabs).filter(({ label }) => label === tabTitle));
+    await closeText(tabTitle);
     if (answer !== next) return false;
   }
   return true;

@@ -1,5 +1,4 @@
 import * as vscode from 'vscode';
-import { fileSecretStore } from '../../base/secretStore.ts';
 import type { InputDefinition } from '../../config/types.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServerView } from '../../host/types.ts';
@@ -15,11 +14,11 @@ export function askInput(
   server: string,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const { secrets, home } = host.options;
+  const { secrets } = host.options;
   const answer = lastQuestion.then(async () => {
     if (signal.aborted) return undefined;
-    // Another server may have asked for it in the meantime, or `postern add` may have stored it.
-    const known = (await secrets.get(input.key)) ?? (await fileSecretStore(home).get(input.key));
+    // Another server may have asked for it in the meantime.
+    const known = await secrets.get(input.key);
     if (known !== undefined && (input.options?.includes(known) ?? true)) return known;
     const typed = await prompt(input, server, input.default, signal);
     if (typed !== undefined) await secrets.store(input.key, typed);
@@ -30,11 +29,10 @@ export function askInput(
 }
 
 export async function editInputs(host: Host, server: ServerView): Promise<void> {
-  const { secrets, home } = host.options;
-  const commandLineStore = fileSecretStore(home);
+  const { secrets } = host.options;
   const items = await Promise.all(
     server.inputs.map(async (input) => {
-      const value = (await secrets.get(input.key)) ?? (await commandLineStore.get(input.key));
+      const value = await secrets.get(input.key);
       const description = value === undefined ? 'not set' : input.password ? '••••••••' : plainLabel(value);
       return { input, value, label: plainLabel(input.description), description };
     }),
@@ -57,10 +55,7 @@ export async function editInputs(host: Host, server: ServerView): Promise<void> 
     await secrets.store(input.key, typed);
   }
   const keys = (input ? [input] : server.inputs).map(({ key }) => key);
-  for (const key of keys) {
-    if (!input) await secrets.delete(key);
-    if ((await commandLineStore.get(key)) !== undefined) await commandLineStore.delete(key);
-  }
+  if (!input) for (const key of keys) await secrets.delete(key);
   const affected = host.servers
     .list()
     .filter((other) => isActive(other) && other.inputs.some(({ key }) => keys.includes(key)));

@@ -1,6 +1,5 @@
 import * as vscode from 'vscode';
 import { PosternError } from '../../base/errors.ts';
-import { fileSecretStore, type SecretStore } from '../../base/secretStore.ts';
 import { duplicateServer, newNameFault, removeServer, setDisabled } from '../../config/changes.ts';
 import { POSTERN } from '../../config/dialects.ts';
 import { unusedName } from '../../config/draftInputs.ts';
@@ -42,12 +41,6 @@ export async function remove(host: Host, server: ServerView): Promise<void> {
   ].join('\n');
   const question = plainMessage(`Remove the server "${name}"?`);
   if (!(await vscode.window.showWarningMessage(question, { modal: true, detail }, 'Remove'))) return;
-  const { secrets, home } = host.options;
-  const bothStores: Pick<SecretStore, 'delete'> = {
-    async delete(key) {
-      await Promise.all([secrets, fileSecretStore(home)].map(async (store) => store.delete(key)));
-    },
-  };
-  await removeServer(server, bothStores);
+  await removeServer(server, host.options.secrets);
   host.servers.reload();
 }

@@ -1,0 +1,58 @@
+import { randomUUID } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { parseJsonc, type SyntaxProblem } from './jsonc.ts';
+import { skim } from './skim.ts';
+import { decodeText } from './textFile.ts';
+
+const TURN_MS = 10;
+
+/** A large JSONC file with a short string in place of each object or array that is of no interest. */
+export interface Outline {
+  text: string;
+  /** The first fault in what was left out. */
+  error?: SyntaxProblem;
+  /** Puts what was left out back into the outline, or into an edit of it. */
+  restore(text: string): string;
+}
+
+/** Keeps what leads to one of `paths` or lies under it. Other work gets its turn throughout. */
+export async function outlineOf(bytes: Buffer, paths: string[][]): Promise<Outline> {
+  const onTheWay = (path: string[]): boolean =>
+    paths.some((kept) => path.every((key, index) => index >= kept.length || key === kept[index]));
+  const steps = skim(bytes, (path) => !onTheWay(path));
+  let step = steps.next();
+  for (; !step.done; step = steps.next()) await nextTurn();
+
+  const mark = randomUUID();
+  const leftOut: string[] = [];
+  let { error } = step.value;
+  let text = '';
+  let at = 0;
+  let since = performance.now();
+  for (const { start, line, bytes: part } of error ? [] : step.value.sections) {
+    const source = decodeText(part);
+    const fault = faultIn(source);
+    error ??= fault && { ...fault, line: line + fault.line - 1 };
+    text += `${decodeText(bytes.subarray(at, start), { keepBom: true })}"${mark} ${leftOut.push(source) - 1}"`;
+    at = start + part.length;
+    if (performance.now() - since < TURN_MS) continue;
+    await nextTurn();
+    since = performance.now();
+  }
+  const standIn = new RegExp(`"${mark} (\\d+)"`, 'g');
+  return {
+    text: text + decodeText(bytes.subarray(at), { keepBom: true }),
+    error,
+    restore: (edited) => edited.replace(standIn, (_all, index: string) => leftOut[Number(index)]!),
+  };
+}
+
+/** The native parser is many times faster, but knows no comments and names no line. */
+function faultIn(source: string): SyntaxProblem | undefined {
+  try {
+    JSON.parse(source);
+    return undefined;
+  } catch {
+    return parseJsonc(source).errors[0];
+  }
+}
