@@ -1,4 +1,5 @@
 import { isObject } from '../base/json.ts';
+import { isPossible } from '../policy/locate.ts';
 import type { FileChange } from '../records/types.ts';
 import type { Judgement } from './judge.ts';
 
@@ -21,13 +22,11 @@ export async function previewOf(judgement: Judgement): Promise<Preview> {
   const { view, facts } = judgement;
   if (view.risk === 'read' || facts.paths.length === 0 || !runsLocally(judgement)) return NOTHING;
   const { predictChanges } = await import('../records/undo/predict.ts');
+  const args = declaredPart(facts.args, view.tool.inputSchema);
+  const changes = await predictChanges(view.tool.name, args, (path) => facts.locate(path).real[0]!);
   return {
-    paths: [...new Set(facts.paths.flatMap(({ real, written }) => [...real, ...written]))],
-    changes: await predictChanges(
-      view.tool.name,
-      declaredPart(facts.args, view.tool.inputSchema),
-      (path) => facts.locate(path).real[0]!,
-    ),
+    paths: [...new Set(facts.paths.flatMap(({ real, written }) => [...real, ...written]))].filter(isPossible),
+    changes: changes.filter(({ path, movedTo }) => isPossible(path) && isPossible(movedTo ?? path)),
   };
 }
 

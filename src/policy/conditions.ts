@@ -5,7 +5,7 @@ import { comparable, isWithin } from '../base/realPath.ts';
 import { compileSchema } from '../base/schema.ts';
 import type { CallFacts } from './facts.ts';
 import { textGlob } from './globs.ts';
-import type { Location } from './locate.ts';
+import { isPossible, type Location } from './locate.ts';
 import type { Condition } from './types.ts';
 
 export type CallTest = (call: CallFacts) => boolean;
@@ -118,6 +118,7 @@ async function pathGlob(glob: string, loosens: boolean): Promise<(path: string, 
   const start = (ANCHOR.exec(glob)?.[0] ?? '') + base;
   const matches = picomatch(comparable(wild || '**'), { dot: true, flags: 's' });
   return (path, call) => {
+    if (!isPossible(path)) return !loosens;
     const under = (folder: string): boolean =>
       isWithin(path, folder) && (wild ? matches(comparable(relative(folder, path))) : relative(folder, path) === '');
     if (placesOf(start, call, loosens).some(under)) return true;

@@ -18,6 +18,13 @@ export type Locate = (text: string) => Location;
 /** Longer than any path that an operating system takes, short of Windows' extended form. */
 export const MAX_PATH_LENGTH = 4096;
 
+const MAX_NAME_LENGTH = 255;
+
+/** Whether a file could have this resolved path. Work on one that it could not would take time without bound. */
+export function isPossible(path: string): boolean {
+  return path.length <= MAX_PATH_LENGTH && path.split(sep).every((name) => name.length <= MAX_NAME_LENGTH);
+}
+
 /** `bases` are the folders that a server might take a relative path from. Answers are kept, so use one per decision. */
 export function locator(bases: () => string[], userHome: string): Locate {
   const known = new Map<string, Location>();

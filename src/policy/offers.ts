@@ -15,6 +15,7 @@ export interface Offer {
 // Nobody could read a longer rule before agreeing to it.
 const MAX_COMMAND_IN_A_RULE = 500;
 const MAX_CONDITIONS = 20;
+const MAX_SUMMARY = 2000;
 
 /** The allow rules that would cover this call, narrowest first. None of them holds a secret. */
 export async function offersFor(call: CallFacts): Promise<Offer[]> {
@@ -34,6 +35,7 @@ export async function offersFor(call: CallFacts): Promise<Offer[]> {
     if (conditions.length > MAX_CONDITIONS) continue;
     const rule = conditions.length > 0 ? { ...base, args: Object.fromEntries(conditions) } : base;
     const summary = describeRule(rule);
+    if (rule.args && summary.length > MAX_SUMMARY) continue;
     const compiled = await compileRule({ id: '', rule, summary, origin: 'window' });
     if (compiled.matches(call)) {
       offers.set(summary, { rule, summary: rule.args ? summary : `${summary}, with any arguments` });

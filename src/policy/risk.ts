@@ -129,5 +129,6 @@ function outsideHosts({ word, text }: ArgumentText, tool: Tool): string[] {
     // A bare word is as often a town, a wallet or a route's name, and could reach no further than the local network.
     if (/^(address|domain|endpoint)$/.test(word) && /^\s*[a-z][\w-]*(\/|\s*$)|^0x[\da-f]{40}$/i.test(text)) urls = [];
   }
-  return urls.map((url) => (URL.canParse(url) ? new URL(url).hostname : url)).filter((host) => !LOOPBACK.test(host));
+  const hosts = [...new Set(urls)].map((url) => (URL.canParse(url) ? new URL(url).hostname : url));
+  return hosts.filter((host) => !LOOPBACK.test(host));
 }

@@ -313,3 +313,18 @@ test("a trust review masks what comes from the user's environment, and hides not
     'Environment: PASSWORD=install-more',
   ]);
 });
+
+test('a path that no file could have is settled at once, and doubt counts against it', async (t) => {
+  const { call, next, policy } = setUp(t);
+  const args = { path: { glob: '**/*a*b*.lock' } };
+  for (const path of ['a/'.repeat(100_000), 'ab'.repeat(2000)]) {
+    policy({ action: 'deny', args });
+    await assert.rejects(call({ path, content: '' }), { code: 'denied' });
+    policy({ action: 'allow', args });
+    const result = call({ path, content: '' });
+    const { request, answer } = await next();
+    assert.deepEqual([request.paths, request.changes], [[], []]);
+    answer({ choice: 'once' });
+    await result;
+  }
+});

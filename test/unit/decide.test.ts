@@ -128,7 +128,7 @@ test('each offered rule allows the call, for that caller alone', () =>
 
 test('a literal glob matches its text and no other, and * matches any text', () =>
   fc.assert(
-    fc.property(fc.string({ unit: fc.constantFrom(...'ab*?{},[]!\\/.\n($') }), fc.string(), (text, other) => {
+    fc.property(fc.string({ unit: fc.constantFrom(...'ab*?{},[]!\\/.\n($'.split('')) }), fc.string(), (text, other) => {
       const matches = textGlob(literalGlob(text));
       assert.ok(matches(text) && textGlob('*')(text));
       assert.equal(matches(other), other === text);
@@ -140,7 +140,7 @@ test('a glob matches what the regular expression of the same meaning does', () =
   const parts = { a: 'a', b: 'b', '*': '.*', '?': '.', '[!a]': '[^a]', '{a,b*,}': '(a|b.*|)', '\\*': '\\*' };
   const glob = fc.array(fc.constantFrom(...Object.keys(parts)), { maxLength: 6 });
   fc.assert(
-    fc.property(glob, fc.string({ unit: fc.constantFrom(...'aab*\n'), maxLength: 6 }), (chosen, text) => {
+    fc.property(glob, fc.string({ unit: fc.constantFrom(...'aab*\n'.split('')), maxLength: 6 }), (chosen, text) => {
       const same = new RegExp(`^${chosen.map((part) => parts[part]).join('')}$`, 's');
       assert.equal(textGlob(chosen.join(''))(text), same.test(text));
     }),
