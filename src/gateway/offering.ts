@@ -109,8 +109,8 @@ export class Offering {
     };
   }
 
-  private masked<T>(value: T): T {
-    return this.parts.host.redactor.maskValue(value);
+  private masked<T>(value: T): Promise<T> {
+    return this.parts.host.redactor.maskInTurns(value);
   }
 
   private async servers(): Promise<OfferedServer[]> {

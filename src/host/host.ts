@@ -19,6 +19,7 @@ import { Approvals } from './approvals.ts';
 import { Judge } from './judge.ts';
 import { Pipeline } from './pipeline.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
+import { maskedProgress } from './progress.ts';
 import { checkPromptArguments } from './prompts.ts';
 import { ServerSet, type Servers } from './servers.ts';
 import { Tools } from './tools.ts';
@@ -85,7 +86,7 @@ export class Host {
   }
 
   readResource(server: string, uri: string, options?: RequestOptions): Promise<ReadResourceResult> {
-    return this.request(server, options, (connection) => connection.readResource(uri, options));
+    return this.request(server, options, (connection, own) => connection.readResource(uri, own));
   }
 
   getPrompt(
@@ -94,14 +95,14 @@ export class Host {
     args: Record<string, string>,
     options?: RequestOptions,
   ): Promise<GetPromptResult> {
-    return this.request(server, options, (connection) => {
+    return this.request(server, options, (connection, own) => {
       checkPromptArguments(server, connection.catalog, name, args);
-      return connection.getPrompt(name, args, options);
+      return connection.getPrompt(name, args, own);
     });
   }
 
   complete(server: string, params: CompleteParams, options?: RequestOptions): Promise<Completion> {
-    return this.request(server, options, (connection) => connection.complete(params, options));
+    return this.request(server, options, (connection, own) => connection.complete(params, own));
   }
 
   /** While it is held, `servers.onResourceUpdated` tells of changes to the resource, also after a restart. */
@@ -159,11 +160,12 @@ export class Host {
   private async request<T>(
     name: string,
     options: RequestOptions | undefined,
-    send: (connection: Connection) => Promise<T>,
+    send: (connection: Connection, options: RequestOptions) => Promise<T>,
   ): Promise<T> {
     await this.serverSet.loading;
     try {
-      return await send(await this.serverSet.find(name).supervisor.ready(options?.signal));
+      const connection = await this.serverSet.find(name).supervisor.ready(options?.signal);
+      return await send(connection, { ...options, onProgress: maskedProgress(options?.onProgress, this.redactor) });
     } catch (error) {
       throw this.serverSet.masked(error);
     }

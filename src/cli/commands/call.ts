@@ -16,7 +16,7 @@ export const command: Command = {
     const args = await argumentsOf(context);
     const host = await context.host(values.yes ? { shell: answeringOnce() } : {});
     const showProgress = ({ progress, total, message }: Progress): void =>
-      say(host.redactor.mask(`${progress}${total === undefined ? '' : `/${total}`} ${message ?? ''}`));
+      say(`${progress}${total === undefined ? '' : `/${total}`} ${message ?? ''}`);
     const { id, result, effect } = await host.callTool({
       server,
       tool,
