@@ -27,3 +27,19 @@ export function jsonSize(value: unknown): number {
   }
   return size;
 }
+
+/** The same JSON on one line, with nothing in it that a terminal would obey. `JSON.stringify` leaves the C1 controls. */
+export function escapeControls(json: string): string {
+  return json.replace(/[^ -~\u00a0-\uffff]/g, (control) =>
+    control < ' ' ? ' ' : `\\u00${control.charCodeAt(0).toString(16)}`,
+  );
+}
+
+/** A string as it is, and any other value as JSON. */
+export function textOf(value: unknown): string {
+  try {
+    return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
+  } catch {
+    return '(nested too deeply)';
+  }
+}

@@ -1,10 +1,9 @@
 import type { Failure } from '../base/errors.ts';
+import { escapeControls } from '../base/json.ts';
 import { revealHidden } from '../base/text.ts';
 
-/** One line of JSON. `JSON.stringify` leaves the C1 controls as they are, and some terminals obey them. */
 export function jsonLine(data: unknown): string {
-  const escape = (control: string): string => `\\u00${control.charCodeAt(0).toString(16)}`;
-  return `${JSON.stringify(data).replace(/[\u007f-\u009f]/g, escape)}\n`;
+  return `${escapeControls(JSON.stringify(data))}\n`;
 }
 
 export function print(json: boolean, data: unknown, text: () => string): void {

@@ -122,6 +122,21 @@ describe('a server over HTTP', { concurrency: true }, () => {
     });
   }
 
+  test('is shown to have timed out, or been cancelled, where the wire says neither', async (t) => {
+    const server = await httpPeer(t, { revision: MODERN });
+    const { call, events, setTimeoutMs } = await open(t, server.launch);
+    const reasons = () => events.filter(({ kind }) => kind === 'abandoned').map(({ reason }) => reason);
+    const stop = new AbortController();
+    const cancelled = assert.rejects(call('hang', {}, { signal: stop.signal }));
+    await eventually(() => server.requests.some(({ message }) => isCall(message, 'hang')));
+    stop.abort();
+    await cancelled;
+    setTimeoutMs(50);
+    await assert.rejects(call('hang'), { code: 'timeout' });
+    await eventually(() => reasons().length === 2);
+    assert.deepEqual(reasons(), ['Cancelled', 'Timed out']);
+  });
+
   test('that is not there, or is not MCP, says so without the query of its URL', async (t) => {
     const gone = await serveHttp(t, () => undefined);
     await once(gone.server.close(), 'close');

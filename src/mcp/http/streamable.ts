@@ -105,7 +105,7 @@ export class StreamableTransport implements ServerTransport {
       });
     } catch (error) {
       // Nothing on the wire says that such a request is over.
-      const reason = signal.aborted ? 'Cancelled' : messageOf(error);
+      const reason = signal.aborted ? messageOf(options.waiting?.reason ?? 'Cancelled') : messageOf(error);
       if (!exchange.answered) this.options.tap({ kind: 'abandoned', id: request.id, reason });
       throw error;
     } finally {

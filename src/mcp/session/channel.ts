@@ -1,6 +1,6 @@
 import type { JSONRPCMessage, JSONRPCRequest, JSONRPCResponse, Transport } from '@modelcontextprotocol/client';
-import type { CallTag } from '../../base/wire.ts';
-import type { ServerTransport } from '../transport/types.ts';
+import type { JsonObject } from '../../base/json.ts';
+import type { SendContext, ServerTransport } from '../transport/types.ts';
 
 export const MODERN = '2026-07-28';
 
@@ -8,8 +8,10 @@ export const MODERN = '2026-07-28';
 export class Channel {
   closed = false;
   readonly whenClosed: Promise<void>;
+  /** Takes log messages past the SDK, which fails three schemas on each notification. They come in floods. */
+  onLogMessage?: (params: JsonObject) => void;
   private client?: Transport;
-  private call?: CallTag;
+  private context?: SendContext;
   private modern = false;
   private probe?: { id: unknown; settle: (answer?: JSONRPCResponse) => void };
 
@@ -36,18 +38,18 @@ export class Channel {
         this.modern = version >= MODERN;
         transport.setProtocolVersion?.(version);
       },
-      send: (message, options) => transport.send(message, this.call ? { ...options, call: this.call } : options),
+      send: (message, options) => transport.send(message, { ...options, ...this.context }),
     };
     return (this.client = client);
   }
 
   /** Ties what the client sends during `work` to a call. The SDK sends before it first awaits. */
-  tagged<T>(call: CallTag | undefined, work: () => T): T {
-    this.call = call;
+  tagged<T>(context: SendContext, work: () => T): T {
+    this.context = context;
     try {
       return work();
     } finally {
-      this.call = undefined;
+      this.context = undefined;
     }
   }
 
@@ -65,6 +67,9 @@ export class Channel {
       this.probe.settle(message);
       this.probe = undefined;
       return;
+    }
+    if (this.onLogMessage && 'method' in message && message.method === 'notifications/message' && !('id' in message)) {
+      return this.onLogMessage(message.params ?? {});
     }
     // The specification says that an absent type means `complete`. The SDK refuses it.
     const untyped = this.modern && 'result' in message && !message.result.resultType;

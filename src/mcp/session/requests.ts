@@ -85,7 +85,9 @@ export class Requests {
     let stopped: PosternError | undefined;
     const stop = (why: PosternError): void => {
       stopped ??= why;
-      channel.tagged(options.call, () => wait.abort.abort(why.code === 'timeout' ? 'Timed out' : 'Cancelled'));
+      channel.tagged({ call: options.call }, () =>
+        wait.abort.abort(why.code === 'timeout' ? 'Timed out' : 'Cancelled'),
+      );
     };
     const cancel = (): void => signal && stop(abortError(signal));
     signal?.addEventListener('abort', cancel);
@@ -105,7 +107,8 @@ export class Requests {
   async send(wait: Wait, method: string, params?: JsonObject, headers?: Record<string, string>): Promise<JsonObject> {
     const options = { signal: wait.abort.signal, timeout: NO_SDK_TIMEOUT, allowInputRequired: true, headers };
     const request = params ? { method, params } : { method };
-    const result = await this.channel.tagged(wait.options.call, () => this.client.request(request, UNCHECKED, options));
+    const context = { call: wait.options.call, waiting: wait.abort.signal };
+    const result = await this.channel.tagged(context, () => this.client.request(request, UNCHECKED, options));
     wait.answers++;
     wait.silence?.touch();
     return result;

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../../base/json.ts';
+import { isObject, type JsonObject, textOf } from '../../base/json.ts';
 import { Clock } from '../../base/clock.ts';
 import { argumentHeaders } from '../http/mirroredHeaders.ts';
 import type { ServerTransport } from '../transport/types.ts';
@@ -69,6 +69,7 @@ class Session implements Connection {
       resource: (uri) => this.resourceUpdated(uri),
     });
     client.fallbackNotificationHandler = async ({ method, params }) => this.notified(method, params ?? {});
+    channel.onLogMessage = (params) => this.logged(params);
     channel.transport.oncredentials = () => this.cache.credentialsChanged();
     channel.transport.onsession = () => {
       this.askForLogs();
@@ -191,13 +192,15 @@ class Session implements Connection {
     if (wanted) this.requests.tell('logging/setLevel', { level: 'debug' });
   }
 
-  private notified(method: string, { uri, level, logger, data }: JsonObject): void {
+  private notified(method: string, { uri }: JsonObject): void {
     const list = /^notifications\/(tools|prompts|resources)\/list_changed$/.exec(method)?.[1];
     if (list === 'resources') this.cache.clear();
     if (list) this.lists.changed(list as 'tools' | 'prompts' | 'resources');
     if (method === 'notifications/resources/updated' && typeof uri === 'string') this.resourceUpdated(uri);
-    if (method !== 'notifications/message') return;
-    const text = typeof data === 'string' ? data : JSON.stringify(data ?? null);
+  }
+
+  private logged({ level, logger, data }: JsonObject): void {
+    const text = textOf(data ?? null);
     this.options.onLog({
       level: typeof level === 'string' && LOG_LEVEL.test(level) ? level : 'info',
       text: typeof logger === 'string' ? `${logger}: ${text}` : text,

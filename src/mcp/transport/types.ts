@@ -3,7 +3,14 @@ import type { PosternError } from '../../base/errors.ts';
 import type { CallTag } from '../../base/wire.ts';
 import type { ConnectOptions } from '../types.ts';
 
-export type SendOptions = TransportSendOptions & { call?: CallTag };
+/** What the SDK does not pass on about a message. */
+export interface SendContext {
+  call?: CallTag;
+  /** Aborts when we stop waiting for the answer, with the reason as text. */
+  waiting?: AbortSignal;
+}
+
+export type SendOptions = TransportSendOptions & SendContext;
 
 export interface TransportOptions extends Pick<ConnectOptions, 'name' | 'tap' | 'auth' | 'signal' | 'onLog' | 'env'> {
   /** Holds time-outs while the user signs in. */
