@@ -31,6 +31,8 @@ export type WireEvent =
   | { kind: 'abandoned'; id: string | number; reason: string }
   | { kind: 'http'; dir: Direction; method: string; url: string; status?: number; headers: Record<string, string> }
   | { kind: 'oauth'; step: string; detail: string }
+  /** A call began to wait for approval. */
+  | { kind: 'question'; call: CallTag; tool: string; reason: string }
   | { kind: 'approval'; call: CallTag; tool: string; allowed: boolean; reason: string; waitedMs: number };
 
 /** Watches one connection. It never throws, and never changes traffic. */

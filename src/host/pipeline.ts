@@ -87,6 +87,7 @@ export class Pipeline {
 
   private async approve(call: Call, judgement: Judgement): Promise<Verdict> {
     const asked = performance.now();
+    judgement.server.tap({ kind: 'question', call: call.tag, tool: call.request.tool, reason: judgement.decision.why });
     try {
       const verdict = await this.parts.approvals.settle(call.request, call.tag.callId, judgement);
       call.approvalMs = performance.now() - asked;

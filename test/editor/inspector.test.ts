@@ -5,7 +5,7 @@ import { after, afterEach, before, test } from 'node:test';
 import type { Frame } from 'playwright-core';
 import { httpPeer } from '../support/wire.ts';
 import { eventually, fixture, scratch } from '../support/scratch.ts';
-import { openEditor, type TestEditor, waitForText } from './editor.ts';
+import { openEditor, PATIENCE_MS, type TestEditor, waitForText } from './editor.ts';
 import { reviewPage, watchPageFaults } from './pageChecks.ts';
 
 const SECRET = 'tok-9f8e7d6c5b4a39281706';
@@ -41,6 +41,20 @@ const clipboard = (wanted: string) =>
   waitForText(() => editor.evaluate(({ vscode }) => vscode.env.clipboard.readText()), wanted);
 const press = (key: string) => editor.page.keyboard.press(key);
 
+async function allow() {
+  const approval = await editor.webview('Approve');
+  await approval
+    .getByRole('button', { name: /^Allow/ })
+    .first()
+    .click();
+}
+
+async function timerRuns() {
+  const timer = page.locator('.frame.pending .duration');
+  const shown = await timer.innerText();
+  await eventually(async () => (await timer.innerText()) !== shown, PATIENCE_MS);
+}
+
 async function show(filter: string) {
   await editor.command('postern.showFrames', { filter });
   page = await editor.webview('MCP Inspector');
@@ -61,22 +75,17 @@ test('frames appear live, paired, with a running timer and the wait for approval
   await listed(/echo\d+ok.*"text":"hello"\}\n.*echo\d+ok.*hello/);
 
   const written = call('write', { text: 'notes' });
-  await (
-    await editor.webview('Approve')
-  )
-    .getByRole('button', { name: /^Allow/ })
-    .first()
-    .click();
+  await listed(/question writepending/);
+  await timerRuns();
+  await allow();
   await written;
   await call('slow');
   await call('fail');
-  await listed(/approval writeallowed[^]*notifications\/progress×4.*4 of 4[^]*fail\d+error/);
+  await listed(/question writeallowed.*\n.*approval writeallowed[^]*notifications\/progress×4.*4 of 4[^]*fail\d+error/);
   assert.equal(await page.locator('.track > .wait').count(), 2);
 
   call('hang').catch(() => undefined);
-  const timer = page.locator('.frame.pending .duration');
-  const shown = await timer.innerText();
-  await eventually(async () => (await timer.innerText()) !== shown);
+  await timerRuns();
   await reviewPage(editor, page, 'inspector-list');
 });
 
@@ -147,12 +156,7 @@ test('a call is copied as a command, replayed through approval, edited and compa
   await reviewPage(editor, page, 'inspector-detail');
   await pick('tool:write kind:request');
   await click('Replay');
-  await (
-    await editor.webview('Approve')
-  )
-    .getByRole('button', { name: /^Allow/ })
-    .first()
-    .click();
+  await allow();
   await counts(/2 of/);
 
   await click('Select for Compare');
@@ -166,12 +170,7 @@ test('a call is copied as a command, replayed through approval, edited and compa
 
   // An agent's call that carries a secret asks first.
   const sent = call('echo', { text: SECRET });
-  await (
-    await editor.webview('Approve')
-  )
-    .getByRole('button', { name: /^Allow/ })
-    .first()
-    .click();
+  await allow();
   await sent;
   await pick('tool:echo kind:request masked');
   await detail('secrets masked');
@@ -242,7 +241,9 @@ test('frames outlive a crash and a reload, take in the CLI, and reopen from an e
   await onFile('postern.exportCapture');
   assert.equal(statSync(file).mode & 0o777, 0o600);
   assert.ok(!box.read(file).includes(SECRET));
-  await editor.command('postern.clearFrames');
+  const cleared = editor.command('postern.clearFrames');
+  await editor.answerDialog('Clear');
+  await cleared;
   await counts('0 of 0 frames');
 
   const total = box.read(file).trimEnd().split('\n').length - 1;

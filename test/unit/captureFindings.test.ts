@@ -191,3 +191,40 @@ test('no message, however odd, stops the index', async (t) => {
   raw('in', '{"jsonrpc":"2.0","id":"b","result":{"content":[{"type":{"toString":1}}]}}');
   assert.equal((await frames()).length, 2007);
 });
+
+test('a question is pending until its answer, which it pairs with, or until its answer is lost', async (t) => {
+  const { tap, send, frames } = recorder(t, { maxQueuedBytes: 10_000 });
+  const about = (callId) => ({ call: { callId, caller: 'bot', traceId: 't' }, tool: 'write', reason: 'It writes.' });
+  const seen = async () =>
+    (await frames('tool:write')).map(({ kind, status, waitMs, partner }) => [kind, status, waitMs, partner].join());
+  for (const id of ['a', 'b']) tap({ kind: 'question', ...about(id) });
+  assert.deepEqual(await seen(), ['question,pending,,', 'question,pending,,']);
+  tap({ kind: 'approval', ...about('b'), allowed: false, waitedMs: 70 });
+  assert.deepEqual(await seen(), ['question,pending,,', 'question,denied,70,2', 'approval,denied,70,1']);
+  for (let n = 0; n < 20; n++) send('in', { method: 'n' });
+  assert.equal((await seen())[0], 'question,cancelled,,');
+});
+
+test('free text is found however a JSON library escapes it', async (t) => {
+  const { raw, frames } = recorder(t);
+  for (const text of ['Café <a/b> 🙂', String.raw`Caf\u00e9 \u003ca\/b\u003E \ud83d\ude42`, 'Cafe <a/b>'])
+    raw('in', `{"jsonrpc":"2.0","method":"n","params":{"text":"${text}"}}`);
+  assert.deepEqual(
+    (await frames('"CAFÉ <a/b> 🙂"')).map(({ frame }) => frame),
+    [0, 1],
+  );
+});
+
+test('filters see each frame once across the pages of the index', async (t) => {
+  const { send, frames } = recorder(t, { file: undefined });
+  const wanted = [0, 16_383, 16_384, 16_390];
+  for (let n = 0; n < 16_391; n++) {
+    send('in', wanted.includes(n) ? { id: n, method: 'ping' } : { method: 'n' });
+    if (n === 100) await frames('id:0');
+  }
+  for (const filter of ['status:pending', '-kind:notification -duration:>0', 'ping size:>1'])
+    assert.deepEqual(
+      (await frames(filter)).map(({ frame }) => frame),
+      wanted,
+    );
+});

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, statSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import fc from 'fast-check';
@@ -9,7 +9,7 @@ import { SLICE_BYTES } from '../../src/records/capture/slices.ts';
 import { Timeline } from '../../src/records/capture/timeline.ts';
 import { MASK } from '../../src/records/redactor.ts';
 import { listFrames, recorder } from '../support/capture.ts';
-import { ROOT } from '../support/scratch.ts';
+import { eventually, ROOT } from '../support/scratch.ts';
 
 const SECRET = 'pä55/word-of-the-"day"-77';
 const log = (data) => ({ method: 'notifications/message', params: { level: 'info', data } });
@@ -144,14 +144,37 @@ test('a frame too large for the bound does not take the rest with it', async (t)
 });
 
 test('frames that come faster than they can be written are counted, and blame nobody', async (t) => {
-  const { handshake, send, raw, frames, timeline } = recorder(t, { file: undefined, maxBytes: 1024 ** 2 * 64 });
+  const { handshake, send, raw, frames, timeline } = recorder(t, { file: undefined, maxQueuedBytes: 100_000 });
   handshake();
-  for (let n = 0; n < 330_000; n++) raw('in', '{"jsonrpc":"2.0","method":"n"}');
+  for (let n = 0; n < 1000; n++) raw('in', '{"jsonrpc":"2.0","method":"n"}');
   await frames('kind:dropped');
   send('in', { id: 5, result: {} });
   assert.deepEqual(await frames('finding:any'), []);
   assert.ok(timeline.dropped > 0);
-  assert.equal(timeline.total + timeline.dropped, 330_004);
+  assert.equal(timeline.total + timeline.dropped, 1004);
+});
+
+test('a burst is written as it comes, and none of it is left behind', async (t) => {
+  const { send, timeline } = recorder(t, { file: undefined, maxQueuedBytes: 1_000_000 });
+  for (let n = 0; n < 5003; n++) send('in', { method: 'n', params: { n } });
+  await eventually(async () => (await timeline.catchUp(), timeline.total === 5003));
+  assert.deepEqual(
+    [0, 2500, 5002].map((frame) => timeline.glance(frame).preview),
+    ['{"n":0}', '{"n":2500}', '{"n":5002}'],
+  );
+});
+
+test('an answer to a request that the bound has removed gets no wrong tool, duration or finding', async (t) => {
+  const { handshake, send, frames, capture, timeline } = recorder(t, { file: undefined, maxBytes: 32 * 1024 ** 2 });
+  handshake();
+  for (const id of [1, 2]) send('out', { id, method: 'tools/call', params: { name: 'slow' } });
+  for (let n = 0; n < 20_000; n++) send('in', { method: 'n' });
+  await frames('kind:request');
+  for (const { path } of capture.segments.list().slice(0, -1)) rmSync(path);
+  send('in', { id: 1, result: { content: [] } });
+  send('out', { method: 'notifications/cancelled', params: { requestId: 2, reason: 'Timed out' } });
+  const [{ tool, durationMs }] = await frames('kind:response');
+  assert.deepEqual([tool, durationMs, timeline.table.flagged], ['', undefined, 0]);
 });
 
 test('frames are written when the process exits, and processes share a workspace without losing any', async (t) => {

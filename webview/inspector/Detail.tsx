@@ -15,6 +15,7 @@ import type { FrameAction } from './messages.ts';
 import { HexBytes, RawBytes } from './WireBytes.tsx';
 
 const SHOWN_CHARACTERS = 20_000;
+const PARTNERS: Record<string, string> = { request: 'Response', question: 'Answer', approval: 'Question' };
 
 export interface DetailProps {
   detail: FrameDetail;
@@ -95,9 +96,7 @@ function Facts({ detail: { summary, masked }, onShow, onFilter }: DetailProps): 
   return (
     <div class="facts">
       <h2>{oneLine(nameOf(summary))}</h2>
-      {partner !== undefined && (
-        <LinkButton onClick={() => onShow(partner)}>{kind === 'request' ? 'Response' : 'Request'}</LinkButton>
-      )}
+      {partner !== undefined && <LinkButton onClick={() => onShow(partner)}>{PARTNERS[kind] ?? 'Request'}</LinkButton>}
       {call !== undefined && (
         <LinkButton title="Show only the frames of this call" onClick={() => onFilter(`call:${call} `)}>
           Call

@@ -115,7 +115,7 @@ export function FrameGrid(props: FrameGridProps): VNode {
             <div role="rowgroup" style={{ marginTop: `${Math.round((first - scroller.top) * ROW_HEIGHT)}px` }}>
               {rows.map((row, index) => (
                 <FrameRow
-                  key={index}
+                  key={row.frame}
                   row={row}
                   index={firstShown + index}
                   columns={columns}

@@ -26,6 +26,7 @@ const EVENT_ICONS: Partial<Record<Row['kind'], string>> = {
   exit: 'debug-stop',
   stderr: 'output',
   oauth: 'key',
+  question: 'question',
   approval: 'shield',
   abandoned: 'circle-slash',
   dropped: 'ellipsis',
@@ -62,7 +63,7 @@ export function FrameRow(props: FrameRowProps): VNode {
 function cell(key: GridColumn['key'], { row, span, now }: FrameRowProps): ComponentChild {
   switch (key) {
     case 'time':
-      return <time title={new Date(row.time).toLocaleString()}>{clockTime(row.time)}</time>;
+      return <time title={new Date(row.time).toDateString()}>{clockTime(row.time)}</time>;
     case 'dir':
       return <Direction row={row} />;
     case 'server':
@@ -78,15 +79,19 @@ function cell(key: GridColumn['key'], { row, span, now }: FrameRowProps): Compon
     case 'size':
       return row.size > 0 && formatBytes(row.size);
     case 'duration':
-      if (row.kind === 'approval')
-        return <i title="Time spent waiting for approval">{formatDuration(row.waitMs ?? 0)}</i>;
-      if (row.status === 'pending' && now !== undefined) return formatDuration(Math.max(0, now - row.time));
-      return row.durationMs !== undefined && formatDuration(row.durationMs);
+      return duration(row, now);
     case 'waterfall':
       return <Waterfall row={row} span={span} now={now} />;
     case 'preview':
       return row.preview;
   }
+}
+
+function duration({ kind, status, time, waitMs, durationMs }: Row, now: number | undefined): ComponentChild {
+  const isWait = kind === 'question' || kind === 'approval';
+  const ms = status === 'pending' && now !== undefined ? Math.max(0, now - time) : isWait ? waitMs : durationMs;
+  if (ms === undefined) return undefined;
+  return isWait ? <i title="Time spent waiting for approval">{formatDuration(ms)}</i> : formatDuration(ms);
 }
 
 function Direction({ row: { kind, dir, side } }: { row: Row }): VNode {
@@ -106,7 +111,7 @@ function Name({ row }: { row: Row }): VNode {
   return (
     <>
       {worst && <Icon name={worst.severity} tone={worst.severity} label={RULES[worst.rule].title} />}
-      {row.kind === 'response' && <Icon name="indent" />}
+      {(row.kind === 'response' || (row.kind === 'approval' && row.partner !== undefined)) && <Icon name="indent" />}
       <span class="label" title={`${name} (${row.kind})`}>
         {name}
       </span>

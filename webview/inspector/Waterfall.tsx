@@ -13,7 +13,10 @@ function timesOf(
   { kind, side, time, status, durationMs = 0, waitMs = 0 }: Row,
   now?: number,
 ): [number, number, number] {
-  if (kind === 'approval') return [time - waitMs, time, time];
+  if (kind === 'question') {
+    const answered = status === 'pending' ? Math.max(time, now ?? time) : time + waitMs;
+    return [time, answered, answered];
+  }
   if (kind !== 'request') return [time, time, time];
   const begun = side === 'agent' ? time + waitMs : time;
   return [begun - waitMs, begun, status === 'pending' ? Math.max(begun, now ?? begun) : begun + durationMs];

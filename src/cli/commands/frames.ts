@@ -1,7 +1,7 @@
 import { once } from 'node:events';
+import { escapeControls } from '../../base/json.ts';
 import { count, formatBytes, formatDuration, revealHidden } from '../../base/text.ts';
 import { splitLine, tryParse } from '../../records/capture/frame.ts';
-import { escapeControls } from '../../records/capture/jsonText.ts';
 import { clockTime, nameOf, statusOf } from '../../records/capture/labels.ts';
 import { Listing } from '../../records/capture/listing.ts';
 import { type FrameSummary, summarize } from '../../records/capture/summary.ts';

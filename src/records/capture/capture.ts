@@ -17,6 +17,7 @@ export interface CaptureOptions {
   /** Also write them to this file. */
   file?: string;
   maxBytes?: number;
+  maxQueuedBytes?: number;
 }
 
 interface Queued {
@@ -28,11 +29,13 @@ interface Queued {
 const DELAY_MS = 5;
 const SLICE_MS = 8;
 const BATCH_CHARACTERS = 64 * 1024;
-/** Room for two of the largest frames. Past it frames are counted and dropped, because traffic must never wait. */
+/** A burst is written as it comes, this many frames at a time. Queued for longer, they would grow the old heap. */
+const BURST_FRAMES = 256;
+/** Room for two of the largest frames. Past it frames are counted and dropped, so that memory is bounded. */
 const MAX_QUEUED_BYTES = 320 * 1024 * 1024;
 const FRAME_OVERHEAD_BYTES = 1024;
 
-/** Records every connection of one host. A tap only queues; masking and writing happen later, in short slices. */
+/** Records every connection of one host. A tap queues; masking and writing happen later, in short slices. */
 export class Capture {
   readonly segments: Segments;
   /** Why frames could not be kept in the state folder, until they can again. */
@@ -117,8 +120,10 @@ export class Capture {
     if (this.closed || !(this.options.recording || this.file)) return;
     if (!this.work) this.begin();
     // Once one frame is dropped so are those after it, until the gap has been written down in its place.
-    if (this.queuedBytes <= MAX_QUEUED_BYTES && this.overflow.size === 0) this.push(encoder, event);
+    if (this.queuedBytes <= (this.options.maxQueuedBytes ?? MAX_QUEUED_BYTES) && this.overflow.size === 0)
+      this.push(encoder, event);
     else this.overflow.set(encoder, (this.overflow.get(encoder) ?? 0) + 1);
+    if (this.queue.length % BURST_FRAMES === 0 && this.queue.length > 0) this.work?.next();
   }
 
   private push(encoder: FrameEncoder, event: CapturedEvent): void {
@@ -164,6 +169,7 @@ export class Capture {
       if (batch) this.write([Buffer.from(batch)]);
       for (const [encoder, frames] of this.overflow) this.push(encoder, { kind: 'dropped', frames });
       this.overflow.clear();
+      if (queue.length >= BURST_FRAMES) yield;
     }
   }
 

@@ -2,6 +2,7 @@ import { closeSync, fstatSync, openSync, read, readSync } from 'node:fs';
 import { promisify } from 'node:util';
 
 const BLOCK_BYTES = 128 * 1024;
+const AHEAD_BYTES = 32 * 1024;
 const LINE_FEED = 0x0a;
 
 export interface Line {
@@ -19,25 +20,34 @@ export class CaptureFile {
   /** Up to here there is no line feed after `position`. */
   private searched = 0;
   private block: Line = { offset: 0, bytes: Buffer.alloc(0) };
+  /** Reads go into these two again and again, since spent buffers are freed late and a process keeps their memory. */
+  private forLines: Buffer | undefined;
+  private forBlock: Buffer | undefined;
 
   constructor(readonly path: string) {
     this.fd = openSync(path, 'r');
   }
 
-  /** The next whole lines, or none at the end. With `final`, the last line needs no line feed. */
+  /** The next whole lines, or none at the end. With `final`, the last line needs no line feed. They hold until the next call. */
   async nextLines(final: boolean): Promise<Line[]> {
     const { size } = fstatSync(this.fd);
     let end = this.position;
+    let whole: Buffer | undefined;
     while (end === this.position && this.searched < size) {
       const from = this.searched;
-      const block = await this.read(from, Math.min(size - from, Math.max(BLOCK_BYTES, (from - end) >> 2)));
+      const length = Math.min(size - from, Math.max(BLOCK_BYTES, (from - end) >> 2));
+      const block =
+        length > BLOCK_BYTES
+          ? await this.read(from, length)
+          : this.readInto((this.forLines ??= Buffer.allocUnsafe(BLOCK_BYTES)), from, length);
       if (block.length === 0) break;
       const last = block.lastIndexOf(LINE_FEED);
       if (last !== -1) end = from + last + 1;
-      this.searched += block.length;
+      if (last !== -1 && from === this.position) whole = block.subarray(0, last + 1);
+      this.searched = last === -1 ? from + block.length : end;
     }
     if (end === this.position && final) end = size;
-    const bytes = await this.read(this.position, end - this.position);
+    const bytes = whole ?? (await this.read(this.position, end - this.position));
     const lines: Line[] = [];
     for (let start = 0; start < bytes.length;) {
       const feed = bytes.indexOf(LINE_FEED, start);
@@ -47,20 +57,23 @@ export class CaptureFile {
       start = stop + 1;
     }
     this.position = end;
+    if (lines.length === 0) this.forLines = undefined;
     return lines;
   }
 
   /** For a large range, off the thread. */
   async read(offset: number, length: number): Promise<Buffer> {
-    if (length <= BLOCK_BYTES * 4) return this.readBlock(offset, length);
+    if (length <= BLOCK_BYTES * 4) return this.readInto(Buffer.allocUnsafe(length), offset, length);
     const { buffer, bytesRead } = await promisify(read)(this.fd, Buffer.allocUnsafe(length), 0, length, offset);
     return buffer.subarray(0, bytesRead);
   }
 
-  /** For a small range. Reading ahead makes a walk over neighbouring lines cheap. */
+  /** For a small range, which holds until the next call. Reading ahead makes a walk over neighbouring lines cheap. */
   readNow(offset: number, length: number): Buffer {
     if (offset < this.block.offset || offset + length > this.block.offset + this.block.bytes.length) {
-      this.block = { offset, bytes: this.readBlock(offset, Math.max(length, BLOCK_BYTES / 4)) };
+      const buffer =
+        length > AHEAD_BYTES ? Buffer.allocUnsafe(length) : (this.forBlock ??= Buffer.allocUnsafe(AHEAD_BYTES));
+      this.block = { offset, bytes: this.readInto(buffer, offset, buffer.length) };
     }
     return this.block.bytes.subarray(offset - this.block.offset, offset - this.block.offset + length);
   }
@@ -69,8 +82,7 @@ export class CaptureFile {
     closeSync(this.fd);
   }
 
-  private readBlock(offset: number, length: number): Buffer {
-    const buffer = Buffer.allocUnsafe(length);
+  private readInto(buffer: Buffer, offset: number, length: number): Buffer {
     return buffer.subarray(0, readSync(this.fd, buffer, 0, length, offset));
   }
 }

@@ -1,5 +1,6 @@
 const PAGE_BITS = 14;
-const PAGE_MASK = (1 << PAGE_BITS) - 1;
+export const PAGE_SIZE = 1 << PAGE_BITS;
+const PAGE_MASK = PAGE_SIZE - 1;
 
 type Page = Float64Array | Uint32Array | Uint8Array;
 
@@ -15,7 +16,20 @@ export class Column {
 
   set(index: number, value: number): void {
     if (value === 0 && !this.pages[index >>> PAGE_BITS]) return;
-    (this.pages[index >>> PAGE_BITS] ??= new this.Page(PAGE_MASK + 1))[index & PAGE_MASK] = value;
+    (this.pages[index >>> PAGE_BITS] ??= new this.Page(PAGE_SIZE))[index & PAGE_MASK] = value;
+  }
+
+  /** Sets the mark of each value that passes, among those from `from` on. They must lie in one page. */
+  mark(from: number, marks: Uint8Array, passes: (value: number) => boolean): void {
+    const page = this.pages[from >>> PAGE_BITS];
+    if (!page) return void (passes(0) && marks.fill(1));
+    const start = from & PAGE_MASK;
+    // Neighbours often have one value, which is then judged once.
+    for (let at = 0, judged = Number.NaN, passed = false; at < marks.length; at++) {
+      const value = page[start + at]!;
+      if (value !== judged) passed = passes((judged = value));
+      if (passed) marks[at] = 1;
+    }
   }
 
   forgetBefore(index: number): void {

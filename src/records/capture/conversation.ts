@@ -75,6 +75,19 @@ export class Conversation {
     for (const key of this.pending.keys()) this.giveUp(key, why);
   }
 
+  /** The frames below `first` were removed. An answer to one of them is then no fault, and has no duration. */
+  forgetBefore(first: number): void {
+    for (const requests of [this.pending, ...this.settled]) {
+      for (const [key, { frame, progressKey }] of requests) {
+        if (frame >= first) continue;
+        requests.delete(key);
+        if (requests !== this.pending) continue;
+        this.whole = false;
+        if (progressKey) this.progressing.delete(progressKey);
+      }
+    }
+  }
+
   /** We stopped waiting for one of our requests. */
   abandon(frame: number, shape: Shape, id: unknown, reason: string): void {
     const why = TIMED_OUT.test(reason) ? NO_ANSWER_IN_TIME : oneLine(reason, 300);

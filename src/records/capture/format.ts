@@ -20,6 +20,7 @@ export const FRAME_KINDS = [
   'exit',
   'http',
   'oauth',
+  'question',
   'approval',
   'abandoned',
   'dropped',

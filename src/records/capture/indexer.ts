@@ -11,6 +11,7 @@ import type { Frame } from './frame.ts';
 import type { FrameTable, Shape } from './frameTable.ts';
 import { idText } from './jsonText.ts';
 import { omittedBytes } from './outline.ts';
+import { Questions } from './questions.ts';
 
 const IDLE_CONVERSATIONS = 2000;
 const REPEAT_CHARACTERS = 4096;
@@ -20,13 +21,15 @@ export class Indexer {
   /** Frames that a recorder could not keep up with. */
   dropped = 0;
   private readonly conversations = new Map<string, Conversation>();
-  private readonly waits = new LRUCache<string, number>({ max: 1000 });
+  private readonly questions: Questions;
   private readonly schemas = new LRUCache<string, RevisionSchema>({
     max: 16,
     memoMethod: (revision) => new RevisionSchema(revision, isAltered),
   });
 
-  constructor(private readonly table: FrameTable) {}
+  constructor(private readonly table: FrameTable) {
+    this.questions = new Questions(table);
+  }
 
   add(frame: number, { head, text, value, size, damaged }: Frame): void {
     const { table } = this;
@@ -47,7 +50,7 @@ export class Indexer {
     if (head.trace) columns.trace.set(frame, hashOf(head.trace));
     if (head.call) {
       columns.call.set(frame, hashOf(head.call));
-      columns.wait.set(frame, this.waits.get(head.call) ?? 0);
+      columns.wait.set(frame, this.questions.waitOf(head.call));
     }
     if (
       text.length < REPEAT_CHARACTERS &&
@@ -70,25 +73,28 @@ export class Indexer {
       const { httpStatus } = this.conversation(head.conn);
       for (const one of checkStrayBytes(kind, damaged ?? Buffer.from(text), httpStatus)) table.addFinding(frame, one);
     } else if (isObject(value)) {
-      this.addEvent(frame, shape, value, head.conn, head.call);
+      this.addEvent(frame, shape, value, head.conn, head.call ?? '');
     }
     table.setShape(frame, shape);
   }
 
-  /** Frames were lost, so a missing request or response proves nothing. */
-  skipGap(): void {
-    this.conversations.clear();
+  /** The frames below `first` were removed, so nothing may be paired with them. */
+  forgetBefore(first: number): void {
+    this.questions.forgetBefore(first);
+    // With none left, frames that were never read may be gone too, and then a missing request proves nothing.
+    if (first === this.table.end) this.conversations.clear();
+    for (const conversation of this.conversations.values()) conversation.forgetBefore(first);
   }
 
   /** Settles the requests of recording processes that died without a word. */
   settleOrphans(): void {
+    this.questions.withdraw(isOrphan);
     for (const [conn, conversation] of this.conversations) {
-      if (conversation.isWaiting && !isAlive(Number.parseInt(conn)))
-        this.end(conn, 'Postern was ended before an answer came.');
+      if (conversation.isWaiting && isOrphan(conn)) this.end(conn, 'Postern was ended before an answer came.');
     }
   }
 
-  private addEvent(frame: number, shape: Shape, details: JsonObject, conn: string, call: string | undefined): void {
+  private addEvent(frame: number, shape: Shape, details: JsonObject, conn: string, call: string): void {
     const { table } = this;
     const text = (key: string): string => (typeof details[key] === 'string' ? details[key] : '');
     const number = (key: string): number | undefined => (typeof details[key] === 'number' ? details[key] : undefined);
@@ -115,20 +121,21 @@ export class Indexer {
       case 'oauth':
         shape.method = text('step');
         break;
-      case 'approval': {
-        const waited = Math.round(number('waitedMs') ?? 0);
+      case 'question':
         shape.tool = text('tool');
-        table.setStatus(frame, details.allowed === true ? 'allowed' : 'denied');
-        table.columns.wait.set(frame, waited);
-        if (call && waited > 0) this.waits.set(call, waited);
+        this.questions.ask(frame, conn, call);
         break;
-      }
+      case 'approval':
+        shape.tool = text('tool');
+        this.questions.answer(frame, call, details.allowed === true, Math.round(number('waitedMs') ?? 0));
+        break;
       case 'abandoned':
         this.conversation(conn).abandon(frame, shape, details.id, text('reason'));
         break;
       case 'dropped':
         this.dropped += number('frames') ?? 0;
         this.end(conn);
+        this.questions.withdraw((asked) => asked === conn);
         break;
     }
   }
@@ -155,11 +162,13 @@ function isAltered(value: unknown): boolean {
   return typeof value === 'string' && (omittedBytes(value) > 0 || containsMask(value));
 }
 
-function isAlive(pid: number): boolean {
+/** Whether the process that recorded a connection is gone. */
+function isOrphan(conn: string): boolean {
+  const pid = Number.parseInt(conn);
   try {
     // Signal 0 only asks whether the process exists.
-    return pid > 0 && process.kill(pid, 0);
+    return !(pid > 0 && process.kill(pid, 0));
   } catch (error) {
-    return errnoOf(error) === 'EPERM';
+    return errnoOf(error) !== 'EPERM';
   }
 }

@@ -29,17 +29,3 @@ export function indent(json: string): string {
   }
   return indented + json.slice(copied);
 }
-
-/** The same JSON on one line, with nothing in it that a terminal would obey. */
-export function escapeControls(json: string): string {
-  return json.replace(/\p{Cc}/gu, (control) => (control < ' ' ? ' ' : `\\u00${control.charCodeAt(0).toString(16)}`));
-}
-
-/** A string as it is, and any other value as JSON. */
-export function textOf(value: unknown): string {
-  try {
-    return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
-  } catch {
-    return '(nested too deeply)';
-  }
-}

@@ -23,6 +23,7 @@ export interface ListedRow {
 }
 
 const STRIDE = 8192;
+const SEARCH_STRIDE = 16;
 
 /** The rows of a timeline under one filter and order. An update does work only for what is new. */
 export class Listing {
@@ -60,8 +61,10 @@ export class Listing {
     const before = this.matched;
     this.scanned = Math.max(this.scanned, timeline.first);
     while (this.scanned < end) {
-      const searching = this.scan(Math.min(end, this.scanned + (matcher.readsBodies ? 16 : STRIDE)), pace);
-      if (searching && (await searching)) matches.set(this.matched++, this.scanned - 1);
+      const kept = matcher.sift(this.scanned, end);
+      if (matcher.readsBodies) await this.takeFound(kept, pace);
+      else this.take(kept);
+      this.scanned += kept.length;
       if (pace.isDue) await pace.rest();
     }
     const { sort } = this.options;
@@ -103,17 +106,23 @@ export class Listing {
     this.refoldFrom(this.matchAtOrAfter(frame));
   }
 
-  /** The hot loops are kept apart from any `await`, which would slow them. This one stops at a large body. */
-  private scan(end: number, pace: Pace): Promise<boolean> | undefined {
-    const { timeline, matcher, matches } = this;
+  /** The hot loops are kept apart from any `await`, which would slow them. */
+  private take(kept: Uint8Array): void {
+    const { timeline, matches, scanned } = this;
     const gapless = timeline.total === timeline.table.end - timeline.first;
-    while (this.scanned < end) {
-      const frame = this.scanned++;
-      const verdict = (gapless || timeline.has(frame)) && matcher.matches(frame, pace);
-      if (verdict === true) matches.set(this.matched++, frame);
-      else if (verdict !== false) return verdict;
+    for (let at = kept.indexOf(1); at >= 0 && at < kept.length; at++) {
+      if (kept[at] === 1 && (gapless || timeline.has(scanned + at))) matches.set(this.matched++, scanned + at);
     }
-    return undefined;
+  }
+
+  private async takeFound(kept: Uint8Array, pace: Pace): Promise<void> {
+    for (let at = 0; at < kept.length; at++) {
+      const frame = this.scanned + at;
+      const found = kept[at] === 1 && this.timeline.has(frame) && this.matcher.search(frame, pace);
+      if (!(typeof found === 'boolean' ? found : await found)) kept[at] = 0;
+      if (at % SEARCH_STRIDE === 0 && pace.isDue) await pace.rest();
+    }
+    this.take(kept);
   }
 
   private async foldNew(pace: Pace): Promise<void> {
@@ -131,9 +140,14 @@ export class Listing {
   /** `open` is whether the current run of repeats is expanded. Returns the same for the last run. */
   private fold(end: number, open: boolean): boolean {
     const { expanded, matches, rowStarts } = this;
+    const { repeat } = this.timeline.table.columns;
+    let earlier = this.folded > 0 ? repeat.get(matches.get(this.folded - 1)) : 0;
     for (let match = this.folded; match < end; match++) {
-      const repeats = match > 0 && this.repeats(match);
-      if (!repeats) open = expanded.size > 0 && expanded.has(matches.get(match));
+      const frame = matches.get(match);
+      const key = repeat.get(frame);
+      const repeats = key !== 0 && key === earlier && this.repeats(match);
+      earlier = key;
+      if (!repeats) open = expanded.size > 0 && expanded.has(frame);
       if (!repeats || open) rowStarts.set(this.rowCount++, match);
     }
     this.folded = end;

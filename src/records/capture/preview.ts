@@ -1,7 +1,7 @@
-import { isObject, type JsonObject } from '../../base/json.ts';
+import { isObject, type JsonObject, textOf } from '../../base/json.ts';
 import { count, oneLine } from '../../base/text.ts';
 import type { Frame } from './frame.ts';
-import { idText, textOf } from './jsonText.ts';
+import { idText } from './jsonText.ts';
 
 const LENGTH = 200;
 
@@ -30,6 +30,7 @@ function previewOf({ head, text, value }: Frame): string {
       return field('url');
     case 'oauth':
       return field('detail');
+    case 'question':
     case 'approval':
     case 'abandoned':
       return field('reason');

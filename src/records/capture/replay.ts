@@ -1,8 +1,8 @@
 import { quote } from 'shell-quote';
 import { PosternError } from '../../base/errors.ts';
-import { isObject, type JsonObject } from '../../base/json.ts';
+import { escapeControls, isObject, type JsonObject } from '../../base/json.ts';
 import { containsMask } from '../redactor.ts';
-import { escapeControls, textAt } from './jsonText.ts';
+import { textAt } from './jsonText.ts';
 import type { Timeline } from './timeline.ts';
 
 /** A tool call as it was captured. */

@@ -84,11 +84,11 @@ export class Timeline {
 
   line(frame: number): Promise<Buffer> {
     const { offset, length } = this.table.columns;
-    if (length.get(frame) <= LARGE_LINE_BYTES) return Promise.resolve(this.lineNow(frame));
+    if (length.get(frame) <= LARGE_LINE_BYTES) return Promise.resolve(Buffer.from(this.lineNow(frame)));
     return this.fileOf(frame).read(offset.get(frame), length.get(frame));
   }
 
-  /** For a line that is not large. */
+  /** For a line that is not large. It holds until the next one is read. */
   lineNow(frame: number): Buffer {
     const { offset, length } = this.table.columns;
     return this.fileOf(frame).readNow(offset.get(frame), length.get(frame));
@@ -147,9 +147,8 @@ export class Timeline {
     this.removals++;
     table.forgetBefore(first);
     for (const frame of this.glances.keys()) if (frame < first) this.glances.delete(frame);
-    if (first < table.end) return;
-    this.indexer.skipGap();
-    this.indexer.dropped = this.unreadable = 0;
+    this.indexer.forgetBefore(first);
+    if (first === table.end) this.indexer.dropped = this.unreadable = 0;
   }
 
   private fileOf(frame: number): CaptureFile {

@@ -1,6 +1,5 @@
 import { estimateTokenCount } from 'tokenx';
-import { isObject, type JsonObject } from '../../base/json.ts';
-import { textOf } from './jsonText.ts';
+import { isObject, type JsonObject, textOf } from '../../base/json.ts';
 import { omittedBytes } from './outline.ts';
 
 const SAMPLE_CHARACTERS = 1000;

@@ -43,6 +43,9 @@ export function registerInspector(editor: Editor): void {
     passFilter();
   });
   registerCommand(editor, 'postern.clearFrames', async () => {
+    const detail = 'The recording of this workspace is deleted, for all of its windows. To keep it, export it first.';
+    if (!(await vscode.window.showWarningMessage('Clear all recorded frames?', { modal: true, detail }, 'Clear')))
+      return;
     capture.flush();
     await capture.segments.clear();
     page?.refresh();
