@@ -1,49 +1,34 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createServer } from 'node:net';
-import { join } from 'node:path';
-import type { Frame, Page } from 'playwright-core';
-import { findCodeServer, pathFor } from '../../scripts/codeServer.ts';
 import { openEditor, type TestEditor } from '../editor/editor.ts';
-import { eventually, fixture, scratch } from '../support/scratch.ts';
-import { installPeers } from './peers.ts';
+import { fixture, scratch } from '../support/scratch.ts';
+import { openPeer } from './inspectorPeer.ts';
+import { painted, PATIENCE_MS, watch, WORK } from './painting.ts';
 
 const PEER = 'MCP Inspector 2.19';
 const ROUNDS = 3;
-const PATIENCE_MS = 300_000;
-/** Each tool of the fixture, and the text that shows when its last frame has been drawn. */
-const WORK = { burst: 'event 50000 of 50000', big: 'Large result.' };
+const RACES = [
+  ['burst', 'A burst of 50,000 notifications, until the last is painted', 'half its time, all kept'],
+  ['big', 'A 10 MB result, until its content is painted', 'a fifth of its time'],
+] as const;
+
+export const PARTS = ['burst', 'big', 'million'];
 
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-export async function run() {
+export async function run(parts = PARTS) {
   const box = scratch();
   try {
     const config = box.servers({ noisy: fixture('noisy.mjs') });
     const editor = await openEditor(box);
     await editor.trust('noisy');
-    const ours = await openOurs(editor);
-    const peer = await openPeer(box, editor, config);
-    const rows: object[] = [];
-    for (const [tool, work, target] of [
-      ['burst', 'A burst of 50,000 notifications, until the last is painted', 'half its time, all kept'],
-      ['big', 'A 10 MB result, until its content is painted', 'a fifth of its time'],
-    ] as const) {
-      const rounds: any[] = [];
-      for (let round = 0; round < ROUNDS; round++) rounds.push({ ours: await ours.time(tool), peer: await peer(tool) });
-      const both = (pick, key) => ({
-        unit: 'ms',
-        ours: pick(rounds.map((one) => one.ours[key])),
-        peer: pick(rounds.map((one) => one.peer[key])),
-        peerName: PEER,
-      });
-      rows.push({ work, ...both(median, 'ms'), target });
-      rows.push({
-        work: 'The longest stall of the page meanwhile',
-        ...both((all) => Math.max(...all), 'stall'),
-        target: 'under 100 ms',
-      });
+    const races = RACES.filter(([tool]) => parts.includes(tool));
+    const rows =
+      races.length > 0 ? await race(races, await openOurs(editor), await openPeer(box, editor.page, config)) : [];
+    if (!parts.includes('million')) return rows;
+    if (races.length > 0) {
+      // A fresh extension host, so that the races have not already grown it.
+      await (await openOurs(editor)).clear();
+      await editor.reload();
     }
     return [...rows, ...(await withAMillion(editor))];
   } finally {
@@ -51,29 +36,30 @@ export async function run() {
   }
 }
 
-/**
- * Runs in a page. `window.painted` resolves after the first frame in which an element of `selector` holds the text,
- * with the time and the longest wait of the page's timers. `via` is a row that is clicked on the way.
- */
-const WATCH = `({ selector, text, via }) => void (window.painted = new Promise((done, fail) => {
-  setTimeout(() => fail(new Error('The page never showed: ' + text)), ${PATIENCE_MS});
-  let [last, stall] = [performance.now(), 0];
-  const beat = () => ([stall, last] = [Math.max(stall, performance.now() - last), performance.now()]);
-  const timer = setInterval(beat, 4);
-  const find = (within) => [...document.querySelectorAll(within)].find((one) => one.textContent.slice(0, 1e5).includes(text));
-  const observer = new MutationObserver(() => {
-    if (via && find(via)) via = void find(via).click();
-    if (!find(selector)) return;
-    observer.disconnect();
-    requestAnimationFrame(() => setTimeout(() => (beat(), clearInterval(timer), done({ at: Date.now(), stall }))));
-  });
-  observer.observe(document.body, { subtree: true, childList: true, characterData: true });
-}))`;
-
-const watch = (page: Page | Frame, what: object) => page.evaluate(`(${WATCH})(${JSON.stringify(what)})`);
-async function painted(page: Page | Frame, since: number) {
-  const { at, stall } = await page.evaluate<any>('window.painted');
-  return { ms: at - since, stall };
+async function race(races, ours, peer) {
+  const rows: object[] = [];
+  for (const [tool, work, target] of races) {
+    const rounds: any[] = [];
+    for (let round = 1; round <= ROUNDS; round++) {
+      rounds.push({ ours: await ours.time(tool), peer: await peer(tool) });
+      console.error(`${tool}, round ${round} of ${ROUNDS}: ${JSON.stringify(rounds.at(-1))}`);
+    }
+    const both = (pick, key) => ({
+      unit: 'ms',
+      ours: pick(rounds.map((one) => one.ours[key])),
+      peer: pick(rounds.map((one) => one.peer[key])),
+      peerName: PEER,
+    });
+    rows.push(
+      { work, ...both(median, 'ms'), target },
+      {
+        work: 'The longest stall of the page meanwhile',
+        ...both((all) => Math.max(...all), 'stall'),
+        target: 'under 100 ms',
+      },
+    );
+  }
+  return rows;
 }
 
 const call = (editor: TestEditor, tool: string, args = {}): Promise<number> =>
@@ -92,7 +78,9 @@ async function openOurs(editor: TestEditor) {
   const counted = (text: string | RegExp) => page.getByText(text, { exact: true }).waitFor({ timeout: PATIENCE_MS });
   const clear = async () => {
     await editor.page.bringToFront();
-    await editor.command('postern.clearFrames');
+    const cleared = editor.command('postern.clearFrames');
+    await editor.answerDialog('Clear');
+    await cleared;
     await counted('0 frames');
     const follow = page.getByRole('button', { name: 'Follow new frames' });
     if ((await follow.getAttribute('aria-pressed')) === 'false') await follow.click();
@@ -108,59 +96,7 @@ async function openOurs(editor: TestEditor) {
   return { page, counted, clear, time };
 }
 
-/** The official Inspector on loopback, in the same browser, on its own process of the same server. */
-async function openPeer(box, editor: TestEditor, config: string) {
-  const folder = installPeers('@modelcontextprotocol/inspector@2.19.0');
-  const free = createServer().listen(0, '127.0.0.1');
-  await once(free, 'listening');
-  const { port } = free.address() as { port: number };
-  await once(free.close(), 'close');
-  const child = spawn('node', [join(folder, 'node_modules/.bin/mcp-inspector'), '--web', '--config', config], {
-    env: {
-      ...box.env,
-      PATH: pathFor(findCodeServer()!, box.env.PATH),
-      HOST: '127.0.0.1',
-      CLIENT_PORT: String(port),
-      MCP_SANDBOX_PORT: '0',
-      MCP_APP_ORIGIN_PORT: '0',
-      MCP_AUTO_OPEN_ENABLED: 'false',
-      MCP_INSPECTOR_SECRET_STORE: 'memory',
-    },
-    stdio: ['ignore', 'pipe', 'ignore'],
-  });
-  box.defer(() => child.kill());
-  let output = '';
-  child.stdout.on('data', (text) => (output += text));
-  const url = await eventually(() => /http:\/\/127\.0\.0\.1:\d+\S*TOKEN=\w+(?=\s)/.exec(output)?.[0], PATIENCE_MS);
-
-  return async (tool: keyof typeof WORK) => {
-    const page = await editor.page.context().browser()!.newPage({ viewport: editor.page.viewportSize() });
-    page.setDefaultTimeout(PATIENCE_MS);
-    await page.route(
-      ({ hostname }) => hostname !== '127.0.0.1',
-      (route) => route.abort(),
-    );
-    await page.goto(url);
-    await page.getByRole('switch').first().click({ force: true });
-    await page.getByText('Tools', { exact: true }).first().click();
-    await page.getByRole('button', { name: tool, exact: true }).click();
-    const execute = page.getByRole('button', { name: 'Execute Tool' });
-    await execute.waitFor();
-    await watch(page, { selector: 'main', text: WORK[tool] });
-    const timing = await painted(
-      page,
-      await execute.evaluate((button: HTMLElement) => (setTimeout(() => button.click()), Date.now())),
-    );
-    await page.getByRole('button', { name: 'Disconnect from server' }).click();
-    await page.close();
-    return timing;
-  };
-}
-
 async function withAMillion(editor: TestEditor) {
-  // A fresh extension host, so that the earlier rounds have not already grown it.
-  await editor.command('postern.clearFrames');
-  await editor.reload();
   await call(editor, 'echo');
   const { page, counted, clear } = await openOurs(editor);
   await clear();
