@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { isSecretKey, looksSecret } from '../../src/base/secretShapes.ts';
 import { STEP } from '../../src/base/steps.ts';
 import { isIntact, summarizeArguments } from '../../src/records/audit/summary.ts';
+import { ShapeScan } from '../../src/records/masking/shapeScan.ts';
 import { containsMask, MASK, Redactor } from '../../src/records/redactor.ts';
 
 // Put together here, so that no scanner takes this file for a leak.
@@ -233,6 +234,11 @@ test('a secret is found wherever it lies between two steps, in text and in JSON'
       assert.ok(own.mask(json(text)) === json(masked), `${line} at ${offset}, in JSON`);
     }
   }
+});
+
+test('the progress token that most frames carry is no cue', () => {
+  const frame = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"_meta":{"progressToken":1}}}';
+  assert.ok(new ShapeScan().cues.every((cue) => !cue.next(frame, 0, frame.length)));
 });
 
 test('masking pauses often, whatever makes a value large', () => {
