@@ -39,7 +39,7 @@ const outside = (kind, caller, launch = {}) =>
   connectAgent(box, kind, [], {
     command: join(box.home, 'bin/postern'),
     args: ['gateway', '--as', caller],
-    env: { PATH: join(box.root, 'nothing'), HOME: box.userHome },
+    env: { PATH: join(box.root, 'nothing'), HOME: box.userHome, POSTERN_WORKSPACE_TOOLS: 'off' },
     ...launch,
   });
 
