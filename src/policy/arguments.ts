@@ -22,6 +22,8 @@ export interface NamedPath extends Location {
 
 const PATH_WORD = /^((file|dir|folder)?(path|name)s?(?<!^names?)|files?|dirs?|director(y|ies)|folders?|cwd|workdir)$/;
 const MAYBE_PATH_WORD = /^(sources?|src|destination|dest|dst|targets?|from|to|input|output|root|location|repo)$/;
+const DESTINATION_WORD = /^(destination|dest|dst|target|to)$/;
+const BARE_NAME = /^[^@:\n]{1,255}$/;
 const PROSE_WORD = /^(contents?|text|body|message|string|str|pattern|query|description|prompt|title|regex|sql)$/;
 const PATCH_WORD = /^(patch|patches|diff|input)$/;
 /** What a call is to keep away from, as in `excludePatterns: ['.env']`. */
@@ -67,8 +69,12 @@ function lastWord(key: string): string {
 export function* namedPaths(texts: ArgumentText[], locate: Locate): Steps<NamedPath[]> {
   const paths: NamedPath[] = [];
   const exists = (text: string): boolean => locate(text).existing.length > 0;
+  // Beside a path, a destination is a file too, even with a bare name where nothing is yet.
+  const destinations: ArgumentText[] = [];
   for (const item of texts) {
-    for (const text of pathsIn(item, exists)) {
+    const found = pathsIn(item, exists);
+    if (found.length === 0 && DESTINATION_WORD.test(item.word) && BARE_NAME.test(item.text)) destinations.push(item);
+    for (const text of found) {
       if (paths.push({ argument: item.argument, text, ...locate(text) }) > MAX_PATHS) {
         throw new PosternError(
           'limit_exceeded',
@@ -79,6 +85,10 @@ export function* namedPaths(texts: ArgumentText[], locate: Locate): Steps<NamedP
       if (tiresOf(LOOKING_UP)) yield;
     }
     if (tiresOf(MAYBE_PATH_WORD.test(item.word) ? LOOKING_UP : 64)) yield;
+  }
+  const [destination] = destinations;
+  if (destination && destinations.length === 1 && paths.length > 0) {
+    paths.push({ argument: destination.argument, text: destination.text, ...locate(destination.text) });
   }
   return paths;
 }

@@ -328,3 +328,15 @@ test('a path that no file could have is settled at once, and doubt counts agains
     await result;
   }
 });
+
+test('a move to a bare name is undone whole', async (t) => {
+  const box = scratch(t);
+  box.servers({ files: filesystem(box.workspace) });
+  box.write('old/a.txt', 'a');
+  const host = openHost(box, { approve: async () => ({ choice: 'once' }) });
+  const args = { source: 'old', destination: 'new' };
+  await host.callTool({ server: 'files', tool: 'move_file', args, caller: AGENT });
+  assert.equal(box.read('new/a.txt'), 'a');
+  await host.undo.undo();
+  assert.deepEqual([box.read('old/a.txt'), existsSync(join(box.workspace, 'new'))], ['a', false]);
+});
