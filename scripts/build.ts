@@ -11,7 +11,12 @@ interface Output {
   contents: string | Uint8Array;
 }
 
-const ENTRIES = { cli: 'src/cli/main.ts', extension: 'src/vscode/extension.ts', language: 'src/language/main.ts' };
+const ENTRIES = {
+  cli: 'src/cli/main.ts',
+  extension: 'src/vscode/extension.ts',
+  language: 'src/language/main.ts',
+  sandbox: 'src/sandbox/main.ts',
+};
 const KEEP_STALE_CHUNKS_MS = 5 * 60_000;
 
 /** Split off by itself, a CommonJS package would have only a default export. This gives it the names that Node sees. */
@@ -101,12 +106,25 @@ async function packGrammars(): Promise<Output[]> {
   return [...runtime, ...(await Promise.all(packed))];
 }
 
+/** The program that forbids Unix sockets in a sandbox, with its licence. */
+function seccompFiles(): Output[] {
+  const library = 'node_modules/@anthropic-ai/sandbox-runtime';
+  const programs = ['x64/apply-seccomp', 'arm64/apply-seccomp'].map((name) => ({
+    path: resolve('dist/seccomp', name),
+    contents: readFileSync(`${library}/vendor/seccomp/${name}`),
+  }));
+  return [...programs, { path: resolve('dist/seccomp/LICENSE'), contents: readFileSync(`${library}/LICENSE`) }];
+}
+
 /** A gateway or an editor may be running from this folder: it must never meet half a file or a missing chunk. */
 function write(outputs: Output[]): void {
   const isChunk = ({ path }: Output): boolean => dirname(path) === resolve('dist/chunks');
   for (const { path, contents } of [...outputs.filter(isChunk), ...outputs.filter((output) => !isChunk(output))]) {
     mkdirSync(dirname(path), { recursive: true });
-    writeFileAtomic.sync(path, Buffer.from(contents), { mode: path.endsWith('cli.js') ? 0o755 : 0o644, fsync: false });
+    writeFileAtomic.sync(path, Buffer.from(contents), {
+      mode: /(cli\.js|apply-seccomp)$/.test(path) ? 0o755 : 0o644,
+      fsync: false,
+    });
   }
   for (const name of readdirSync('dist/chunks')) {
     const path = join('dist/chunks', name);
@@ -116,4 +134,8 @@ function write(outputs: Output[]): void {
 }
 
 const built = await Promise.all([buildHost(), buildWebviews(), packGrammars()]);
-write([{ path: resolve('dist/package.json'), contents: '{ "type": "commonjs" }\n' }, ...built.flat()]);
+write([
+  { path: resolve('dist/package.json'), contents: '{ "type": "commonjs" }\n' },
+  ...built.flat(),
+  ...seccompFiles(),
+]);

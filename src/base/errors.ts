@@ -27,6 +27,7 @@ export const ERROR_CODES = {
   sign_in_required: 3,
 
   command_not_found: 4,
+  sandbox_unavailable: 4,
   server_exited: 4,
   server_unreachable: 4,
   protocol_error: 4,

@@ -1,3 +1,5 @@
+import type { Sandbox } from './sandbox.ts';
+
 export type Framing = 'newline' | 'content-length';
 
 export interface StdioLaunch {
@@ -8,7 +10,11 @@ export interface StdioLaunch {
   env: Record<string, string | null>;
   cwd: string;
   framing: Framing;
+  /** What the entry asks for. The host narrows it by the user's own choice, and applies it. */
+  sandbox?: Sandbox;
 }
+
+export type ProcessLaunch = Pick<StdioLaunch, 'command' | 'args' | 'env' | 'cwd'>;
 
 export interface HttpLaunch {
   /** `http` is Streamable HTTP, and falls back to `sse`. */

@@ -24,7 +24,7 @@ export const COMMANDS: Record<string, CommandEntry> = {
     load: () => import('./commands/remove.ts'),
   },
   trust: {
-    usage: 'SERVER [--yes]',
+    usage: 'SERVER [--sandbox] [--yes]',
     summary: 'Trust its launch settings, and accept its changed tools',
     load: () => import('./commands/trust.ts'),
   },

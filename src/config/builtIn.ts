@@ -8,6 +8,7 @@ import { VERSION } from '../base/version.ts';
 import { toolchainEnvironment } from '../base/workspaceServer.ts';
 import type { ConfigDocument } from './document.ts';
 import { checksFault, timeLimitFault } from './ownChecks.ts';
+import { checksSandbox, sandboxFault, type SandboxSetting } from './sandbox.ts';
 import { userFile } from './sources.ts';
 import type { ConfigOptions, ConfigProblem, ServerDefinition } from './types.ts';
 
@@ -16,6 +17,7 @@ const NAME = 'workspace';
 const SETTINGS: Record<string, (value: unknown) => string | undefined> = {
   checks: checksFault,
   timeLimitMs: timeLimitFault,
+  sandbox: sandboxFault,
 };
 
 /** The coding tools for the open folders. Only `userDocument` configures them, so no file in a workspace can. */
@@ -42,6 +44,7 @@ export function builtInServer(
   if (!isObject(written)) problems.push({ file, line: at(NAME), message: `"${NAME}" must be an object of settings.` });
 
   const args = [NAME, ...folders, ...(problems.length === 0 ? optionsOf(settings, folders, userHome) : [])];
+  const sandbox = problems.length === 0 && (settings.sandbox as SandboxSetting | undefined);
   return {
     name: NAME,
     source: { host: 'built-in', label: 'Built-in', scope: 'built-in', file, line: at(NAME), path: [NAME], folder },
@@ -57,6 +60,7 @@ export function builtInServer(
       },
       cwd: folder,
       framing: 'newline',
+      ...(sandbox && { sandbox: checksSandbox(sandbox, folders, userHome) }),
     },
     // The same for the editor and the CLI, which share what it last offered.
     fingerprint: digestOf([VERSION, args]),
@@ -78,7 +82,7 @@ export function builtInRefusal(name: string): PosternError {
 }
 
 /** Only what concerns these folders, so that an edit for another project restarts nothing. */
-function optionsOf({ checks = {}, timeLimitMs }: JsonObject, folders: string[], userHome: string): string[] {
+function optionsOf({ checks = {}, timeLimitMs, sandbox }: JsonObject, folders: string[], userHome: string): string[] {
   const roots = folders.map((folder) => realPath(folder));
   const own = Object.entries(checks as JsonObject)
     .map(([path, commands]) => [realPath(resolve(userHome, path.replace(/^~[\\/]/, ''))), commands] as const)
@@ -86,5 +90,6 @@ function optionsOf({ checks = {}, timeLimitMs }: JsonObject, folders: string[], 
   return [
     ...(own.length > 0 ? ['--checks', JSON.stringify(Object.fromEntries(own))] : []),
     ...(typeof timeLimitMs === 'number' ? ['--time-limit-ms', String(timeLimitMs)] : []),
+    ...(sandbox ? ['--sandbox', JSON.stringify(sandbox)] : []),
   ];
 }

@@ -1,6 +1,7 @@
 import { isObject, type JsonObject } from '../base/json.ts';
 import type { Framing, Launch, OAuthSettings } from '../base/launch.ts';
 import { oneLine } from '../base/text.ts';
+import { sandboxFault, type SandboxSetting } from './sandbox.ts';
 
 /** An entry of our own `mcp.json`, once checked. */
 export interface Entry {
@@ -20,6 +21,7 @@ export interface Entry {
   enabledTools?: string[];
   disabledTools?: string[];
   watch?: string | string[];
+  sandbox?: SandboxSetting;
 }
 
 /** Where findings about an entry go. `key` is the one they are about. */
@@ -97,6 +99,7 @@ const KEYS: Record<keyof Entry, [test: Test, expected: string]> = {
   enabledTools: [listOf(text), 'a list of tool names'],
   disabledTools: [listOf(text), 'a list of tool names'],
   watch: [(value) => text(value) || listOf(text)(value), 'a glob or a list of globs'],
+  sandbox: [(value) => !sandboxFault(value), 'true, false or an object'],
 };
 
 const HINTS = new Map([
@@ -119,12 +122,13 @@ export function checkEntry(raw: JsonObject, report: Report, spelling = (key: str
     if (isEntryKey(key)) {
       const [test, expected] = KEYS[key];
       if (test(value)) entry[key] = value;
+      else if (key === 'sandbox' && isObject(value)) report.problem(key, sandboxFault(value)!);
       else report.problem(key, `"${spelling(key)}" must be ${expected}.`);
-    } else if (key !== 'sandbox') {
-      report.warning(key, `The key "${oneLine(key, 40)}" is ignored. ${hintFor(key)}`.trim());
-    } else if (value !== false) {
+    } else if (/^sand_?-?box(ed|_?enabled)?$/i.test(key)) {
       // To run it unconfined would give less safety than was asked for.
-      report.problem(key, `This version can't sandbox a server. Remove "${spelling(key)}" to run it without one.`);
+      report.problem(key, `There is no key "${key}". Use "sandbox".`);
+    } else {
+      report.warning(key, `The key "${oneLine(key, 40)}" is ignored. ${hintFor(key)}`.trim());
     }
   }
   return entry;

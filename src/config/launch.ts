@@ -5,6 +5,7 @@ import { digestOf } from '../base/digest.ts';
 import type { Launch } from '../base/launch.ts';
 import { findInput } from './inputs.ts';
 import { type Entry, type Report, TRANSPORTS } from './keys.ts';
+import { readSandbox } from './sandbox.ts';
 import { findSecrets, secretsIn } from './secrets.ts';
 import { decodeText, statReadable, whyUnreadable } from './textFile.ts';
 import type { InputDefinition, ServerSource } from './types.ts';
@@ -92,7 +93,9 @@ export class LaunchBuilder {
     const own = new Set(Object.keys(entry.env ?? {}));
     const args = (entry.args ?? []).flatMap((arg) => this.word('args', String(arg), own) ?? []);
     const env = { ...this.envFile(), ...this.values('env', entry.env) };
-    return { transport: 'stdio', command, args, env, cwd, framing: entry.framing ?? 'newline' };
+    const locate = (folder: string): string => this.path('sandbox', folder, context.source.folder);
+    const sandbox = entry.sandbox ? { sandbox: readSandbox(entry.sandbox, locate) } : undefined;
+    return { transport: 'stdio', command, args, env, cwd, framing: entry.framing ?? 'newline', ...sandbox };
   }
 
   private remote(written: string, declared: Launch['transport'] | undefined): Launch {
@@ -101,6 +104,7 @@ export class LaunchBuilder {
     const socket = declared ? declared === 'socket' : /^(?:tcp|unix):/i.test(url);
     const fault = url.includes('${') ? undefined : urlFault(url, socket);
     if (fault) this.context.report.problem('url', fault);
+    if (entry.sandbox) this.context.report.problem('sandbox', 'Only a server with a "command" can be sandboxed.');
     if (socket) return { transport: 'socket', url, framing: entry.framing ?? 'newline' };
     const headers = this.values('headers', entry.headers) as Record<string, string>;
     const oauth = mapStrings(entry.oauth, (text) => this.expand('oauth', text) ?? '');

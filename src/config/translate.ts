@@ -68,7 +68,7 @@ const TELLS = new Map([
 /** The first of the dialects that understands the most keys of the entries. */
 export function likeliest(candidates: Dialect[], entries: JsonObject[]): Dialect {
   const score = (dialect: Dialect, entry: JsonObject): number => {
-    if (dialect === POSTERN) return Object.keys(entry).filter((key) => isEntryKey(key) || key === 'sandbox').length;
+    if (dialect === POSTERN) return Object.keys(entry).filter((key) => isEntryKey(key)).length;
     const known = [...COMMON_KEYS, ...Object.keys(dialect.keys), TELLS.get(dialect.id) ?? ''];
     const found = known.filter((key) => valueAt(entry, key.split('.')) !== undefined);
     // Nobody means a time-out of under a second.

@@ -1,3 +1,4 @@
+import { sandboxLines } from '../base/sandbox.ts';
 import { revealHidden } from '../base/text.ts';
 import type { ServerView } from './types.ts';
 
@@ -5,9 +6,10 @@ type Fact = [label: string, value: string | undefined];
 
 /** All that trusting a server agrees to, one fact a line, with nothing shortened. */
 export function launchLines(server: ServerView): string[] {
-  const { source, headersHelper, inputs, watch } = server;
+  const { source, headersHelper, inputs, watch, sandbox } = server;
   const facts: Fact[] = [
     ...launchFacts(server),
+    ...(sandbox ? sandboxLines(sandbox) : []).map((line): Fact => ['Sandbox', line]),
     ['Command for headers', headersHelper],
     ...inputs.map((input): Fact => ['Asks you for', `${input.id} (${input.description})`]),
     ...inputs.map((input): Fact => [`Default of ${input.id}`, input.default]),
@@ -19,8 +21,11 @@ export function launchLines(server: ServerView): string[] {
 }
 
 export function trustWarning(servers: ServerView[]): string {
-  const runsCode = servers.some(({ launch, headersHelper }) => launch?.transport === 'stdio' || headersHelper);
-  return runsCode
+  const commands = servers.filter(({ launch, headersHelper }) => launch?.transport === 'stdio' || headersHelper);
+  if (commands.length > 0 && commands.every(({ sandbox }) => sandbox)) {
+    return "In its sandbox a command can still read your files, apart from your home folder's secrets.";
+  }
+  return commands.length > 0
     ? 'A command that you trust runs on this machine with your permissions.'
     : 'A server that you trust receives the arguments of every call made to it.';
 }

@@ -1,8 +1,10 @@
 import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { isDeepStrictEqual } from 'node:util';
 import { abortable } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
 import type { Launch } from '../base/launch.ts';
+import type { Sandbox } from '../base/sandbox.ts';
 import type { Tap } from '../base/wire.ts';
 import type { ServerDefinition } from '../config/types.ts';
 import type {
@@ -23,6 +25,7 @@ import { CatalogCache } from './catalogCache.ts';
 import { underDebugger } from './debugging.ts';
 import { describeLaunch, type LaunchView } from './launchView.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
+import { inSandbox, sandboxOf } from './sandboxing.ts';
 import { Supervisor } from './supervisor.ts';
 import type { HostOptions, ServerView } from './types.ts';
 
@@ -54,6 +57,8 @@ export class Server {
   private shown: LaunchView | undefined;
   /** Set from a restart under a debugger until the next stop, or until the debugger detaches. */
   private debugging: { attach: AttachDebugger } | undefined;
+  /** The sandbox of the latest start. */
+  private startedIn: Sandbox | undefined;
   private recorded: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -100,6 +105,11 @@ export class Server {
     return trust.status(this.current, options.folders[0] ?? '');
   }
 
+  /** Whether the user has chosen another sandbox since it last started. */
+  get sandboxChanged(): boolean {
+    return !isDeepStrictEqual(this.startedIn, sandboxOf(this.current, this.context.trust).sandbox);
+  }
+
   /** The live catalog or else the last known one, less the tools that the config leaves out. */
   get catalog(): Catalog | undefined {
     return this.index()?.catalog;
@@ -115,14 +125,17 @@ export class Server {
     const catalog = (): Catalog | undefined => this.catalog;
     let trust: ServerView['trust'] = 'untrusted';
     let shownFailure = failure?.toJSON();
+    let sandbox = {};
     try {
       trust = this.trust;
+      sandbox = sandboxOf(this.current, this.context.trust);
     } catch (error) {
       shownFailure = PosternError.from(error).toJSON();
     }
     return {
       ...definition,
       ...launch,
+      ...sandbox,
       state,
       trust,
       failure: this.context.redactor.maskValue(shownFailure),
@@ -137,8 +150,8 @@ export class Server {
     return this.view(describeLaunch(this.current, 'review'));
   }
 
-  grantTrust(): Promise<void> {
-    return this.context.trust.trust(this.current, this.context.options.folders[0] ?? '');
+  grantTrust(sandbox?: Sandbox | null): Promise<void> {
+    return this.context.trust.trust(this.current, this.context.options.folders[0] ?? '', sandbox);
   }
 
   /** Counts a watcher of a resource in or out. */
@@ -211,9 +224,8 @@ export class Server {
     if (obstacle) throw obstacle;
     const { trust } = this;
     if (trust === 'trusted') return;
-    if ((await this.context.options.shell.confirmTrust?.(this.review(), signal)) && !signal.aborted) {
-      return this.grantTrust();
-    }
+    const answer = await this.context.options.shell.confirmTrust?.(this.review(), signal);
+    if (answer && !signal.aborted) return this.grantTrust(typeof answer === 'object' ? answer : undefined);
     throw new PosternError(
       'untrusted',
       trust === 'changed'
@@ -228,7 +240,7 @@ export class Server {
     const { shell } = context.options;
     for (const secret of this.current.secrets) context.redactor.add(secret);
     const [launch, sampler, { connect }] = await Promise.all([
-      this.resolveLaunch(signal),
+      this.launchToStart(signal),
       shell.sampler?.(),
       import('../mcp/connect.ts'),
     ]);
@@ -283,7 +295,7 @@ export class Server {
   private async openProbe(watch: Tap, signal: AbortSignal, transport: ProbeOptions['transport']): Promise<Probe> {
     const { name, context } = this;
     for (const secret of this.current.secrets) context.redactor.add(secret);
-    const [launch, { openProbe }] = await Promise.all([this.resolveLaunch(signal), import('./probe.ts')]);
+    const [launch, { openProbe }] = await Promise.all([this.launchToStart(signal), import('./probe.ts')]);
     const record = context.capture.tap({ side: 'server', server: name });
     const tap: Tap = (event) => [record, watch].forEach((show) => show(event));
     const onLog = (line: LogLine): void => context.onLog(name, line);
@@ -307,6 +319,17 @@ export class Server {
 
   private warn(error: unknown): void {
     this.context.onLog(this.name, { level: 'warning', text: PosternError.from(error).message });
+  }
+
+  private launchToStart(signal: AbortSignal): Promise<Launch> {
+    const { sandbox } = sandboxOf(this.current, this.context.trust);
+    const resolve = (): Promise<Launch> => this.resolveLaunch(signal);
+    this.startedIn = sandbox;
+    // The built-in server confines its check commands itself.
+    if (!sandbox || this.isBuiltIn) return resolve();
+    if (!this.debugging) return inSandbox(this.current, sandbox, this.context.options, resolve);
+    const advice = 'Start it without the debugger, or take it out of its sandbox first.';
+    throw new PosternError('unsupported', `A debugger can't reach ${this.name} in its sandbox.`, advice);
   }
 
   private async resolveLaunch(signal: AbortSignal, definition = this.current): Promise<Launch> {

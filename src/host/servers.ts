@@ -2,12 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import { PosternError } from '../base/errors.ts';
 import { Emitter } from '../base/events.ts';
 import { builtInRefusal } from '../config/builtIn.ts';
+import type { Sandbox } from '../base/sandbox.ts';
 import { loadConfig } from '../config/load.ts';
 import type { ConfigProblem, LoadedConfig, ServerDefinition } from '../config/types.ts';
 import type { AttachDebugger, Catalog, LogLine } from '../mcp/types.ts';
 import { TrustStore } from '../policy/trust.ts';
 import type { Capture } from '../records/capture/capture.ts';
 import type { Redactor } from '../records/redactor.ts';
+import { checkChoice } from './sandboxing.ts';
 import { Server, type ServerContext } from './server.ts';
 import { didYouMean } from './suggest.ts';
 import type { HostOptions, ServerView } from './types.ts';
@@ -102,15 +104,20 @@ export class ServerSet {
     return this.start(name);
   }
 
-  /** `fingerprint` is of the launch that the user was shown, in case the file has changed since. */
-  async trust(name: string, fingerprint: string): Promise<void> {
+  /**
+   * `fingerprint` is of the launch that the user was shown, in case the file has changed since.
+   * `sandbox` is the user's own, and `null` removes it. Without one, an earlier choice stands.
+   */
+  async trust(name: string, fingerprint: string, sandbox?: Sandbox | null): Promise<void> {
     const server = this.find(name);
     const obstacle = server.obstacle();
     if (obstacle && obstacle.code !== 'server_disabled') throw obstacle;
     if (server.definition.fingerprint !== fingerprint) {
       throw new PosternError('untrusted', `${name} changed while you were reviewing it.`, 'Review it again.');
     }
-    await server.grantTrust();
+    if (sandbox) checkChoice(server.definition);
+    await server.grantTrust(sandbox);
+    followSandbox(server);
     this.changed.fire(name);
   }
 
@@ -165,6 +172,7 @@ export class ServerSet {
       const { definition, supervisor } = server;
       const trusted = isTrusted(server);
       if (!trusted && (supervisor.connection || server.probes.size > 0)) void server.stop();
+      if (trusted) followSandbox(server);
       // An untrusted workspace file could otherwise blank out any text by calling it a secret.
       if (trusted || definition.source.scope === 'user') {
         for (const secret of definition.secrets) this.context.redactor.add(secret);
@@ -209,6 +217,16 @@ export class ServerSet {
     this.replaced.fire(server.name);
     return stopped;
   }
+}
+
+/** A server never runs on in a sandbox other than the one that is shown. */
+function followSandbox(server: Server): void {
+  const { supervisor } = server;
+  const live = supervisor.state === 'starting' || supervisor.state === 'running';
+  if (!(live || server.probes.size > 0) || !server.sandboxChanged) return;
+  void server.stop();
+  // A failure shows in the state.
+  if (live) supervisor.ready().catch(() => undefined);
 }
 
 function isTrusted(server: Server): boolean {

@@ -1,5 +1,6 @@
 import type { Failure, FieldError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
+import type { Sandbox } from '../base/sandbox.ts';
 import type { SecretStore } from '../base/secretStore.ts';
 import type { CallTag } from '../base/wire.ts';
 import type { AskInput, ConfigOptions, ServerDefinition } from '../config/types.ts';
@@ -35,7 +36,8 @@ export interface HostOptions extends ConfigOptions {
 
 /** What the host asks of the person at the editor or the terminal. Where a function is absent, the answer is no. */
 export interface Shell {
-  confirmTrust?(server: ServerView, signal: AbortSignal): Promise<boolean>;
+  /** A sandbox is a yes, on that condition. */
+  confirmTrust?(server: ServerView, signal: AbortSignal): Promise<boolean | Sandbox>;
   /** The signal fires when the request is withdrawn. An answer after that is ignored. */
   approve?(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer>;
   askInput?: AskInput;
@@ -57,6 +59,9 @@ export interface ServerView extends Omit<ServerDefinition, 'secrets'> {
   trust: 'trusted' | 'untrusted' | 'changed' | 'restricted';
   /** The whole command line or URL, quoted so that each argument can be told apart. */
   commandLine: string;
+  /** What it runs in: all that both its entry and the user's own choice allow. */
+  sandbox?: Sandbox;
+  chosenSandbox?: Sandbox;
   /** Why it is `failed` or `restarting`. */
   failure?: Failure;
   pid?: number;

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { sha256 } from '../base/digest.ts';
+import type { Sandbox } from '../base/sandbox.ts';
 import { StateFile } from '../base/stateFile.ts';
 import type { ServerDefinition } from '../config/types.ts';
 
@@ -10,6 +11,8 @@ interface Trusted {
   workspace: string;
   fingerprint: string;
   time: string;
+  /** The user's own choice. It outlasts changes to the launch, and is the same in every entry for the server. */
+  sandbox?: Sandbox;
 }
 
 /** Names a server in the state folder. It stays the same when the launch settings change. */
@@ -37,7 +40,12 @@ export class TrustStore {
     return entries.some((entry) => entry.workspace === scopeOf(server, workspace)) ? 'changed' : 'untrusted';
   }
 
-  async trust(server: ServerDefinition, workspace: string): Promise<void> {
+  sandbox(server: ServerDefinition): Sandbox | undefined {
+    return sandboxIn(this.file.read().trusted, server);
+  }
+
+  /** `choice` sets the user's sandbox, or with `null` removes it. Without one it stays as it is. */
+  async trust(server: ServerDefinition, workspace: string, choice?: Sandbox | null): Promise<void> {
     if (needsNoTrust(server)) return;
     const entry: Trusted = {
       file: server.source.file,
@@ -46,9 +54,11 @@ export class TrustStore {
       fingerprint: server.fingerprint,
       time: new Date().toISOString(),
     };
-    await this.file.update(({ trusted }) => ({
-      trusted: [...trusted.filter((other) => !isFor(other, server) || other.workspace !== entry.workspace), entry],
-    }));
+    await this.file.update(({ trusted }) => {
+      const sandbox = choice === undefined ? sandboxIn(trusted, server) : (choice ?? undefined);
+      const kept = trusted.filter((other) => !isFor(other, server) || other.workspace !== entry.workspace);
+      return { trusted: [...kept, entry].map((other) => (isFor(other, server) ? { ...other, sandbox } : other)) };
+    });
   }
 
   untrust(server: ServerDefinition): Promise<void> {
@@ -58,6 +68,10 @@ export class TrustStore {
 
 function needsNoTrust({ source }: ServerDefinition): boolean {
   return source.scope === 'explicit' || source.scope === 'built-in';
+}
+
+function sandboxIn(trusted: Trusted[], server: ServerDefinition): Sandbox | undefined {
+  return trusted.find((entry) => isFor(entry, server) && entry.sandbox)?.sandbox;
 }
 
 function isFor(entry: Trusted, { name, source }: ServerDefinition): boolean {

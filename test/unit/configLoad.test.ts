@@ -79,7 +79,7 @@ test('each mistake in an entry names its cause', (t) => {
     [{ command: 'x', args: ['${file:~/.ssh/id}'] }, /workspace file may not/],
     [{ command: 'x', envFile: 'none.env' }, /none\.env does not exist/],
     [{ command: 'x', env: { ID: 2 ** 60 } }, /long numbers in quotes/],
-    [{ command: 'x', sandbox: true }, /can't sandbox/],
+    [{ command: 'x', sandbox: 'yes' }, /"sandbox" must be true, false/],
     [{ command: 'x', url }, /both/],
     [{ type: 'http', command: 'x' }, /needs a "url"/],
     [{ url: 'example.com/mcp' }, /must start with https/],
@@ -95,7 +95,7 @@ test('each mistake in an entry names its cause', (t) => {
   const bridged = box.entry({ command: 'x', args: ['A:${AUTH}', '${$}{HOME}'], env: { AUTH: 'a' } });
   assert.deepEqual([bridged.problems, bridged.launch.args], [[], ['A:${AUTH}', '${HOME}']]);
   box.write('.vscode/mcp.json', { servers: { boxed: { command: 'y', sandboxEnabled: true } } });
-  assert.match(messages(box.named().boxed.problems), /"sandboxEnabled"/);
+  assert.deepEqual(box.named().boxed.launch.sandbox.write, []);
 });
 
 test('a file as people save it reads the same, or says why not', (t) => {

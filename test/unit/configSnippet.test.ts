@@ -74,7 +74,7 @@ test('what is no server is refused with the cause', () => {
     ['', /no command/],
     ['{"a": 1}', /no server/],
     ['{"command": "x"\n"args": []}', /Line 2: A comma/],
-    ['{"command": "x", "sandbox": true}', /sandbox/],
+    ['{"command": "x", "sandbox": "yes"}', /sandbox/],
     ['cd x && node y', /"&&"/],
     ['npm install x\nnpx x', /more than one command/],
     ['npx "x', /not closed/],

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { ROOT } from '../support/scratch.ts';
 
 const LOWEST = ['policy', 'records', 'config', 'mcp', 'base'];
-const SERVICES = ['gateway', 'agent', 'doctor', 'host', ...LOWEST];
+const SERVICES = ['gateway', 'agent', 'doctor', 'host', 'sandbox', ...LOWEST];
 
 /** The folders that each folder of src may import. The linter forbids cycles between files. */
 const MAY_IMPORT = {
@@ -15,7 +15,8 @@ const MAY_IMPORT = {
   gateway: ['host', ...LOWEST],
   doctor: ['host', ...LOWEST],
   language: ['doctor', 'host', ...LOWEST],
-  host: LOWEST,
+  host: ['sandbox', ...LOWEST],
+  sandbox: ['policy', 'records', 'config', 'base'],
   policy: ['records', 'config', 'mcp', 'base'],
   records: ['base'],
   config: ['base'],

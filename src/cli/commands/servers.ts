@@ -1,5 +1,7 @@
+import { sandboxLines } from '../../base/sandbox.ts';
 import { oneLine } from '../../base/text.ts';
 import type { ConfigProblem } from '../../config/types.ts';
+import { sandboxLabel } from '../../host/sandboxing.ts';
 import type { ServerView } from '../../host/types.ts';
 import type { Command } from '../command.ts';
 import { say } from '../terminal.ts';
@@ -39,6 +41,7 @@ function summary(view: ServerView): object {
     timeoutMs,
     disabled,
     trusted: trust === 'trusted',
+    sandbox: view.sandbox ?? false,
     problems: problemsOf(view),
     warnings: warnings.map(located),
   };
@@ -48,8 +51,9 @@ function describe(view: ServerView): string {
   const { name, source, commandLine, disabled, trust, warnings } = view;
   const state = disabled ? 'disabled' : trust === 'changed' ? 'changed since it was trusted' : trust;
   return [
-    `${oneLine(name)} (${state})`,
+    `${oneLine(name)} (${[state, sandboxLabel(view) ?? []].flat().join(', ')})`,
     commandLine,
+    ...(view.sandbox ? sandboxLines(view.sandbox) : []).map((line) => `sandbox: ${line}`),
     source.scope === 'built-in' ? 'built in' : `from ${source.file}:${source.line} (${source.label})`,
     ...problemsOf(view).map((problem) => `problem: ${problem}`),
     ...warnings.map((warning) => `warning: ${located(warning)}`),

@@ -1,13 +1,16 @@
 import { PosternError } from '../../base/errors.ts';
+import { narrowest, sandboxLines } from '../../base/sandbox.ts';
 import { count, oneLine } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
+import { canBeSandboxed, checkChoice, entrySandbox } from '../../host/sandboxing.ts';
 import type { ServerView } from '../../host/types.ts';
 import type { Command, CommandContext } from '../command.ts';
 import { indent } from '../output.ts';
+import { chosenSandbox, SANDBOX_OPTIONS } from '../sandboxOptions.ts';
 import { confirm, hasTerminal, say } from '../terminal.ts';
 
 export const command: Command = {
-  options: { yes: { type: 'boolean', short: 'y' }, revoke: { type: 'boolean' } },
+  options: { yes: { type: 'boolean', short: 'y' }, revoke: { type: 'boolean' }, ...SANDBOX_OPTIONS },
   positionals: [1, 1],
   async run(context) {
     const host = await context.host();
@@ -17,17 +20,20 @@ export const command: Command = {
       await host.servers.untrust(name);
       return context.print({ server: name, trusted: false }, () => `${name} is no longer trusted.`);
     }
-    if (server.trust !== 'trusted' && server.problems.length === 0) {
+    const choice = chosenSandbox(context.values, server.sandbox);
+    if (choice && server.problems.length === 0) checkChoice(server);
+    const sandbox = choice === undefined ? server.sandbox : narrowest(entrySandbox(server), choice ?? undefined);
+    if ((server.trust !== 'trusted' || choice !== undefined) && server.problems.length === 0) {
       // With --yes the text goes to a log rather than to a person, so it holds no secret.
-      say(describeLaunch(context.values.yes || !hasTerminal() ? host.servers.get(name) : server));
+      say(describeLaunch({ ...(context.values.yes || !hasTerminal() ? host.servers.get(name) : server), sandbox }));
+      if (choice === undefined && !sandbox && canBeSandboxed(server)) say('To confine it, add --sandbox.');
       await consent(context, `Trust ${name}?`);
     }
-    await host.servers.trust(name, server.fingerprint);
+    await host.servers.trust(name, server.fingerprint, choice);
     const accepted = host.tools.hasPins(name) && !server.disabled ? await acceptChanges(context, host, name) : [];
-    context.print({ server: name, trusted: true, accepted }, () =>
-      accepted.length > 0
-        ? `${name} is trusted, with ${count(accepted.length, 'changed tool')}.`
-        : `${name} is trusted.`,
+    const trusted = `${name} is trusted${sandbox ? ' in a sandbox' : ''}`;
+    context.print({ server: name, trusted: true, accepted, sandbox }, () =>
+      accepted.length > 0 ? `${trusted}, with ${count(accepted.length, 'changed tool')}.` : `${trusted}.`,
     );
   },
 };
@@ -61,15 +67,17 @@ async function consent({ values, signal }: CommandContext, question: string): Pr
   );
 }
 
-function describeLaunch({ name, source, trust, commandLine, launch, headersHelper, watch }: ServerView): string {
+function describeLaunch(server: ServerView): string {
+  const { name, source, trust, commandLine, launch, headersHelper, watch, sandbox } = server;
   const pairs = (label: string, values: Record<string, string | null>): string[] =>
     Object.entries(values).map(
       ([key, value]) => `${label} ${JSON.stringify(key).slice(1, -1)}=${JSON.stringify(value)}`,
     );
   const lines = [
     `${oneLine(name)}, from ${source.file}:${source.line}${trust === 'changed' ? ', has changed since you trusted it' : ''}`,
-    `${launch?.transport === 'stdio' ? 'runs, with your permissions:' : 'connects to:'} ${commandLine}`,
+    `${launch?.transport === 'stdio' ? `runs, ${sandbox ? 'in a sandbox' : 'with your permissions'}:` : 'connects to:'} ${commandLine}`,
     ...(launch?.transport === 'stdio' ? [`in ${launch.cwd}`, ...pairs('env', launch.env)] : []),
+    ...(sandbox ? sandboxLines(sandbox) : []).map((line) => `sandbox: ${line}`),
     ...(launch && 'headers' in launch ? pairs('header', launch.headers) : []),
     launch && 'oauth' in launch && launch.oauth && `signs in with ${JSON.stringify(launch.oauth)}`,
     headersHelper && `gets headers by running: ${JSON.stringify(headersHelper)}`,

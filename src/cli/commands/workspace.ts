@@ -1,8 +1,12 @@
 import { dirname, join, resolve } from 'node:path';
+import { sha256 } from '../../base/digest.ts';
 import { messageOf, PosternError } from '../../base/errors.ts';
 import { isFolder, realPath } from '../../base/realPath.ts';
 import { DEFAULT_CHECK_TIME_LIMIT_MS, type OwnChecks } from '../../base/workspaceServer.ts';
 import { checksFault, timeLimitFault } from '../../config/ownChecks.ts';
+import { findPlaces } from '../../config/places.ts';
+import { checksSandbox, sandboxFault, type SandboxSetting } from '../../config/sandbox.ts';
+import type { Confine } from '../../workspace/checks/run.ts';
 import { serveWorkspace } from '../../workspace/server.ts';
 import type { Command } from '../command.ts';
 
@@ -10,15 +14,19 @@ export const command: Command = {
   options: {
     checks: { type: 'string', default: '{}' },
     'time-limit-ms': { type: 'string', default: String(DEFAULT_CHECK_TIME_LIMIT_MS) },
+    sandbox: { type: 'string', default: 'false' },
     'editor-root': { type: 'string', multiple: true, default: [] },
   },
   positionals: [0, Infinity],
   run({ positionals, values, home, signal }) {
     const folders = (positionals.length > 0 ? positionals : ['.']).map((folder) => resolve(folder));
     const timeLimitMs = Number(values['time-limit-ms']);
-    const checks = parse(values.checks as string);
+    const checks = parse('checks', values.checks) as Record<string, OwnChecks>;
+    const sandbox = parse('sandbox', values.sandbox) as SandboxSetting;
     const missing = folders.find((folder) => !isFolder(folder));
-    const fault = missing ? `${missing} is not a folder.` : (checksFault(checks) ?? timeLimitFault(timeLimitMs));
+    const fault = missing
+      ? `${missing} is not a folder.`
+      : (checksFault(checks) ?? timeLimitFault(timeLimitMs) ?? sandboxFault(sandbox));
     if (fault) throw usage(fault);
     const own = new Map(Object.entries(checks).map(([folder, commands]) => [realPath(resolve(folder)), commands]));
     const dist = dirname(realPath(process.argv[1]!));
@@ -27,17 +35,31 @@ export const command: Command = {
     const installations = [...(values['editor-root'] as string[]), ...beside, dirname(dist)];
     const grammars = join(dist, 'grammars');
     return serveWorkspace(
-      { folders, stateFolder: home, checks: { own, timeLimitMs }, grammars, installations },
+      {
+        folders,
+        stateFolder: home,
+        checks: { own, timeLimitMs, confine: confinement(sandbox, folders, home, dist) },
+        grammars,
+        installations,
+      },
       signal,
     );
   },
 };
 
-function parse(text: string): Record<string, OwnChecks> {
+function confinement(setting: SandboxSetting, folders: string[], home: string, dist: string): Confine | undefined {
+  if (!setting) return undefined;
+  const { env } = process;
+  const sandbox = checksSandbox(setting, folders, findPlaces({ env, home }).user);
+  const around = { home, folders, dist, env, configFiles: [], key: sha256(folders.join('\0')).slice(0, 32) };
+  return async (launch) => (await import('../../sandbox/confine.ts')).confine(launch, sandbox, around);
+}
+
+function parse(option: string, text: unknown): unknown {
   try {
-    return JSON.parse(text) as Record<string, OwnChecks>;
+    return JSON.parse(text as string);
   } catch (error) {
-    throw usage(`--checks is not JSON: ${messageOf(error)}`);
+    throw usage(`--${option} is not JSON: ${messageOf(error)}`);
   }
 }
 

@@ -29,9 +29,10 @@ export async function carryTrust(host: Host, listed: ServerView[], moves: Direct
   for (const { name, copy } of moves) {
     const now = host.servers.list().find((server) => server.name === name);
     if (!now || now.trust === 'trusted') continue;
-    const wasTrusted = listed.find((server) => server.name === name)?.trust === 'trusted';
+    const before = listed.find((server) => server.name === name);
     const sameLaunch = copy && !copy.relocated && now.source.file === copy.target.file;
-    if (wasTrusted && sameLaunch) await host.servers.trust(name, now.fingerprint);
+    if (before?.trust === 'trusted' && sameLaunch)
+      await host.servers.trust(name, now.fingerprint, before.chosenSandbox);
     else untrusted.add(name);
   }
   return [...untrusted];

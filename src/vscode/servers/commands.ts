@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { Host } from '../../host/host.ts';
+import { canBeSandboxed } from '../../host/sandboxing.ts';
 import type { ServerView } from '../../host/types.ts';
 import type { Editor } from '../editor.ts';
 import { plainLabel, registerCommand } from '../notify.ts';
@@ -8,7 +9,7 @@ import { findTool } from './findTool.ts';
 import { ServerLogs } from './logs.ts';
 import { isActive, isUsable, serverLook, sourceName } from './status.ts';
 import { definitionText, reviewToolChanges } from './toolChanges.ts';
-import { reviewTrust, trustBeforeStart } from './trust.ts';
+import { changeSandbox, reviewTrust, trustBeforeStart } from './trust.ts';
 
 type ToolTarget = { server: string; tool: string };
 type Fits = (server: ServerView) => boolean;
@@ -47,6 +48,7 @@ export function registerServerCommands(editor: Editor): void {
   onServer('showServerLog', 'show the log of', any, ({ name }) => logs.show(name));
   onServer('openServerSource', 'go to', configured, ({ source }) => showLocation(source));
   onServer('untrustServer', 'stop trusting', trusted, ({ name }) => host.servers.untrust(name));
+  onServer('sandboxServer', 'sandbox', canBeSandboxed, ({ name }) => changeSandbox(host, name));
   onServer('reviewToolChanges', 'review', changed, ({ name }) => reviewToolChanges(host, name));
 
   onTool('reviewToolChange', ({ server, tool }) => reviewToolChanges(host, server, tool));

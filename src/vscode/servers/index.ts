@@ -9,6 +9,6 @@ export function registerServers(editor: Editor): void {
   registerServerCommands(editor);
 }
 
-export function trustShell(_editor: Editor): Pick<Shell, 'confirmTrust'> {
-  return { confirmTrust };
+export function trustShell({ host }: Editor): Pick<Shell, 'confirmTrust'> {
+  return { confirmTrust: (server, signal) => confirmTrust(host, server, signal) };
 }

@@ -12,6 +12,8 @@ interface Review {
   question: string;
   yes: string;
   no: string;
+  /** A third answer, which counts as no. */
+  other?: { label: string; onPick(): void };
 }
 
 let lastReview: Promise<unknown> = Promise.resolve();
@@ -27,7 +29,7 @@ export function review(subject: Review, signal?: AbortSignal): Promise<boolean> 
   return answer;
 }
 
-async function ask({ title, show, question, yes, no }: Review, signal?: AbortSignal): Promise<boolean> {
+async function ask({ title, show, question, yes, no, other }: Review, signal?: AbortSignal): Promise<boolean> {
   if (signal?.aborted) return false;
   const withdrawal = new vscode.CancellationTokenSource();
   const withdraw = (): void => withdrawal.cancel();
@@ -35,7 +37,13 @@ async function ask({ title, show, question, yes, no }: Review, signal?: AbortSig
   try {
     await show(title);
     const options = { placeHolder: plainLabel(question), ignoreFocusOut: true };
-    return (await vscode.window.showQuickPick([no, yes], options, withdrawal.token)) === yes;
+    const answer = await vscode.window.showQuickPick(
+      [no, yes, ...(other ? [other.label] : [])],
+      options,
+      withdrawal.token,
+    );
+    if (answer === other?.label) other?.onPick();
+    return answer === yes;
   } finally {
     signal?.removeEventListener('abort', withdraw);
     withdrawal.dispose();

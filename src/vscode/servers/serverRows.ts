@@ -1,6 +1,8 @@
 import { runsOnNode } from '../../base/process/inspector.ts';
+import { sandboxLines } from '../../base/sandbox.ts';
 import { count } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
+import { canBeSandboxed, sandboxLabel } from '../../host/sandboxing.ts';
 import type { ServerView } from '../../host/types.ts';
 import { failureRows, placeOf, problemRow, type Row, Tooltip } from '../rows.ts';
 import { attentionRows, catalogRows, group } from './catalogRows.ts';
@@ -13,7 +15,7 @@ export function serverRow(host: Host, view: ServerView, redraw: (row: Row) => vo
   return {
     server: view.name,
     label: view.name,
-    description: `${text} · ${sourceName(view.source)}`,
+    description: `${[text, sandboxLabel(view) ?? []].flat().join(' · ')} · ${sourceName(view.source)}`,
     icon,
     color,
     context: contextOf(view),
@@ -43,6 +45,7 @@ function contextOf(view: ServerView): string {
     inputs: view.inputs.length > 0,
     trusted: view.trust === 'trusted' && view.source.scope !== 'built-in',
     untrusted: awaitsTrust(view),
+    confinable: view.chosenSandbox !== undefined || canBeSandboxed(view),
     http: view.launch?.transport === 'http' || view.launch?.transport === 'sse',
     signIn: view.failure?.code === 'sign_in_required',
   };
@@ -55,6 +58,7 @@ function tooltipOf(view: ServerView): Tooltip {
   const tooltip = new Tooltip().title(view.name, `${serverLook(view).text}${pid ? `, process ${pid}` : ''}`);
   if (failure) tooltip.text(failure.message).text(failure.suggestion);
   tooltip.code(view.commandLine);
+  if (view.sandbox) tooltip.text(`Sandbox: ${sandboxLines(view.sandbox).join('\n')}`);
   if (catalog) {
     const { serverInfo: info, protocolVersion, tools, resources, prompts } = catalog;
     const identity = info ? `${info.title ?? info.name} ${info.version}, ` : '';

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { abortError } from '../../base/abort.ts';
 import { PosternError } from '../../base/errors.ts';
+import type { ProcessLaunch } from '../../base/launch.ts';
 import { startProcess, type ProcessTree } from '../../base/process/tree.ts';
 import { formatBytes, formatDuration } from '../../base/text.ts';
 import { toolchainEnvironment } from '../../base/workspaceServer.ts';
@@ -16,7 +17,11 @@ export interface CheckLaunch {
   words: string[];
   env: Record<string, string>;
   cwd: string;
+  confine?: Confine;
 }
+
+/** Turns a launch into one that runs it in the user's sandbox, or throws. */
+export type Confine = (launch: ProcessLaunch) => Promise<ProcessLaunch>;
 
 export interface CheckRun {
   /** Why it did not succeed. */
@@ -27,14 +32,17 @@ export interface CheckRun {
 
 /** The one place where a project's command starts. */
 async function startCheck(
-  { words: [command = '', ...args], env, cwd }: CheckLaunch,
+  { words: [command = '', ...args], env, cwd, confine }: CheckLaunch,
   signal: AbortSignal,
 ): Promise<ProcessTree> {
   const launch = { command, args, cwd, env: { ...toolchainEnvironment(process.env), ...UNATTENDED, ...env } };
-  return startProcess(launch, process.env, signal).catch((error: unknown) => {
+  try {
+    return await startProcess(confine ? await confine(launch) : launch, process.env, signal);
+  } catch (error) {
     const { code, message } = PosternError.from(error);
+    if (code !== 'command_not_found') throw error;
     throw new PosternError(code, message, "Ask the user to install the project's tools and dependencies.");
-  });
+  }
 }
 
 /** Runs a command within its limits. However it ends, nothing that it started is left. */

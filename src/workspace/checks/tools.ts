@@ -7,13 +7,14 @@ import { filled, takes, text, type Answer, type ToolCall, type WorkspaceTool } f
 import { commandLine, describeOffer, findOffers, type Offer } from './projects.ts';
 import { RunQueue } from './queue.ts';
 import { report } from './report.ts';
-import { runCheck } from './run.ts';
+import { type Confine, runCheck } from './run.ts';
 import { wordsForTest } from './testCase.ts';
 
 export interface CheckSettings {
   /** By the real path of a workspace folder. */
   own: Map<string, OwnChecks>;
   timeLimitMs: number;
+  confine?: Confine;
 }
 
 interface CheckRequest {
@@ -93,7 +94,7 @@ export class CheckTools {
         const line = commandLine(words).slice(0, 500);
         tell(`Running ${line}`);
         const run = await runCheck(
-          { words, env: offer.env ?? {}, cwd: offer.folder },
+          { words, env: offer.env ?? {}, cwd: offer.folder, confine: this.settings.confine },
           this.settings.timeLimitMs,
           call.signal,
         );
