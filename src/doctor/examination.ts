@@ -44,7 +44,7 @@ export class Examination {
     const { timeoutMs, launch } = host.servers.get(server);
     // Nobody wants to wait a minute to hear that a server is silent, unless they have set the time themselves.
     this.longWaitMs = timeoutMs === DEFAULT_TIMEOUT_MS ? LONG_WAIT_MS : timeoutMs;
-    this.shortWaitMs = Math.min(this.longWaitMs, SHORT_WAIT_MS);
+    this.shortWaitMs = Math.max(Math.min(this.longWaitMs, SHORT_WAIT_MS), this.longWaitMs / 3);
     this.transport = launch && 'headers' in launch ? launch.transport : undefined;
   }
 

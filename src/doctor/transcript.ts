@@ -11,6 +11,7 @@ import type { Observation } from './types.ts';
 const MAX_EVENTS = 50_000;
 const MAX_BYTES = 256 * 1024 * 1024;
 const MAX_JUNK = 100;
+const STRAY_BYTES = 64 * 1024;
 
 /** The frames of one connection, kept in memory to be judged as the inspector judges them. */
 export class Transcript {
@@ -25,6 +26,9 @@ export class Transcript {
   readonly tap: Tap = (event) => {
     Object.assign(this.last, { [event.kind]: event });
     if (event.kind === 'stderr' || (event.kind === 'junk' && ++this.junk > MAX_JUNK)) return;
+    // Stray bytes are judged by their start, and masking a flood of them would take long.
+    const stray = event.kind === 'junk' || event.kind === 'partial';
+    if (stray && event.bytes.length > STRAY_BYTES) return this.tap({ ...event, bytes: wholeCharacters(event.bytes) });
     this.overflowed ||= this.events.length >= MAX_EVENTS || (this.bytes += sizeOf(event)) > MAX_BYTES;
     if (this.overflowed) return;
     this.events.push(event);
@@ -69,6 +73,13 @@ async function frameOf(event: CapturedEvent, encoder: FrameEncoder, pace: Pace):
     if (step.done) return readLargeFrame(Buffer.concat(step.value).subarray(0, -1), pace);
     if (pace.isDue) await pace.rest();
   }
+}
+
+/** The start of some bytes, not cut inside a UTF-8 character. */
+function wholeCharacters(bytes: Buffer): Buffer {
+  let end = STRAY_BYTES;
+  while (end > STRAY_BYTES - 3 && (bytes[end]! & 0xc0) === 0x80) end--;
+  return bytes.subarray(0, end);
 }
 
 function keyOf(dir: Direction, id: unknown): string {

@@ -75,7 +75,7 @@ function danglingReference(schema: JsonObject): string | undefined {
   const document = new SchemaForms(schema);
   const dangling = subschemas
     .map(({ $ref }) => $ref)
-    .find((target) => typeof target === 'string' && /^#\//.test(target) && document.resolve(target) === undefined);
+    .find((target) => typeof target === 'string' && target.startsWith('#/') && document.resolve(target) === undefined);
   return dangling === undefined ? undefined : `the reference ${JSON.stringify(dangling)} leads nowhere`;
 }
 
