@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { oneLine } from '../../base/text.ts';
+import { DOCTOR_RULES } from '../../doctor/rules.ts';
 import type { DoctorFinding } from '../../doctor/types.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServerView } from '../../host/types.ts';
@@ -39,7 +40,7 @@ function diagnosticOf({ name, source }: ServerView, finding: DoctorFinding): vsc
   const { Error, Warning } = vscode.DiagnosticSeverity;
   // The editor ends a range where its line does.
   const range = new vscode.Range(source.line - 1, 0, source.line - 1, 10_000);
-  const text = `${oneLine(name)}: ${finding.message} ${finding.suggestion}`;
+  const text = `${oneLine(name)}: ${DOCTOR_RULES[finding.rule].title}. ${finding.message} ${finding.suggestion}`;
   const diagnostic = new vscode.Diagnostic(range, text, finding.severity === 'error' ? Error : Warning);
   diagnostic.source = 'Postern doctor';
   diagnostic.code = { value: finding.rule, target: vscode.Uri.parse(finding.spec) };
