@@ -1,8 +1,9 @@
 import { PosternError } from '../../base/errors.ts';
-import { narrowest, sandboxLines } from '../../base/sandbox.ts';
+import { narrowest } from '../../base/sandbox.ts';
 import { count, oneLine } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
 import { canBeSandboxed, checkChoice, entrySandbox } from '../../host/sandboxing.ts';
+import { launchLines, trustWarning, wholeLine } from '../../host/launchText.ts';
 import type { ServerView } from '../../host/types.ts';
 import type { Command, CommandContext } from '../command.ts';
 import { indent } from '../output.ts';
@@ -25,7 +26,7 @@ export const command: Command = {
     const sandbox = choice === undefined ? server.sandbox : narrowest(entrySandbox(server), choice ?? undefined);
     if ((server.trust !== 'trusted' || choice !== undefined) && server.problems.length === 0) {
       // With --yes the text goes to a log rather than to a person, so it holds no secret.
-      say(describeLaunch({ ...(context.values.yes || !hasTerminal() ? host.servers.get(name) : server), sandbox }));
+      say(introduce({ ...(context.values.yes || !hasTerminal() ? host.servers.get(name) : server), sandbox }));
       if (choice === undefined && !sandbox && canBeSandboxed(server)) say('To confine it, add --sandbox.');
       await consent(context, `Trust ${name}?`);
     }
@@ -67,21 +68,10 @@ async function consent({ values, signal }: CommandContext, question: string): Pr
   );
 }
 
-function describeLaunch(server: ServerView): string {
-  const { name, source, trust, commandLine, launch, headersHelper, watch, sandbox } = server;
-  const pairs = (label: string, values: Record<string, string | null>): string[] =>
-    Object.entries(values).map(
-      ([key, value]) => `${label} ${JSON.stringify(key).slice(1, -1)}=${JSON.stringify(value)}`,
-    );
-  const lines = [
-    `${oneLine(name)}, from ${source.file}:${source.line}${trust === 'changed' ? ', has changed since you trusted it' : ''}`,
-    `${launch?.transport === 'stdio' ? `runs, ${sandbox ? 'in a sandbox' : 'with your permissions'}:` : 'connects to:'} ${commandLine}`,
-    ...(launch?.transport === 'stdio' ? [`in ${launch.cwd}`, ...pairs('env', launch.env)] : []),
-    ...(sandbox ? sandboxLines(sandbox) : []).map((line) => `sandbox: ${line}`),
-    ...(launch && 'headers' in launch ? pairs('header', launch.headers) : []),
-    launch && 'oauth' in launch && launch.oauth && `signs in with ${JSON.stringify(launch.oauth)}`,
-    headersHelper && `gets headers by running: ${JSON.stringify(headersHelper)}`,
-    watch.length > 0 && `is watched at ${JSON.stringify(watch)}, so your own calls do not ask when its tools change`,
-  ];
-  return lines.filter(Boolean).join('\n  ');
+function introduce(server: ServerView): string {
+  const changed = server.trust === 'changed' ? ', changed since you trusted it' : '';
+  const confined = server.sandbox ? ', in a sandbox' : '';
+  return [wholeLine(`${server.name}${confined}${changed}:`), ...launchLines(server), trustWarning([server])].join(
+    '\n  ',
+  );
 }
