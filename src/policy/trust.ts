@@ -41,7 +41,7 @@ export class TrustStore {
   }
 
   sandbox(server: ServerDefinition): Sandbox | undefined {
-    return sandboxIn(this.file.read().trusted, server);
+    return needsNoTrust(server) ? undefined : sandboxIn(this.file.read().trusted, server);
   }
 
   /** `choice` sets the user's sandbox, or with `null` removes it. Without one it stays as it is. */

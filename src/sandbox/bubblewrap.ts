@@ -54,12 +54,13 @@ export function optionsOf({ programs, cwd, env }: Order, mounts: Mount[]): strin
     ['NODE_USE_ENV_PROXY', '1'],
   ];
   const options = [
-    ...['--ro-bind', '/', '/'],
+    ...optionFor({ kind: 'read', path: '/', source: '/' }),
     ...mounts.flatMap(optionFor),
     ...mounts.flatMap(({ kind, path }) => (kind === 'hide' ? ['--remount-ro', path] : [])),
     ...ISOLATION,
     ...(programs.socat ? [] : ['--unshare-net']),
-    ...['--chdir', cwd],
+    '--chdir',
+    cwd,
     ...[...passed, ...(programs.socat ? proxy : [])].flatMap((pair) => ['--setenv', ...pair]),
   ];
   // A NUL ends an option, so what follows one would be an option of its own.

@@ -6,6 +6,7 @@ import { baseEnvironment } from '../base/process/environment.ts';
 import { isFolder, isWithin, realPath } from '../base/realPath.ts';
 import type { Sandbox } from '../base/sandbox.ts';
 import { isSecretFile } from '../base/secretFiles.ts';
+import { DIALECTS } from '../config/dialects.ts';
 import { findPlaces } from '../config/places.ts';
 import { isInControlPlace } from './controlFiles.ts';
 import { ownFolder } from './mounts.ts';
@@ -51,10 +52,10 @@ export async function confine<T extends ProcessLaunch>(launch: T, sandbox: Sandb
     userHome,
     folders,
     key,
-    path,
+    path: path.flatMap((folder) => [folder, realPath(folder)]),
     cwd,
     env,
-    configFiles: around.configFiles,
+    configFiles: [...around.configFiles, ...DIALECTS.flatMap((dialect) => dialect.userFiles(places))],
     privateFolders: [places.appData, ours.XDG_RUNTIME_DIR ?? []].flat().map((folder) => realPath(folder)),
   };
   return {

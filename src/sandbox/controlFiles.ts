@@ -14,8 +14,8 @@ const PROJECT_FILES = [...DIALECTS.flatMap(({ workspaceFiles }) => workspaceFile
 /** Folders are kept whole: a mount on a single file is lost when an editor saves it by renaming. */
 const PROJECT_NAMES = new Set([...PROJECT_FILES.map((file) => file.split('/')[0]!), '.git']);
 
-export function isWritable(path: string, write: string[]): boolean {
-  return write.some((folder) => isWithin(path, folder));
+export function isWithinAny(path: string, folders: string[]): boolean {
+  return folders.some((folder) => isWithin(path, folder));
 }
 
 /** A `.git` may be named, for a server that commits. Its hooks and its config still stay read-only. */
@@ -36,15 +36,15 @@ export function findControlFiles({ sandbox: { write }, folders, configFiles, dis
     ...named.flatMap((git) => ['config', 'hooks', 'modules', 'worktrees'].map((name) => join(git, name))),
     ...gits.flatMap(hooksOf),
     ...[...projects].flatMap((project) => PROJECT_FILES.map((file) => join(project, file))).filter(isPresent),
-    // The wrapper itself runs from dist, unconfined.
-    ...[...configFiles, dist].filter(isPresent),
+    // The wrapper itself runs from these, unconfined.
+    ...[...configFiles, dist, process.execPath].filter(isPresent),
   ];
-  const all = [...new Set(reached.map((path) => realPath(path)))].filter((path) => isWritable(path, write));
+  const all = [...new Set(reached.map((path) => realPath(path)))].filter((path) => isWithinAny(path, write));
   const outermost = all.filter((path) => !all.some((other) => other !== path && isWithin(path, other)));
   if (outermost.length > MAX_CONTROL_FILES) throw tooLarge(`${MAX_CONTROL_FILES} configs and repositories`);
   for (const path of reached) {
     const link = join(realPath(dirname(path)), basename(path));
-    if (realPath(link) === link || !isWritable(link, write) || isWritable(link, outermost)) continue;
+    if (realPath(link) === link || !isWithinAny(link, write) || isWithinAny(link, outermost)) continue;
     const message = `${link} is a link, which the sandbox can't keep from being replaced.`;
     throw new PosternError(
       'invalid_config',
@@ -74,7 +74,7 @@ function hooksOf(git: string): string[] {
   const config = join(git, 'config');
   const text =
     entriesOf(git).some((entry) => entry.name === 'config' && entry.isFile()) && readFileSync(config, 'utf8');
-  const moved = /^\s*hooksPath\s*=\s*"?([^"\r\n]*[^"\s])/im.exec(text || '')?.[1]?.replace(/\/_$/, '');
+  const moved = /^\s*hooksPath\s*=\s*"?(?!~)([^"\s](?:[^"\r\n]*[^"\s])?)/im.exec(text || '')?.[1]?.replace(/\/_$/, '');
   return [join(git, 'hooks'), ...(moved ? [resolve(git, '..', moved)] : [])].flatMap((hooks, index) => [
     ...(index > 0 || isPresent(hooks) ? [hooks] : []),
     ...entriesOf(hooks).flatMap((entry) => (entry.isSymbolicLink() ? [join(hooks, entry.name)] : [])),

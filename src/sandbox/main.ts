@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import type { Writable } from 'node:stream';
 import { messageOf, PosternError } from '../base/errors.ts';
 import { makePrivateFolder } from '../base/home.ts';
+import { type Sandbox, sandboxLines } from '../base/sandbox.ts';
 import { oneLine } from '../base/text.ts';
 import { commandLine, OPTIONS_FD, optionsOf } from './bubblewrap.ts';
 import { findControlFiles, identityOf } from './controlFiles.ts';
@@ -73,14 +74,19 @@ async function supervise(
   return code ?? BY_SIGNAL + constants.signals[ending];
 }
 
+/** A program that meets a limit says only that a file is missing or a host is unknown. */
+function afterFailure(status: number, sandbox: Sandbox): string {
+  if (status === BY_SIGNAL + constants.signals.SIGXCPU) return `it used its ${sandbox.cpuSeconds} s of CPU time.`;
+  return `in case that is the cause, it can't see your dot files; ${oneLine(sandboxLines(sandbox).join('; '), 1000)}.`;
+}
+
 async function main(): Promise<void> {
   const stopped = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => stopped.abort());
   try {
     const order = JSON.parse(process.env[ORDER_VARIABLE] ?? '') as Order;
     const status = await run(order, process.argv.slice(2), stopped.signal);
-    if (status === BY_SIGNAL + constants.signals.SIGXCPU)
-      tell(`it used its ${order.sandbox.cpuSeconds} s of CPU time.`);
+    if (status !== 0 && !stopped.signal.aborted) tell(afterFailure(status, order.sandbox));
     process.exit(status);
   } catch (error) {
     tell(error instanceof PosternError ? `${error.message} ${error.suggestion}` : messageOf(error));

@@ -2,7 +2,7 @@ import { existsSync, readlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isFolder, isWithin, realPath } from '../base/realPath.ts';
 import { isSecretFile } from '../base/secretFiles.ts';
-import { entriesOf, isWritable } from './controlFiles.ts';
+import { entriesOf, isWithinAny } from './controlFiles.ts';
 import type { Mount, Order } from './types.ts';
 
 /** No list of secrets is ever whole, so the home folder's dot files are hidden, all but these. */
@@ -37,17 +37,24 @@ export function planMounts(order: Order, frozen: string[], own: Record<'tmp' | '
   });
   const shown = [...plain.map(({ path }) => path), ...named];
   const needed = [...new Set(wanted)].filter(
-    (path) => !isWritable(path, shown) && !wanted.some((other) => other !== path && isWithin(path, other)),
+    (path) => !isWithinAny(path, shown) && !wanted.some((other) => other !== path && isWithin(path, other)),
   );
+
+  // A mount that protects a path must not bring it back from a hidden folder.
+  const isOpen = (path: string): boolean =>
+    hidden.every(
+      (top) => !isWithin(path, top) || sandbox.write.some((open) => isWithin(open, top) && isWithin(path, open)),
+    );
+  const held = holders([...frozen, ...hidden], sandbox.write, frozen).filter(isOpen);
 
   const mounts: Mount[] = [
     ...plain.map(({ entry, path }): Mount =>
       entry.isSymbolicLink() ? { kind: 'link', path, source: readlinkSync(path) } : same('read', path),
     ),
     ...needed.map((path): Mount => ({ kind: 'read', path, source: realPath(path) })),
-    ...sandbox.read.filter((path) => !isWritable(path, sandbox.write)).map((path) => same('read', path)),
-    ...[...sandbox.write, ...holders([...frozen, ...hidden], sandbox.write, frozen)].map((path) => same('write', path)),
-    ...frozen.map((path) => same('read', path)),
+    ...sandbox.read.filter((path) => !isWithinAny(path, sandbox.write)).map((path) => same('read', path)),
+    ...[...sandbox.write, ...held].map((path) => same('write', path)),
+    ...frozen.filter(isOpen).map((path) => same('read', path)),
     ...[...new Set(hidden)]
       .filter((path) => !named.includes(path))
       .map((path): Mount => ({ kind: isFolder(path) ? 'hide' : 'blank', path })),
@@ -69,7 +76,7 @@ function same(kind: 'read' | 'write', path: string): Mount {
 function holders(paths: string[], write: string[], frozen: string[]): string[] {
   const found = new Set<string>();
   for (const path of paths) {
-    for (let folder = dirname(path); isWritable(folder, write); folder = dirname(folder)) found.add(folder);
+    for (let folder = dirname(path); isWithinAny(folder, write); folder = dirname(folder)) found.add(folder);
   }
-  return [...found].filter((folder) => !write.includes(folder) && !isWritable(folder, frozen));
+  return [...found].filter((folder) => !write.includes(folder) && !isWithinAny(folder, frozen));
 }

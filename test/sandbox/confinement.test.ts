@@ -140,6 +140,7 @@ test('a named .git takes commits but no hooks, and a named folder does not open 
   const box = place(t);
   execFileSync('git', ['init', '-q'], { cwd: box.workspace });
   const home = box.folder('data/state');
+  box.write(join(home, 'mcp.json'), { mcpServers: {} });
   const { attempt } = setUp(box, { write: ['.', '.git'] }, {}, { home });
   assert.equal(await attempt('write', { path: box.at('.git/refs/heads/new') }), 'done');
   for (const path of ['.git/hooks/pre-commit', '.git/config', 'data/state/trust.json']) {
@@ -192,6 +193,8 @@ test('only named domains are reached, and only through the proxy', async (t) => 
   assert.equal(await attempt('proxied', { url: `http://127.0.0.1:${named.port}/` }), '403');
   assert.deepEqual([named.visits, other.visits], [0, 0]);
   assert.equal(await attempt('proxied', { url: `http://localhost:${named.port}/` }), '200');
+  assert.equal(await attempt('tunnel', { target: `localhost:${named.port}` }), '200');
+  assert.equal(await attempt('tunnel', { target: `localhost:${other.port}` }), '403');
   assert.equal(await attempt('env', { name: 'NO_PROXY' }), 'unset');
   assert.equal(await attempt('write', { path: box.at('new') }), 'refused: EROFS');
   await eventually(() => log.some((line) => line.includes(`refused localhost:${other.port}`)));
@@ -268,6 +271,22 @@ func main() {
   });
   const { host } = attach(box);
   for (const name of ['node', 'python', 'go']) assert.ok((await host.servers.start(name)).serverInfo?.version, name);
+});
+
+test('npx installs into a cache of its own, and a server that fails is told of its sandbox', async (t) => {
+  const box = place(t);
+  const code = readFileSync(fixture('confined.mjs').args[0], 'utf8');
+  box.write('package/server.mjs', `#!/usr/bin/env node\n${code}`);
+  box.write('package/package.json', { name: 'confined', version: '1.0.0', bin: 'server.mjs' });
+  execFileSync('tar', ['-czf', 'server.tgz', 'package'], { cwd: box.workspace });
+  const { attempt } = setUp(box, true, { command: 'npx', args: ['-y', '--offline', `file:${box.at('server.tgz')}`] });
+  assert.equal(await attempt('write', { path: box.at('new') }), 'refused: EROFS');
+  assert.deepEqual(readdirSync(box.userHome), []);
+
+  const hidden = box.write(join(box.userHome, '.tools/server.mjs'), code);
+  const start = (sandbox) => setUp(box, sandbox, { args: [hidden] }).host.servers.start('lab');
+  await assert.rejects(start(true), /Cannot find module.*can't see your dot files/);
+  await start({ read: ['~/.tools'] });
 });
 
 test('the whole tree ends on stop, and when the wrapper is killed', async (t) => {

@@ -38,11 +38,9 @@ export async function trustBeforeStart(host: Host, server: ServerView): Promise<
   return grant(host, [reviewed], TRUST_AND_START);
 }
 
-/** Sets or removes the user's own sandbox. A server that is not trusted gets the trust prompt, which offers one. */
+/** Sets or removes the user's own sandbox. A server that is not trusted gets the trust prompt next. */
 export async function changeSandbox(host: Host, name: string): Promise<void> {
   const server = host.servers.review(name);
-  const choosing = server.trust === 'trusted' || server.chosenSandbox;
-  if (!choosing) return void (await grant(host, [server], 'Trust'));
   const choice = await pickSandbox([server], host.options.folders, { removable: true });
   if (choice === undefined) return;
   if (server.trust === 'trusted') return host.servers.trust(name, server.fingerprint, choice);
