@@ -32,13 +32,10 @@ export async function repoMap(
   const files = await ripgrep.files(scopes, undefined, signal);
   const inScope = (file: string): boolean => scopes.some((scope) => isWithin(file, scope));
   const { symbols, unread } = await index.within(INDEX_PATIENCE_MS, inScope, signal, () => {
-    const sources = [...index.files].filter(([file]) => inScope(file));
+    const sources = [...index.files.values()].filter(({ file }) => inScope(file));
     return {
-      symbols: keySymbols(
-        index,
-        sources.map(([, entry]) => entry),
-      ),
-      unread: sources.filter(([file, entry]) => !entry.symbols && !index.isSkipped(file)).length,
+      symbols: keySymbols(index, sources),
+      unread: sources.filter((entry) => !entry.symbols && !index.isSkipped(entry)).length,
     };
   });
   const note = unread > 0 ? ` The symbols of ${count(unread, 'file')} are still being indexed.` : '';
@@ -103,11 +100,12 @@ function keySymbols(index: SymbolIndex, sources: Indexed[]): string[] {
   const definers = new Uint32Array(index.names.size);
   for (const { symbols } of index.files.values()) {
     if (symbols) tally(symbols, users);
-    for (const { id } of symbols?.definitions ?? []) definers[id]!++;
+    for (const id of symbols?.defined ?? []) definers[id]!++;
   }
   return sources
     .map(({ path, remoteness, symbols }) => {
       const best = (symbols?.definitions ?? [])
+        .map(({ name, kind, owner }, at) => ({ name, kind, owner, id: symbols!.defined[at]! }))
         .filter(({ kind, owner }) => !MEMBERS.has(kind) && (!owner || /^(class|struct|enum)$/.test(kind)))
         // A short lower-case name is most often somebody's local variable.
         .map(({ id, name, kind }) => ({

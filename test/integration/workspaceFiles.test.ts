@@ -244,3 +244,17 @@ test("Git, resources and prompts, with none of the repository's own programs run
   assert.throws(() => git('diff'));
   assert.equal(fs.existsSync(mark), true, 'plain Git does run them');
 });
+
+test('with several folders, a relative path is in the first that has it', async (t) => {
+  const box = scratch(t);
+  writeFiles(box, { 'one/a.txt': 'word\n', 'two/a.txt': 'word\n', 'two/b.txt': 'old\n', 'three/c.txt': 'word\n' });
+  const { ok, refused } = await connectWorkspace(box, { words: ['one', 'two'] });
+  const second = join(box.workspace, 'two');
+  assert.deepEqual(rowsOf(await ok('grep_text', { query: 'word' })).sort(), [
+    `${second}/a.txt:1: word`,
+    'a.txt:1: word',
+  ]);
+  await ok('apply_patch', { patch: edit('b.txt', 'old', 'new') + create('b/n.txt') });
+  assert.deepEqual([box.read('two/b.txt'), box.read('one/n.txt')], ['new\n', 'x\n']);
+  assert.match(await refused('read_file', { path: '../three/c.txt' }), /outside the workspace/);
+});

@@ -18,7 +18,8 @@ const SOURCES = {
   'a.tsx': 'export function View() {}\nconst shown = <View />;',
   'a.js': '\ufeffclass Stack {\r\n  push() {}\r\n}\r\nexports.make = function () { new Stack().push(); };',
   'a.py': 'LIMIT = 1\nclass Stack:\n    def push(self): pass\nStack().push()  # push',
-  'a.go': 'package a\ntype Stack struct{}\nfunc (s *Stack) push() {}\nfunc make() { var local Stack; local.push() }',
+  'a.go':
+    'package a\ntype Stack struct{}\nfunc (s *Stack) push() {}\nfunc make() { var (local Stack); local.push() }\nvar (Top int)',
   'a.rs': 'struct Stack;\nimpl Stack {\n    fn push(&self) {}\n}\nfn make() { Stack.push() }',
   'A.java': 'class Stack {\n  void push() {}\n  void make() { push(); }\n}',
   'a.cpp': 'struct Stack { int &push(); };\nint &Stack::push() {}\nvoid make(struct Stack s) { s.push(); }',
@@ -59,6 +60,7 @@ test('definitions and references in each language, and a map within its budget',
   );
   assert.match(await ok('search_symbol', { query: 'make' }), /^make: 6 definitions/);
   assert.match(await ok('search_symbol', { query: 'local' }), /^local: 0 definitions/);
+  assert.deepEqual(await places('Top'), ['a.go:5: [variable]']);
   assert.deepEqual(await places('View'), ['a.tsx:1: [function]', 'a.tsx:2:']);
   assert.deepEqual(await places('limi'), ['a.py:1: [variable]']);
   assert.match(await refused('search_symbol', { query: 'a b' }), /not a name/);

@@ -1,5 +1,5 @@
+import { sep } from 'node:path';
 import { PosternError } from '../../base/errors.ts';
-import { isWithin } from '../../base/realPath.ts';
 import { count, formatBytes, oneLine } from '../../base/text.ts';
 import { byPath, offsetOf, PAGE, paged, snippet, spread } from '../answers.ts';
 import type { Folders } from '../folders.ts';
@@ -14,8 +14,14 @@ export interface SymbolQuery {
   cursor?: string;
 }
 
+interface User {
+  entry: Indexed;
+  path: string;
+  lines: number[];
+  amount: number;
+}
+
 interface Place {
-  file: string;
   entry: Indexed;
   line: number;
   definition?: Definition;
@@ -44,51 +50,60 @@ export function findSymbol(
   }
   const scope = path && folders.scopes(path)[0];
   return index.about(name, signal, () => {
-    const files = [...index.files].filter(([file]) => !scope || isWithin(file, scope));
+    const all = [...index.files.values()];
+    const files = scope ? all.filter(({ file }) => file === scope || file.startsWith(scope + sep)) : all;
     const id = index.names.idOf(name);
-    const definitionsWhere = (fits: (definition: Definition & { id: number }) => boolean): Place[] => {
-      const places: Place[] = [];
-      for (const [file, entry] of files) {
-        for (const definition of entry.symbols?.definitions ?? []) {
-          if (fits(definition)) places.push({ file, entry, line: definition.line, definition });
-        }
-      }
-      return places;
-    };
-
-    let definitions = definitionsWhere((definition) => definition.id === id);
+    let definitions = id === undefined ? [] : definitionsOf(files, [id], index.names.size);
     const owned = definitions.filter(({ definition }) => owner && definition!.owner === owner);
     if (owned.length > 0) definitions = owned;
-    const users = files
-      .flatMap(([file, entry]) => {
-        const lines = entry.symbols && id !== undefined ? linesOf(entry.symbols, id) : [];
-        return lines.length > 0 ? [{ file, entry, lines, path: entry.path, amount: lines.length }] : [];
-      })
-      .sort((a, b) => a.entry.remoteness - b.entry.remoteness || byPath(a, b));
+    const users = id === undefined ? [] : usersOf(files, id);
     const uses = users.reduce((sum, { amount }) => sum + amount, 0);
-    let summary = `${name}: ${count(definitions.length, 'definition')}, and ${count(uses, 'reference')} in ${count(users.length, 'file')}.`;
+    const used = `${count(uses, 'reference')} in ${count(users.length, 'file')}`;
+    let summary = `${name}: ${count(definitions.length, 'definition')}, and ${used}.`;
     if (definitions.length + uses === 0) {
-      const lower = name.toLowerCase();
-      definitions = definitionsWhere((definition) => definition.name.toLowerCase().includes(lower));
+      definitions = definitionsOf(files, index.names.idsLike(name), index.names.size);
       summary = `No symbol is named ${name}. ${count(definitions.length, 'definition')} with that in the name.`;
     }
-    const skipped = files
-      .filter(([file, { symbols }]) => !symbols && index.isSkipped(file))
-      .map(([, entry]) => entry.path);
-    const why = `over ${formatBytes(MAX_SOURCE_BYTES)} or unreadable`;
-    const notes =
-      skipped.length > 0 ? [`Not indexed, being ${why}: ${count(skipped.length, 'file')}, such as ${skipped[0]}`] : [];
+    const notes = skippedNote(files.filter((entry) => index.isSkipped(entry)));
     const total = definitions.length + uses;
     if (total === 0) return [`No symbol is named ${name}, or has it in its name. Try grep_text.`, ...notes].join('\n');
 
     const offset = offsetOf(cursor, total);
     const places = definitions.sort(bestFirst).slice(0, offset + PAGE);
-    for (const { file, entry, lines } of users) {
-      for (const line of lines.slice(0, offset + PAGE - places.length)) places.push({ file, entry, line });
+    for (const { entry, lines } of users) {
+      for (const line of lines.slice(0, offset + PAGE - places.length)) places.push({ entry, line });
     }
     const where = spread([...definitions.map(({ entry }) => ({ path: entry.path, amount: 1 })), ...users]);
     return paged([summary, where, ...notes], rowsOf(folders, places.slice(offset), name), offset, total);
   });
+}
+
+function definitionsOf(files: Indexed[], ids: number[], names: number): Place[] {
+  const wanted = new Uint8Array(names);
+  for (const id of ids) wanted[id] = 1;
+  const places: Place[] = [];
+  for (const entry of files) {
+    if (!entry.symbols) continue;
+    const { defined, definitions } = entry.symbols;
+    for (let at = 0; at < defined.length; at++) {
+      if (wanted[defined[at]!]) places.push({ entry, line: definitions[at]!.line, definition: definitions[at] });
+    }
+  }
+  return places;
+}
+
+function usersOf(files: Indexed[], id: number): User[] {
+  const users: User[] = [];
+  for (const entry of files) {
+    const lines = entry.symbols && linesOf(entry.symbols, id);
+    if (lines?.length) users.push({ entry, lines, path: entry.path, amount: lines.length });
+  }
+  return users.sort((a, b) => a.entry.remoteness - b.entry.remoteness || byPath(a, b));
+}
+
+function skippedNote(files: Indexed[]): string[] {
+  const why = `over ${formatBytes(MAX_SOURCE_BYTES)} or unreadable`;
+  return files[0] ? [`Not indexed, being ${why}: ${count(files.length, 'file')}, such as ${files[0].path}`] : [];
 }
 
 function bestFirst(a: Place, b: Place): number {
@@ -99,9 +114,9 @@ function bestFirst(a: Place, b: Place): number {
 
 function rowsOf(folders: Folders, places: Place[], name: string): string[] {
   const texts = new Map<string, string[]>();
-  return places.map(({ file, entry, line, definition }) => {
+  return places.map(({ entry: { file, path }, line, definition }) => {
     if (!texts.has(file)) texts.set(file, readIfThere(folders, file)?.split('\n') ?? []);
     const label = definition ? `[${definition.kind}${definition.owner ? ` in ${definition.owner}` : ''}] ` : '';
-    return `${entry.path}:${line}: ${label}${snippet(texts.get(file)![line - 1] ?? '', name)}`;
+    return `${path}:${line}: ${label}${snippet(texts.get(file)![line - 1] ?? '', name)}`;
   });
 }

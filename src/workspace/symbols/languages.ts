@@ -89,7 +89,10 @@ export const SYNTAXES: Syntax[] = [
       type_alias: 'type',
       field_declaration: 'field',
       const_spec: 'constant',
-      var_spec: (node) => (/block|statement_list|_case/.test(node.parent?.parent?.type ?? '') ? undefined : 'variable'),
+      var_spec: ({ parent }) => {
+        const declaration = parent?.type === 'var_spec_list' ? parent.parent : parent;
+        return declaration?.parent?.type === 'source_file' ? 'variable' : undefined;
+      },
     },
   },
   {

@@ -1,7 +1,9 @@
 import type { Definition, Outline } from './parse.ts';
 
 export interface FileSymbols {
-  definitions: Array<Definition & { id: number }>;
+  definitions: Definition[];
+  /** The id of each definition's name. They lie side by side in memory, since every search reads them all. */
+  defined: Uint32Array;
   /** A name's id times `LINES`, plus a line. Sorted, so one name's lines are found by halving. */
   references: Float64Array;
 }
@@ -13,6 +15,8 @@ const LINES = 2 ** 21;
 export class Names {
   private readonly ids = new Map<string, number>();
   private readonly texts: string[] = [];
+  /** In lower case, the names that something has defined. */
+  private readonly definedNames = new Map<number, string>();
 
   get size(): number {
     return this.texts.length;
@@ -22,12 +26,22 @@ export class Names {
     return this.ids.get(name);
   }
 
+  /** The defined names that hold `part`, in any case. */
+  idsLike(part: string): number[] {
+    const lower = part.toLowerCase();
+    const ids: number[] = [];
+    this.definedNames.forEach((name, id) => name.includes(lower) && ids.push(id));
+    return ids;
+  }
+
   pack({ definitions, references }: Outline): FileSymbols {
     const kept = (name: string): string => this.texts[this.add(name)]!;
     const keys = new Set(references.map(({ name, line }) => this.add(name) * LINES + line));
+    const defined = Uint32Array.from(definitions, ({ name }) => this.add(name));
+    for (const id of defined) if (!this.definedNames.has(id)) this.definedNames.set(id, this.texts[id]!.toLowerCase());
     return {
+      defined,
       definitions: definitions.map(({ name, kind, line, owner }) => ({
-        id: this.add(name),
         name: kept(name),
         kind,
         line,

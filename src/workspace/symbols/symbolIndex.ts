@@ -17,6 +17,7 @@ const UNSETTLED_MS = 2000;
 const IDLE_MS = 20;
 
 export interface Indexed {
+  file: string;
   /** As answers show it. */
   path: string;
   remoteness: number;
@@ -45,8 +46,8 @@ export class SymbolIndex {
   ) {}
 
   /** Whether a file has been left out for its size or its syntax. */
-  isSkipped(file: string): boolean {
-    return !this.waiting.has(file) && !this.files.get(file)?.symbols;
+  isSkipped({ file, symbols }: Indexed): boolean {
+    return !symbols && !this.waiting.has(file);
   }
 
   /** Answers from an index in which every file that holds `word`, in any case, is up to date. */
@@ -118,7 +119,7 @@ export class SymbolIndex {
 
   private expire(file: string): void {
     const path = this.folders.show(file);
-    this.files.set(file, { path, remoteness: remoteness(path) });
+    this.files.set(file, { file, path, remoteness: remoteness(path), stamp: undefined, symbols: undefined });
     this.waiting.add(file);
   }
 
