@@ -26,9 +26,12 @@ after(() => box.remove());
 
 async function openTool(server: string, tool: string, args?: object) {
   await editor.command('postern.openTool', { server, tool, args });
-  const page = await editor.webview('Runner');
-  await page.getByRole('heading', { name: tool, exact: true }).waitFor();
-  return page;
+  return editor.webview('Runner', `role=heading[name="${tool}"s]`);
+}
+/** The panel lingers after an answer, and the page beside it moves when it closes. */
+async function allowOnce() {
+  await click(await editor.webview('Approve'), 'Allow Once');
+  await editor.page.locator('.tab', { hasText: 'Approve' }).waitFor({ state: 'hidden' });
 }
 const field = (page: Frame, path: string) => page.locator(`.field[data-path="${path}"]`);
 const input = (page: Frame, name: string) => page.getByRole('textbox', { name, exact: true });
@@ -105,7 +108,7 @@ test('arguments are remembered, without their secrets', async () => {
   const args = { name: 'remembered', token: 'hunter2-hunter2-hunter2', note: `use ghp_${'a1B2c3'.repeat(6)}` };
   let page = await openTool('forms', 'mirror', args);
   await click(page, 'Run');
-  await click(await editor.webview('Approve'), 'Allow Once');
+  await allowOnce();
   await result(page, 'hunter2-hunter2-hunter2');
   await editor.command('workbench.action.closeAllEditors');
 
@@ -200,7 +203,7 @@ test('a prompt completes its arguments and shows its messages, and a template op
     server: 'everything',
     uriTemplate: 'demo://resource/dynamic/text/{resourceId}',
   });
-  page = await editor.webview('Runner');
+  page = await editor.webview('Runner', '[data-path="/resourceId"]');
   await input(page, 'resourceId').fill('7');
   await click(page, 'Open Resource');
   await waitForText(async () => (await editor.activeDocument())?.text ?? '', 'Resource 7');
@@ -209,7 +212,7 @@ test('a prompt completes its arguments and shows its messages, and a template op
 test('a server’s question is validated, and can be accepted, declined or closed', async () => {
   const ask = async () => {
     const call = editor.callTool('everything', 'trigger-elicitation-request');
-    await click(await editor.webview('Approve'), 'Allow Once');
+    await allowOnce();
     const page = await editor.webview('Question');
     await page.getByRole('heading', { name: /everything.? asks for information/ }).waitFor();
     return { page, answer: async () => JSON.stringify(await call) };

@@ -90,10 +90,11 @@ afterEach(async (t) => {
 beforeEach(() => editor.command('notifications.clearAll'));
 after(box.remove);
 
-test('empty views say what to do', async () => {
-  await editor.view('Servers').getByRole('button', { name: 'Add Server' }).waitFor();
+test('empty views say what to do, and the launcher is there unasked', async () => {
+  await editor.view('Servers').getByRole('button', { name: 'Add Server', exact: true }).waitFor();
   await editor.view('Rules').getByText('No rules yet').waitFor();
   await editor.screenshot('servers-empty');
+  await eventually(() => existsSync(join(box.home, 'bin/postern')), PATIENCE_MS);
 });
 
 test('servers of every folder appear, and none of them starts in Restricted Mode', async () => {
@@ -182,10 +183,17 @@ test('a failed server shows its cause and the next step', async () => {
 test("a server's text stays text", async () => {
   await editor.command('postern.revealServer', { server: 'shelf' });
   await tree(/Suspicious Tools \[1\][^]*sly \[suspicious\]/);
-  const tooltip = await editor.tooltip('Servers', 'sly');
-  await waitForText(() => tooltip.innerText(), `${HOSTILE}⟨U+202E⟩`);
+  // The editor delivers a redraw late, and that closes a tooltip, so all of it is read in one step.
+  const marked = await eventually(async () => {
+    const tooltip = await editor.tooltip('Servers', 'sly');
+    const [seen] = await tooltip.evaluateAll((all: HTMLElement[]) =>
+      all.map((one) => ({ text: one.innerText, marks: one.querySelectorAll('a, b, .codicon-zap').length })),
+    );
+    return seen?.text.includes('click') && seen;
+  }, PATIENCE_MS);
   await editor.screenshot('servers-tooltip');
-  assert.equal(await tooltip.locator('a, b, .codicon-zap').count(), 0);
+  assert.ok(marked.text.includes(`${HOSTILE}⟨U+202E⟩`), marked.text);
+  assert.equal(marked.marks, 0);
 
   await editor.command('postern.startServer', { server: HOSTILE });
   assert.equal(await (await editor.notification('click')).locator('.notification-list-item-message a').count(), 0);

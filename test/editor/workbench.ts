@@ -77,7 +77,7 @@ export function workbench(page: Page) {
       const button = row(title, label).getByRole('button', { name: action });
       // A row that is redrawn under a still pointer hides its icons.
       await eventually(async () => (await row(title, label).hover(), button.isVisible()), PATIENCE_MS);
-      await button.click();
+      await button.dispatchEvent('click');
     },
 
     /** Chooses from a row's context menu. */
@@ -133,10 +133,11 @@ export function workbench(page: Page) {
       return toast;
     },
 
-    /** The content of the visible webview whose panel, view or page has this title. Ask again once it was hidden. */
-    webview: (title: Text): Promise<Frame> =>
+    /** The content of the visible webview whose panel, view or page has this title. Ask again once it was hidden.
+     * With `selector`, a page that lacks it is passed over, such as one that is about to be replaced. */
+    webview: (title: Text, selector?: string): Promise<Frame> =>
       eventually(async () => {
-        for (const frame of page.frames()) if (await isWebview(frame, title).catch(() => false)) return frame;
+        for (const frame of page.frames()) if (await isWebview(frame, title, selector).catch(() => false)) return frame;
         return undefined;
       }, PATIENCE_MS).catch((cause) => {
         throw new Error(`No visible webview has the title ${title}.`, { cause });
@@ -144,11 +145,12 @@ export function workbench(page: Page) {
   };
 }
 
-async function isWebview(frame: Frame, title: Text) {
+async function isWebview(frame: Frame, title: Text, selector?: string) {
   const outer = frame.parentFrame();
   if (!outer?.parentFrame()) return false;
   const element = await frame.frameElement();
   if ((await element.getAttribute('id')) !== 'active-frame') return false;
   if (!(await (await outer.frameElement()).isVisible())) return false;
+  if (selector && (await frame.locator(selector).count()) === 0) return false;
   return [await element.getAttribute('title'), await frame.title()].some((text) => text && matches(text, title));
 }

@@ -1,6 +1,8 @@
 import * as vscode from 'vscode';
+import { messageOf } from '../../base/errors.ts';
 import { count } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
+import type { ServerView } from '../../host/types.ts';
 import type { Editor } from '../editor.ts';
 import { registerCommand } from '../notify.ts';
 import { problemRow, type Row, RowProvider } from '../rows.ts';
@@ -11,11 +13,24 @@ export function registerTree(editor: Editor): void {
   const { host } = editor;
   /** The editor knows a row by identity, so one server is redrawn by changing its row in place. */
   let shown = new Map<string, ServerRow>();
+  /** What was drawn: of the whole list, and of each server. `tools` is known once a server's row has been opened. */
+  let outline: string | undefined;
+  const drawn = new Map<string, { settings: string; tools?: string }>();
   const redraw = (row: Row): void => provider.redraw(row);
+
+  function rowOf(server: ServerView): ServerRow {
+    const { name } = server;
+    const state: { settings: string; tools?: string } = { settings: settingsOf(server) };
+    const row = serverRow(host, server, redraw);
+    drawn.set(name, state);
+    return { ...row, children: () => ((state.tools = toolsOf(host, name)), row.children!()) };
+  }
 
   const provider = new RowProvider(() => {
     const servers = host.servers.list();
-    shown = new Map(servers.map((server) => [server.name, serverRow(host, server, redraw)]));
+    drawn.clear();
+    outline = outlineOf(host, servers);
+    shown = new Map(servers.map((server) => [server.name, rowOf(server)]));
     offerReview();
     return [...host.servers.problems().map((problem) => problemRow(problem)), ...shown.values()];
   });
@@ -26,27 +41,29 @@ export function registerTree(editor: Editor): void {
     void vscode.commands.executeCommand('setContext', 'postern.hasUntrustedServers', waiting);
   }
 
-  // A click on a row that is being redrawn is lost, so an event that changes nothing must redraw nothing.
-  let drawn: string | undefined;
-  function redrawIfChanged(): void {
-    const state = shown.size > 0 ? stateOf(host) : undefined;
-    if (state === undefined || state !== drawn) provider.redraw();
-    drawn = state;
+  // A redraw loses a click and closes a tooltip, so only what has changed is drawn again.
+  function redrawChanged(): void {
+    const servers = host.servers.list();
+    if (outline !== outlineOf(host, servers)) return provider.redraw();
+    for (const server of servers) {
+      const { settings, tools } = drawn.get(server.name) ?? {};
+      if (settings !== settingsOf(server) || (tools && tools !== toolsOf(host, server.name))) redrawServer(server);
+    }
   }
 
-  function redrawServer(name: string): void {
-    drawn = undefined;
-    const row = shown.get(name);
-    const server = row && host.servers.list().find((other) => other.name === name);
-    if (!server) return;
-    provider.redraw(Object.assign(row, serverRow(host, server, redraw)));
+  function redrawServer(server: ServerView | undefined): void {
+    const row = server && shown.get(server.name);
+    if (!row) return;
+    provider.redraw(Object.assign(row, rowOf(server)));
     offerReview();
   }
 
   editor.context.subscriptions.push(
     view,
-    host.servers.onDidChange((name) => (name === undefined ? redrawIfChanged() : redrawServer(name))),
-    host.tools.onDidChange(redrawIfChanged),
+    host.servers.onDidChange((name) =>
+      name === undefined ? redrawChanged() : redrawServer(host.servers.list().find((server) => server.name === name)),
+    ),
+    host.tools.onDidChange(redrawChanged),
     view.onDidExpandElement(({ element }) => {
       const server = host.servers.list().find(({ name }) => shown.get(name) === element);
       if (!server || server.catalog || server.state !== 'stopped' || !isUsable(server) || awaitsTrust(server)) return;
@@ -64,17 +81,21 @@ export function registerTree(editor: Editor): void {
   });
 }
 
-/** All that files can change in the tree. A live catalog announces its own changes. */
-function stateOf(host: Host): string | undefined {
+function outlineOf(host: Host, servers: ServerView[]): string {
+  return JSON.stringify([host.servers.problems(), servers.map(({ name }) => name)]);
+}
+
+/** Leaves out the catalog, which may have to be read from disk. A live one announces its own changes. */
+function settingsOf(server: ServerView): string {
+  const keys = Object.keys(server) as Array<keyof ServerView>;
+  return JSON.stringify(keys.map((key) => key !== 'catalog' && server[key]));
+}
+
+function toolsOf(host: Host, server: string): string {
   try {
-    const servers = host.servers.list().map((server) => ({
-      ...server,
-      catalog:
-        server.catalog && host.tools.list(server.name).map((view) => [view.tool.name, !view.change, view.switchedOff]),
-    }));
-    return JSON.stringify([host.servers.problems(), servers]);
-  } catch {
-    // The redraw meets the same failure, and shows it.
-    return undefined;
+    return JSON.stringify(host.tools.list(server).map((view) => [view.tool.name, !view.change, view.switchedOff]));
+  } catch (error) {
+    // The row meets the same failure, and shows it.
+    return messageOf(error);
   }
 }
