@@ -4,7 +4,7 @@ import { POSTERN } from '../../config/dialects.ts';
 import type { ServerView, Shell } from '../../host/types.ts';
 import type { Editor } from '../editor.ts';
 import { registerCommand } from '../notify.ts';
-import { pickServer } from '../servers/commands.ts';
+import { serverCommands } from '../servers/serverCommands.ts';
 import { registerDiagnostics } from './diagnostics.ts';
 import { configSettings, SOURCES_SETTING } from './settings.ts';
 
@@ -26,16 +26,7 @@ export function registerConfigure(editor: Editor): void {
   registerCommand(editor, 'postern.chooseSources', async () => (await import('./files.ts')).chooseSources(host));
   registerCommand(editor, 'postern.openWalkthrough', () => openWalkthrough(`${context.extension.id}#welcome`));
 
-  const onServer = (
-    id: string,
-    purpose: string,
-    fits: (server: ServerView) => boolean,
-    run: (server: ServerView) => Promise<void>,
-  ): void =>
-    registerCommand(editor, `postern.${id}`, async (target?: { server?: string }) => {
-      const name = target?.server ?? (await pickServer(host, purpose, fits));
-      if (name !== undefined) await run(host.servers.get(name));
-    });
+  const onServer = serverCommands(editor);
   const actions = (): Promise<typeof import('./serverActions.ts')> => import('./serverActions.ts');
   const isOn = ({ disabled }: ServerView): boolean => !disabled;
   const isOff = ({ disabled }: ServerView): boolean => disabled;

@@ -1,7 +1,6 @@
 import type { ServerView } from '../../host/types.ts';
 import type { Editor } from '../editor.ts';
-import { registerCommand } from '../notify.ts';
-import { pickServer } from '../servers/commands.ts';
+import { serverCommands } from '../servers/serverCommands.ts';
 import { isUsable } from '../servers/status.ts';
 import { trustBeforeStart } from '../servers/trust.ts';
 import type { Workbench } from './workbench.ts';
@@ -10,9 +9,9 @@ export function registerDoctor(editor: Editor): void {
   const { host } = editor;
   let loading: Promise<Workbench> | undefined;
   const onServer = (id: string, purpose: string, run: (workbench: Workbench, server: ServerView) => unknown): void =>
-    registerCommand(editor, `postern.${id}`, async (target?: { server?: string }) => {
-      const name = target?.server ?? (await pickServer(host, purpose, isUsable));
-      if (name === undefined || !(await trustBeforeStart(host, host.servers.get(name)))) return;
+    serverCommands(editor)(id, purpose, isUsable, async (server) => {
+      const { name } = server;
+      if (!(await trustBeforeStart(host, server))) return;
       loading ??= import('./workbench.ts').then(({ Workbench }) => new Workbench(editor));
       await run(await loading, host.servers.get(name));
     });

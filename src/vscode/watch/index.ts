@@ -1,8 +1,8 @@
 import { runsOnNode } from '../../base/process/inspector.ts';
 import type { ServerView } from '../../host/types.ts';
 import type { Editor } from '../editor.ts';
-import { registerCommand, showFailure } from '../notify.ts';
-import { pickServer } from '../servers/commands.ts';
+import { showFailure } from '../notify.ts';
+import { serverCommands } from '../servers/serverCommands.ts';
 import { isUsable } from '../servers/status.ts';
 import type { WatchedServer } from './watchedServer.ts';
 
@@ -39,8 +39,7 @@ export function registerWatch(editor: Editor): void {
   });
 
   const debuggable = (view: ServerView): boolean => isUsable(view) && runsOnNode(view.launch);
-  registerCommand(editor, 'postern.debugServer', async (target?: { server?: string }) => {
-    const name = target?.server ?? (await pickServer(host, 'debug', debuggable));
-    if (name !== undefined) await (await import('./debug.ts')).debugServer(host, host.servers.get(name));
-  });
+  serverCommands(editor)('debugServer', 'debug', debuggable, async (server) =>
+    (await import('./debug.ts')).debugServer(host, server),
+  );
 }
