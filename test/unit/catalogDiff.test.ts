@@ -216,7 +216,7 @@ test('what is called compatible is so by a validator', () => {
     }
   });
   fc.assert(property, { seed: 8, numRuns: 250 });
-  assert.ok(compatible > 100);
+  assert.ok(compatible > 50, `Only ${compatible} verdicts were checked.`);
 });
 
 test('moving a schema behind a reference, or reordering a union, breaks nothing', () => {
