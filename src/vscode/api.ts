@@ -1,4 +1,5 @@
 import { PosternError } from '../base/errors.ts';
+import { usableServers } from '../gateway/usable.ts';
 import type { Host } from '../host/host.ts';
 import type { CallToolResult, Progress, Tool } from '../mcp/types.ts';
 import type { Editor } from './editor.ts';
@@ -45,13 +46,13 @@ function expect(holds: boolean, rule: string): void {
 }
 
 async function listTools(host: Host, caller: string): Promise<ListedTool[]> {
-  const usable = host.servers.list().filter((view) => view.trust === 'trusted' && !view.disabled);
-  const lists = usable.map(async ({ name, catalog, state }) => {
+  await host.servers.loading;
+  const lists = usableServers(host).map(async ({ name, catalog, state }) => {
     // The tree reports a server that can't start, and it hides no other's tools.
     const known = catalog ?? (state !== 'failed' && (await host.servers.start(name).catch(() => undefined)));
     const offered = known ? await host.tools.offeredTo(caller, name) : [];
     // Copies, because the host judges calls by these same definitions.
-    return offered.map(({ tool }) => ({ ...structuredClone(tool), server: name }));
+    return offered.map(({ tool }) => ({ ...structuredClone(host.redactor.maskValue(tool)), server: name }));
   });
   return (await Promise.all(lists)).flat();
 }
