@@ -5,6 +5,7 @@ import { gzip } from 'node:zlib';
 import { build, transform, type Plugin } from 'esbuild';
 import writeFileAtomic from 'write-file-atomic';
 import { SYNTAXES } from '../src/workspace/symbols/languages.ts';
+import { inlineChunks } from './inlineChunks.ts';
 
 interface Output {
   path: string;
@@ -40,8 +41,9 @@ const lazyPackages: Plugin = {
  * esbuild splits only ES modules, and CommonJS loads faster and works in every editor, so each chunk is converted.
  */
 async function buildHost(): Promise<Output[]> {
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     entryPoints: ENTRIES,
+    metafile: true,
     outdir: 'dist',
     chunkNames: 'chunks/[name]-[hash]',
     bundle: true,
@@ -59,7 +61,7 @@ async function buildHost(): Promise<Output[]> {
     write: false,
     logLevel: 'warning',
   });
-  return Promise.all(
+  const converted = await Promise.all(
     outputFiles.map(async ({ path, text }) => {
       const { code } = await transform(text, {
         format: 'cjs',
@@ -69,9 +71,15 @@ async function buildHost(): Promise<Output[]> {
         supported: { 'dynamic-import': false },
         banner: path === resolve('dist/cli.js') ? '#!/usr/bin/env node' : '',
       });
-      // The manifest says `"type": "module"`, so the editor takes only a `.cjs` entry for CommonJS.
-      return { path: path === resolve('dist/extension.js') ? resolve('dist/extension.cjs') : path, contents: code };
+      return { path, contents: code };
     }),
+  );
+  const codeOf = (file: string): string => converted.find(({ path }) => path === file)!.contents;
+  // The manifest says `"type": "module"`, so the editor takes only a `.cjs` entry for CommonJS.
+  return converted.map((output) =>
+    output.path === resolve('dist/extension.js')
+      ? { path: resolve('dist/extension.cjs'), contents: inlineChunks(metafile, 'dist/extension.js', codeOf) }
+      : output,
   );
 }
 
