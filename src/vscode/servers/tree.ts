@@ -9,6 +9,8 @@ import { problemRow, type Row, RowProvider } from '../rows.ts';
 import { serverRow, type ServerRow } from './serverRows.ts';
 import { awaitsTrust, isUsable } from './status.ts';
 
+const ADD_SERVER: Row = { label: 'Add a server…', icon: 'add', command: ['postern.addServer'] };
+
 export function registerTree(editor: Editor): void {
   const { host } = editor;
   /** The editor knows a row by identity, so one server is redrawn by changing its row in place. */
@@ -32,7 +34,10 @@ export function registerTree(editor: Editor): void {
     outline = outlineOf(host, servers);
     shown = new Map(servers.map((server) => [server.name, rowOf(server)]));
     offerReview();
-    return [...host.servers.problems().map((problem) => problemRow(problem)), ...shown.values()];
+    // The view's welcome text shows only while it has no rows at all.
+    const onlyBuiltIn = servers.length === 1 && servers[0]?.source.scope === 'built-in';
+    const problems = host.servers.problems().map((problem) => problemRow(problem));
+    return [...problems, ...shown.values(), ...(onlyBuiltIn ? [ADD_SERVER] : [])];
   });
   const view = vscode.window.createTreeView('postern.servers', { treeDataProvider: provider, showCollapseAll: true });
 
