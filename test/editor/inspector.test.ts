@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { statSync } from 'node:fs';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, afterEach, before, test } from 'node:test';
 import type { Frame } from 'playwright-core';
@@ -30,6 +30,7 @@ afterEach(async (t: any) => {
 });
 after(() => box.remove());
 
+const until = (probe) => eventually(probe, PATIENCE_MS);
 const call = (tool: string, args = {}) => editor.callTool('noisy', tool, args, { caller: 'copilot' });
 const rows = () => page.locator('[role=rowgroup] [role=row]');
 const listed = (wanted: string | RegExp) =>
@@ -52,13 +53,13 @@ async function allow() {
 async function timerRuns() {
   const timer = page.locator('.frame.pending .duration');
   const shown = await timer.innerText();
-  await eventually(async () => (await timer.innerText()) !== shown, PATIENCE_MS);
+  await until(async () => (await timer.innerText()) !== shown);
 }
 
 async function show(filter: string) {
   await editor.command('postern.showFrames', { filter });
   page = await editor.webview('MCP Inspector');
-  await eventually(async () => (await page.getByRole('combobox').inputValue()) === filter);
+  await until(async () => (await page.getByRole('combobox').inputValue()) === filter);
   await page.getByRole('progressbar').waitFor({ state: 'detached' });
 }
 
@@ -165,7 +166,7 @@ test('a call is copied as a command, replayed through approval, edited and compa
   await editor.page.locator('.monaco-diff-editor').waitFor();
   await click('Edit and Replay');
   const runner = await editor.webview('Runner');
-  await eventually(async () => (await runner.getByRole('textbox', { name: /text/ }).inputValue()) === 'notes');
+  await until(async () => (await runner.getByRole('textbox', { name: /text/ }).inputValue()) === 'notes');
   await editor.command('workbench.action.closeAllEditors');
 
   // An agent's call that carries a secret asks first.
@@ -188,7 +189,7 @@ test('a large result is outlined, sorts first, and opens whole in an editor', as
   await rows().first().click();
   await detail('Shortened from 2.9 MB');
   await click('Open in Editor');
-  await eventually(() =>
+  await until(() =>
     editor.evaluate(({ vscode }) => (vscode.window.activeTextEditor?.document.getText().length ?? 0) > 3_000_000),
   );
   await editor.command('workbench.action.closeAllEditors');
@@ -203,8 +204,8 @@ test('a large result is outlined, sorts first, and opens whole in an editor', as
 
 test('a burst is kept whole, and a paused or hidden panel is sent none of it', async () => {
   await show('method:notifications/message event');
-  await page.evaluate('window.received = 0; addEventListener("message", () => received++)');
   await editor.command('workbench.action.closePanel');
+  await page.evaluate('window.received = 0; addEventListener("message", () => received++)');
   await call('burst', { count: 5000 });
   await box.cli(['servers']);
   assert.equal(await page.evaluate('received'), 0);
@@ -221,6 +222,10 @@ test('a burst is kept whole, and a paused or hidden panel is sent none of it', a
   await counts(/Paused[^]*5,000 of/);
   await click('Pause the list');
   await counts('5,010 of');
+
+  const logs = join(editor.profile, 'data/logs');
+  const channel = readdirSync(logs, { recursive: true, encoding: 'utf8' }).find((file) => file.endsWith('noisy.log'));
+  await waitForText(async () => box.read(join(logs, channel!)), /event 1 of 5000[^]*Left out [\d,]+ lines/);
 });
 
 test('frames outlive a crash and a reload, take in the CLI, and reopen from an export', async () => {

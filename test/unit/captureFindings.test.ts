@@ -135,6 +135,10 @@ test('requests pair by connection, direction and exact id, and lend their tool a
   for (const id of ['9007199254740992', '9007199254740993']) raw('in', `{"jsonrpc":"2.0","id":${id},"method":"ping"}`);
   raw('out', '{"jsonrpc":"2.0","result":{},"id":9007199254740993}');
   assert.deepEqual(
+    (await frames('call:c1')).map(({ call, trace }) => `${call} ${trace}`),
+    ['c1 t1', 'c1 t1', 'c1 t1'],
+  );
+  assert.deepEqual(
     (await frames()).map(({ id, tool, caller, status, partner }) => [id, tool, caller, status, partner].join()),
     [
       '1,read,bot,error,4',

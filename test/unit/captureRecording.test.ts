@@ -9,7 +9,7 @@ import { SLICE_BYTES } from '../../src/records/capture/slices.ts';
 import { Timeline } from '../../src/records/capture/timeline.ts';
 import { MASK } from '../../src/records/redactor.ts';
 import { listFrames, recorder } from '../support/capture.ts';
-import { eventually, ROOT } from '../support/scratch.ts';
+import { eventually, ROOT, scratch } from '../support/scratch.ts';
 
 const SECRET = 'pä55/word-of-the-"day"-77';
 const log = (data) => ({ method: 'notifications/message', params: { level: 'info', data } });
@@ -202,8 +202,9 @@ test('frames are written when the process exits, and processes share a workspace
 });
 
 test('files are user-only, an export reopens, and recording goes on after a clear', async (t) => {
-  const { box, file, send, frames, capture } = recorder(t);
-  box.write(file, 'an older, readable file\n');
+  const box = scratch(t);
+  box.write(join(box.root, 'capture.jsonl'), '{"postern":"capture","version":1}\nan older, readable capture\n');
+  const { file, send, frames, capture } = recorder(t, {}, box);
   send('in', log('one'));
   const before = await frames();
   const exported = join(box.root, 'export.jsonl');
@@ -231,10 +232,36 @@ test('with recording off nothing reaches the state folder', async (t) => {
 });
 
 test('a place that cannot be written never disturbs the tap, and is reported', async (t) => {
-  const { box, send, capture } = recorder(t, { file: '/no/such/folder/capture.jsonl' });
+  const { box, send, capture, file } = recorder(t);
   box.write(box.home, 'a file, not a folder');
   send('in', log('one'));
   capture.flush();
   assert.equal(capture.failure?.code, 'state_unwritable');
-  await assert.rejects(capture.close(), { code: 'state_unwritable', message: /no\/such\/folder/ });
+  await capture.close();
+  assert.match(box.read(file), /"one"/);
+});
+
+test('a file that is named for the capture is refused at once unless it is a capture, empty or new', (t) => {
+  const { box, file } = recorder(t);
+  const open = (path) => recorder(t, { file: path });
+  const source = box.write('server.js', 'main();');
+  assert.throws(() => open(source), { code: 'usage', message: /is not a capture/ });
+  assert.equal(box.read(source), 'main();');
+  assert.throws(() => open(join(box.root, 'no/such/folder')), {
+    code: 'state_unwritable',
+    message: /no\/such\/folder/,
+  });
+  for (const path of [file, box.write('empty', ''), '/dev/null']) open(path);
+});
+
+test('a frame that is cut off inside a secret keeps none of it', async (t) => {
+  const { tap, redactor, frames, timeline } = recorder(t);
+  redactor.add('tok-9f8e7d6c5b4a39281706');
+  const texts = ['{"text":"tok-9f8e7d6c5b4a392', `${'x '.repeat(SLICE_BYTES)}tok-9f8e7d6c5`, '{"text":"plain wording'];
+  for (const kind of ['partial', 'oversize'])
+    for (const text of texts) tap({ kind, dir: 'in', bytes: Buffer.from(text) });
+  const listed = await frames();
+  assert.equal(listed.length, 6);
+  for (const { frame } of listed)
+    assert.equal(String(await timeline.bytes(frame)), texts[frame % 3].replace(/tok-\w+$/, MASK));
 });

@@ -5,7 +5,7 @@ import type { Tap, TapSource } from '../../base/wire.ts';
 import type { Redactor } from '../redactor.ts';
 import { type CapturedEvent, FrameEncoder, isLarge, sizeOf } from './encode.ts';
 import { Segments } from './segments.ts';
-import { FileSink, SegmentSink, type Sink } from './sinks.ts';
+import { FileSink, holdsOtherData, SegmentSink, type Sink } from './sinks.ts';
 import { StderrLines } from './stderrLines.ts';
 
 export interface CaptureOptions {
@@ -14,7 +14,7 @@ export interface CaptureOptions {
   redactor: Redactor;
   /** Whether frames are kept in the state folder. */
   recording: boolean;
-  /** Also write them to this file. */
+  /** Also write them to this file. The constructor throws if it can't be written, before any call is made. */
   file?: string;
   maxBytes?: number;
   maxQueuedBytes?: number;
@@ -64,7 +64,7 @@ export class Capture {
   constructor(private readonly options: CaptureOptions) {
     this.segments = new Segments(options.home, options.folders, options.maxBytes);
     this.store = new SegmentSink(this.segments, () => this.prune());
-    this.file = options.file === undefined ? undefined : new FileSink(options.file);
+    this.file = options.file === undefined ? undefined : beginFile(options.file);
   }
 
   get recording(): boolean {
@@ -104,7 +104,6 @@ export class Capture {
     this.finish();
     this.closed = true;
     process.off('exit', this.finish);
-    if (this.file) this.fileFailure ??= attempt(this.file, []);
     this.store.close();
     this.file?.close();
     await this.pruning;
@@ -189,6 +188,24 @@ export class Capture {
         return this.segments.prune();
       })
       .catch((error: unknown) => void (this.failure = failureOf(this.store, error)));
+  }
+}
+
+function beginFile(path: string): FileSink {
+  const sink = new FileSink(path);
+  try {
+    if (holdsOtherData(path)) {
+      throw new PosternError(
+        'usage',
+        `${path} exists, and is not a capture.`,
+        'Name another file, or delete that one.',
+      );
+    }
+    sink.write([]);
+    return sink;
+  } catch (error) {
+    sink.close();
+    throw failureOf(sink, error);
   }
 }
 

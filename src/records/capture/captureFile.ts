@@ -28,8 +28,8 @@ export class CaptureFile {
     this.fd = openSync(path, 'r');
   }
 
-  /** The next whole lines, or none at the end. With `final`, the last line needs no line feed. They hold until the next call. */
-  async nextLines(final: boolean): Promise<Line[]> {
+  /** The next whole lines, or nothing at the end. With `final`, the last line needs no line feed. They hold until the next call. */
+  async nextLines(final: boolean): Promise<Iterable<Line> | undefined> {
     const { size } = fstatSync(this.fd);
     let end = this.position;
     let whole: Buffer | undefined;
@@ -48,17 +48,10 @@ export class CaptureFile {
     }
     if (end === this.position && final) end = size;
     const bytes = whole ?? (await this.read(this.position, end - this.position));
-    const lines: Line[] = [];
-    for (let start = 0; start < bytes.length;) {
-      const feed = bytes.indexOf(LINE_FEED, start);
-      const stop = feed === -1 ? bytes.length : feed;
-      const length = stop - start - (bytes[stop - 1] === 0x0d ? 1 : 0);
-      if (length > 0) lines.push({ offset: this.position + start, bytes: bytes.subarray(start, start + length) });
-      start = stop + 1;
-    }
+    const lines = linesOf(bytes, this.position);
     this.position = end;
-    if (lines.length === 0) this.forLines = undefined;
-    return lines;
+    if (bytes.length > 0) return lines;
+    return (this.forLines = undefined);
   }
 
   /** For a large range, off the thread. */
@@ -84,5 +77,16 @@ export class CaptureFile {
 
   private readInto(buffer: Buffer, offset: number, length: number): Buffer {
     return buffer.subarray(0, readSync(this.fd, buffer, 0, length, offset));
+  }
+}
+
+/** One at a time: V8 takes a list of them for long-lived, and then fills the old heap with all that follow. */
+function* linesOf(bytes: Buffer, offset: number): Generator<Line> {
+  for (let start = 0; start < bytes.length;) {
+    const feed = bytes.indexOf(LINE_FEED, start);
+    const stop = feed === -1 ? bytes.length : feed;
+    const length = stop - start - (bytes[stop - 1] === 0x0d ? 1 : 0);
+    if (length > 0) yield { offset: offset + start, bytes: bytes.subarray(start, start + length) };
+    start = stop + 1;
   }
 }

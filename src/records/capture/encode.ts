@@ -3,7 +3,7 @@ import type { CallTag, TapSource, WireEvent } from '../../base/wire.ts';
 import type { Redactor } from '../redactor.ts';
 import { BODY_KEY } from './format.ts';
 import { OPEN_LIST, OPEN_OBJECT } from './jsonBytes.ts';
-import { maskBytes, maskSlice, StreamMask } from './masking.ts';
+import { maskBytes, maskCutEnd, maskSlice, StreamMask } from './masking.ts';
 import { jsonSlices, SLICE_BYTES, textSlices } from './slices.ts';
 
 export type CapturedEvent = WireEvent | { kind: 'dropped'; frames: number };
@@ -46,10 +46,11 @@ export class FrameEncoder {
       }
     }
     const bytes = bufferOf(event);
-    const masked =
+    let masked =
       event.kind === 'stderr' || event.kind === 'junk'
         ? (this.streams[event.kind] ??= new StreamMask(this.redactor)).next(bytes)
         : maskBytes(bytes, this.redactor);
+    if (isCutOff(event)) masked = maskCutEnd(masked);
     const encoding = encodingOf(event, bytes);
     const opening = head + openBody(encoding, masked.equals(bytes) ? undefined : bytes.length);
     return `${opening}${encodeBody(masked, encoding).toString()}${closeBody(encoding)}`;
@@ -61,9 +62,12 @@ export class FrameEncoder {
     const encoding = encodingOf(event, bytes);
     const parts: Buffer[] = [];
     let changed = false;
+    let left = bytes.length;
     let carried: Buffer = Buffer.alloc(0);
     for (const slice of (event.kind === 'message' ? jsonSlices : textSlices)(bytes, this.redactor)) {
       let masked = maskSlice(slice, this.redactor);
+      left -= slice.bytes.length;
+      if (left === 0 && isCutOff(event)) masked = maskCutEnd(masked);
       changed ||= masked !== slice.bytes;
       if (encoding === 'base64') {
         // Base64 pieces join up only at multiples of three bytes.
@@ -116,8 +120,19 @@ function quoted(text: string): string {
 /** To the microsecond. Printing a double would cost more than the rest of a small frame. */
 function formatTime(time: number): string {
   const seconds = Math.floor(time / 1000);
-  const micros = String(Math.floor((time - seconds * 1000) * 1000) + 1_000_000);
-  return `${seconds}${micros.slice(1, 4)}.${micros.slice(4)}`;
+  const micros = Math.floor((time - seconds * 1000) * 1000);
+  return `${seconds}${threeDigits(Math.floor(micros / 1000))}.${threeDigits(micros % 1000)}`;
+}
+
+/** V8 keeps each newly printed number in the old heap. */
+const DIGITS: string[] = [];
+
+function threeDigits(value: number): string {
+  return (DIGITS[value] ??= String(value).padStart(3, '0'));
+}
+
+function isCutOff({ kind }: BytesEvent): boolean {
+  return kind === 'partial' || kind === 'oversize';
 }
 
 function bufferOf({ bytes }: { bytes: Buffer | string }): Buffer {

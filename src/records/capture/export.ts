@@ -18,8 +18,8 @@ export async function exportCapture(segments: Segments, path: string): Promise<n
   try {
     sink.write([]);
     for (const file of files) {
-      for (let lines: Line[]; (lines = await file.nextLines(false)).length > 0;) {
-        const kept = lines.filter(({ bytes }) => bytes.length >= HEADER.length);
+      for (let lines: Iterable<Line> | undefined; (lines = await file.nextLines(false));) {
+        const kept = [...lines].filter(({ bytes }) => bytes.length >= HEADER.length);
         sink.write([Buffer.concat(kept.flatMap(({ bytes }) => [bytes, LINE_FEED]))]);
         frames += kept.length;
         if (pace.isDue) await pace.rest();

@@ -1,4 +1,4 @@
-import { closeSync, fchmodSync, fstatSync, ftruncateSync, openSync, readSync, writevSync } from 'node:fs';
+import { closeSync, fchmodSync, fstatSync, ftruncateSync, openSync, readSync, statSync, writevSync } from 'node:fs';
 import { makePrivateFolder, PRIVATE_FILE } from '../../base/home.ts';
 import { HEADER } from './format.ts';
 import type { Segments } from './segments.ts';
@@ -8,6 +8,20 @@ export interface Sink {
   readonly path: string;
   write(lines: Buffer[]): void;
   close(): void;
+}
+
+/** Whether a file holds something other than a capture. A pipe or a terminal holds nothing. */
+export function holdsOtherData(path: string): boolean {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile() || stats.size === 0) return false;
+  const start = Buffer.alloc(HEADER.length * 2);
+  const fd = openSync(path, 'r');
+  try {
+    readSync(fd, start);
+  } finally {
+    closeSync(fd);
+  }
+  return !/"postern": *"capture"/.test(start.toString());
 }
 
 /** A capture file that the user named. It is replaced. */

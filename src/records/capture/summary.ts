@@ -21,7 +21,12 @@ export interface FrameSummary extends Shape, Glance {
 
 export function summarize(timeline: Timeline, frame: number): FrameSummary {
   const { table } = timeline;
-  const partner = table.partner(frame);
+  const other = table.partner(frame);
+  const partner = other !== undefined && timeline.has(other) ? other : undefined;
+  const glance = timeline.glance(frame);
+  // Only one frame of a pair is recorded with its call.
+  const { call, trace } =
+    !glance.call && partner !== undefined && table.columns.call.get(frame) ? timeline.glance(partner) : glance;
   return {
     frame,
     time: table.columns.time.get(frame),
@@ -30,8 +35,10 @@ export function summarize(timeline: Timeline, frame: number): FrameSummary {
     size: table.columns.size.get(frame),
     durationMs: table.durationMs(frame),
     waitMs: table.columns.wait.get(frame) || undefined,
-    partner: partner !== undefined && timeline.has(partner) ? partner : undefined,
-    ...timeline.glance(frame),
+    partner,
+    ...glance,
+    call,
+    trace,
     findings: table.findings(frame),
   };
 }

@@ -54,7 +54,7 @@ export class Timeline {
     const saved = typeof this.source === 'string';
     if (!saved) this.followFolder(this.source);
     for (const [number, file] of this.files) {
-      for (let lines: Line[]; (lines = await file.nextLines(saved)).length > 0;) {
+      for (let lines: Iterable<Line> | undefined; (lines = await file.nextLines(saved));) {
         for (const line of lines) {
           const large = line.bytes.length > LARGE_LINE_BYTES;
           this.add(number, file, line, large ? await readLargeFrame(line.bytes, pace) : readFrame(line.bytes));
