@@ -22,7 +22,10 @@ export class Column {
   /** Sets the mark of each value that passes, among those from `from` on. They must lie in one page. */
   mark(from: number, marks: Uint8Array, passes: (value: number) => boolean): void {
     const page = this.pages[from >>> PAGE_BITS];
-    if (!page) return void (passes(0) && marks.fill(1));
+    if (!page) {
+      if (passes(0)) marks.fill(1);
+      return;
+    }
     const start = from & PAGE_MASK;
     // Neighbours often have one value, which is then judged once.
     for (let at = 0, judged = Number.NaN, passed = false; at < marks.length; at++) {
