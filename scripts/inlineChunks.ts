@@ -22,7 +22,8 @@ export function inlineChunks(metafile: Metafile, entry: string, codeOf: (path: s
     `(function (module, exports, require, __filename, __dirname) {${codeOf(resolve(path))}})`;
   return `const inlined = new Map([${chunks.map((path) => `["${basename(path)}", ${wrapped(path)}]`).join(',\n')}]);
 const { basename, dirname, join } = require('node:path');
-const folder = dirname(require.resolve('./chunks/${basename(chunks[0]!)}'));
+const first = require.resolve('./chunks/${basename(chunks[0]!)}');
+const folder = dirname(first);
 const preferInlined = (fromDisk) => Object.assign((id) => {
   const run = id.startsWith('.') && inlined.get(basename(id));
   if (!run) return fromDisk(id);
@@ -33,7 +34,7 @@ const preferInlined = (fromDisk) => Object.assign((id) => {
   }
   return require.cache[filename].exports;
 }, fromDisk);
-const fromChunk = preferInlined(require('node:module').createRequire(join(folder, 'inlined.js')));
+const fromChunk = preferInlined(require('node:module').createRequire(first));
 ${wrapped(entry)}(module, exports, preferInlined(require), __filename, __dirname);
 `;
 }
