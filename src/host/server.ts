@@ -55,7 +55,7 @@ export class Server {
   private readonly cache: CatalogCache;
   private indexed: { source: Catalog; catalog: Catalog; tools: Map<string, Tool> } | undefined;
   private shown: LaunchView | undefined;
-  /** Set from a restart under a debugger until the next stop, or until the debugger detaches. */
+  /** Set from a restart under a debugger until a stop or a failure, or until the debugger detaches. */
   private debugging: { attach: AttachDebugger } | undefined;
   /** The sandbox of the latest start. */
   private startedIn: Sandbox | undefined;
@@ -81,7 +81,10 @@ export class Server {
       name: this.name,
       admit: (signal) => this.admit(signal),
       connect: (signal, onLost) => this.connect(signal, onLost),
-      onStateChange: () => context.onChange(this.name),
+      onStateChange: () => {
+        if (this.supervisor.state === 'failed') this.debugging = undefined;
+        context.onChange(this.name);
+      },
     });
   }
 

@@ -82,7 +82,7 @@ export interface AuthOptions {
   /** Without it, a server that needs a sign-in fails with `sign_in_required`. */
   browser?: SignInBrowser;
   /** Told of each token, code and client secret before it is used, so that it is masked everywhere. */
-  onSecret(value: string): void;
+  onSecret: (value: string) => void;
 }
 
 /** Attaches a debugger to a Node inspector's `ws://` address. It resolves once that has detached, and never rejects. */

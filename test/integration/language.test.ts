@@ -269,7 +269,7 @@ test('a file that is too large, too deep or not ours gets no answers', async () 
 test('lenses and marks follow the state of a server', async () => {
   const config = await lsp.open(SERVERS, box.read(SERVERS));
   const calls = await lsp.open(CALLS, { calls: [find({}), { server: 'idle', tool: 'x' }] });
-  const titles = async (file) => (await file.lenses()).map(({ title }) => title.replace(/^\$\(.*\) /, '')).join(' | ');
+  const titles = async (file) => (await file.lenses()).map(({ title }) => title.replace(/^\$\(.*\)\s/, '')).join(' | ');
   assert.equal(await titles(config), 'Stop | Restart | Debug | running, 4 tools | Start | not trusted');
   assert.equal(await titles(calls), 'Run All | Run | Run | Start the server to see its tools');
   assert.deepEqual((await calls.lenses())[2].arguments, [{ file: join(box.workspace, CALLS), index: 1 }]);

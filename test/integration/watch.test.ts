@@ -150,6 +150,14 @@ test('under a debugger no time-out runs, a restart attaches again, and detaching
   assert.equal(sessions.length, 3);
 });
 
+test('a start that fails under a debugger leaves the next start plain', async (t) => {
+  const { host, call } = setUp(t, {
+    args: ['--inspect=127.0.0.1:0', join(ROOT, 'test/fixtures/editable.mjs'), 'tools.json'],
+  });
+  await assert.rejects(host.servers.restart('lab', debuggerFor([])), { code: 'invalid_config' });
+  await call('look');
+});
+
 test('a server that tsx runs is debugged itself, and not tsx', async (t) => {
   const { host, call } = setUp(t, { command: join(ROOT, 'node_modules/.bin/tsx') });
   const sessions: any[] = [];

@@ -1,10 +1,9 @@
-import { runsOnNode } from '../../base/process/inspector.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServerView } from '../../host/types.ts';
 import type { KnownServer, Update } from '../../language/protocol.ts';
 import type { Catalog } from '../../mcp/types.ts';
 import { mapInSlices } from '../servers/slices.ts';
-import { isActive, isUsable, serverLook } from '../servers/status.ts';
+import { isActive, isDebuggable, isUsable, serverLook } from '../servers/status.ts';
 
 /** What one language server is told. A catalog can be large, so each goes only once. */
 export class Updates {
@@ -35,6 +34,6 @@ function knownServer(view: ServerView): KnownServer {
     status: serverLook(view).text,
     startable: isUsable(view) && !isActive(view),
     stoppable: isActive(view),
-    debuggable: isUsable(view) && runsOnNode(view.launch),
+    debuggable: isDebuggable(view),
   };
 }

@@ -1,4 +1,3 @@
-import { runsOnNode } from '../../base/process/inspector.ts';
 import { sandboxLines } from '../../base/sandbox.ts';
 import { count } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
@@ -6,7 +5,7 @@ import { canBeSandboxed, sandboxLabel } from '../../host/sandboxing.ts';
 import type { ServerView } from '../../host/types.ts';
 import { failureRows, placeOf, problemRow, type Row, Tooltip } from '../rows.ts';
 import { attentionRows, catalogRows, group } from './catalogRows.ts';
-import { awaitsTrust, isActive, isUsable, serverLook, sourceName, WARNING } from './status.ts';
+import { awaitsTrust, isActive, isDebuggable, isUsable, serverLook, sourceName, WARNING } from './status.ts';
 
 export type ServerRow = Row & { server: string };
 
@@ -39,7 +38,7 @@ function contextOf(view: ServerView): string {
     stoppable: isActive(view),
     running: view.state === 'running',
     failed: view.state === 'failed' && view.trust === 'trusted' && view.problems.length === 0,
-    debuggable: isUsable(view) && runsOnNode(view.launch),
+    debuggable: isDebuggable(view),
     invalid: view.problems.length > 0,
     disabled: view.disabled,
     inputs: view.inputs.length > 0,

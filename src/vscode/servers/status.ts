@@ -1,3 +1,4 @@
+import { runsOnNode } from '../../base/process/inspector.ts';
 import type { ServerSource } from '../../config/types.ts';
 import type { ServerView, ToolView } from '../../host/types.ts';
 
@@ -33,6 +34,10 @@ export function isActive({ state }: ServerView): boolean {
 /** Nothing in its configuration or in Restricted Mode bars a start. */
 export function isUsable(server: ServerView): boolean {
   return !server.disabled && server.problems.length === 0 && server.trust !== 'restricted';
+}
+
+export function isDebuggable(server: ServerView): boolean {
+  return isUsable(server) && runsOnNode(server.launch) && !server.sandbox && server.source.scope !== 'built-in';
 }
 
 export function awaitsTrust(server: ServerView): boolean {

@@ -1,9 +1,7 @@
-import { runsOnNode } from '../../base/process/inspector.ts';
-import type { ServerView } from '../../host/types.ts';
 import type { Editor } from '../editor.ts';
 import { showFailure } from '../notify.ts';
 import { serverCommands } from '../servers/serverCommands.ts';
-import { isUsable } from '../servers/status.ts';
+import { isDebuggable, isUsable } from '../servers/status.ts';
 import type { WatchedServer } from './watchedServer.ts';
 
 export function registerWatch(editor: Editor): void {
@@ -38,8 +36,7 @@ export function registerWatch(editor: Editor): void {
     },
   });
 
-  const debuggable = (view: ServerView): boolean => isUsable(view) && runsOnNode(view.launch);
-  serverCommands(editor)('debugServer', 'debug', debuggable, async (server) =>
+  serverCommands(editor)('debugServer', 'debug', isDebuggable, async (server) =>
     (await import('./debug.ts')).debugServer(host, server),
   );
 }
