@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { count, formatBytes, formatDuration, oneLine } from '../../src/base/text.ts';
 import { LATENCY_BOUNDS_MS } from '../../src/records/capture/labels.ts';
+import { asValue } from '../../src/records/capture/query.ts';
 import type { ToolFigures } from '../../src/records/capture/toolFigures.ts';
 import { LinkButton } from '../ui/controls.tsx';
 import './figures.css';
@@ -9,7 +10,6 @@ const SHOWN_TOOLS = 200;
 const AXIS = ['1 ms', '10', '100', '1 s', '10 s'];
 
 const number = (amount: number): string => amount.toLocaleString('en-US');
-const term = (key: string, name: string): string => `${key}:${/[\s,]/.test(name) ? `"${name}"` : name} `;
 
 export function Figures({ figures, onPick }: { figures: ToolFigures[]; onPick: (filter: string) => void }): VNode {
   if (figures.length === 0) return <p class="empty">No tool was called in the frames that are listed.</p>;
@@ -40,7 +40,10 @@ export function Figures({ figures, onPick }: { figures: ToolFigures[]; onPick: (
           {figures.slice(0, SHOWN_TOOLS).map(({ server, tool, calls, errors, p50, p99, bytes, tokens, latencies }) => (
             <tr key={`${server}\0${tool}`}>
               <td class="text">
-                <LinkButton title="Show its frames" onClick={() => onPick(term('server', server) + term('tool', tool))}>
+                <LinkButton
+                  title="Show its frames"
+                  onClick={() => onPick(`server:${asValue(server)} tool:${asValue(tool)} `)}
+                >
                   {oneLine(tool, 60) || '(no name)'}
                 </LinkButton>
               </td>

@@ -1,4 +1,4 @@
-import { CHOICES, FILTER_KEYS, type FilterKey, splitQuery } from './query.ts';
+import { asValue, CHOICES, FILTER_KEYS, type FilterKey, splitQuery } from './query.ts';
 
 /** The names that occur in a capture. */
 export type KnownNames = Record<'server' | 'caller' | 'method' | 'tool', string[]>;
@@ -39,6 +39,6 @@ export function completeQuery(query: string, names: KnownNames): Completion[] {
     .slice(0, LIMIT)
     .map((value) => ({
       label: value,
-      query: `${before}${last.key}:${/[\s,]/.test(value) ? `"${value}"` : settled + value} `,
+      query: `${before}${last.key}:${asValue(value) === value ? settled + value : asValue(value)} `,
     }));
 }

@@ -76,6 +76,11 @@ export function splitQuery(query: string): Word[] {
     }));
 }
 
+/** A name as a filter's value. */
+export function asValue(name: string): string {
+  return /[\s,]/.test(name) ? `"${name}"` : name;
+}
+
 /** A frame matches when it meets every term. A key with no value yet is left out. */
 export function parseQuery(query: string): Term[] {
   if (query.length > MAX_LENGTH) {
