@@ -15,7 +15,8 @@ export async function pickSandbox(
 ): Promise<Sandbox | null | undefined> {
   const only = servers.length === 1 ? servers[0] : undefined;
   const present = only?.chosenSandbox;
-  const title = plainLabel(`Sandbox for ${only?.name ?? count(servers.length, 'server')}`);
+  const subject = only?.name ?? count(servers.length, 'server');
+  const title = plainLabel(removable ? `Sandbox for ${subject}` : `Trust ${subject} in a Sandbox`);
   const writing = (label: string, write: string[] = []): Choice[] =>
     write.length > 0 ? [{ label, description: plainLabel(write.join(', ')), write }] : [];
   const choices: Choice[] = [
