@@ -7,7 +7,7 @@ import type { EntryTarget } from '../../language/protocol.ts';
 import { planSecretMove } from '../../language/secretMove.ts';
 
 /** The values are stored before the text loses them. They are read here, so that no command carries one. */
-export async function moveSecrets({ options }: Host, { file, key }: EntryTarget): Promise<void> {
+export async function moveSecrets({ options, servers }: Host, { file, key }: EntryTarget): Promise<void> {
   const own = ownFile(file, options.home);
   if (own?.kind !== 'servers') return;
   const document = await vscode.workspace.openTextDocument(vscode.Uri.file(file));
@@ -24,6 +24,7 @@ export async function moveSecrets({ options }: Host, { file, key }: EntryTarget)
   }
   // The user's own unsaved changes are theirs to save.
   const saved = !isDirty && (await document.save());
+  if (saved) servers.reload();
   const next = saved ? '' : '. Save the file to finish';
   vscode.window.setStatusBarMessage(`Moved ${count(answers.length, 'secret')} to Secret Storage${next}`, 8000);
 }
