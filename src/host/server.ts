@@ -1,49 +1,24 @@
-import { basename } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { isDeepStrictEqual } from 'node:util';
 import { abortable } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
-import type { Launch } from '../base/launch.ts';
 import type { Sandbox } from '../base/sandbox.ts';
 import type { Tap } from '../base/wire.ts';
 import type { ServerDefinition } from '../config/types.ts';
-import type {
-  AttachDebugger,
-  AuthOptions,
-  Catalog,
-  Connection,
-  ConnectOptions,
-  LogLine,
-  Root,
-  Tool,
-} from '../mcp/types.ts';
+import type { AttachDebugger, Catalog, Connection, Tool } from '../mcp/types.ts';
 import { PinStore } from '../policy/pins.ts';
-import { serverKey, type TrustStore } from '../policy/trust.ts';
-import type { Capture } from '../records/capture/capture.ts';
-import type { Redactor } from '../records/redactor.ts';
+import { serverKey } from '../policy/trust.ts';
 import { CatalogCache } from './catalogCache.ts';
-import { underDebugger } from './debugging.ts';
+import { Launcher, type ServerContext } from './launcher.ts';
 import { describeLaunch, type LaunchView } from './launchView.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
-import { inSandbox, sandboxOf } from './sandboxing.ts';
+import { sandboxOf } from './sandboxing.ts';
 import { Supervisor } from './supervisor.ts';
-import type { HostOptions, ServerView } from './types.ts';
-
-/** What a server needs of the host around it. */
-export interface ServerContext {
-  options: HostOptions;
-  trust: TrustStore;
-  redactor: Redactor;
-  capture: Capture;
-  onChange(server: string): void;
-  onLog(server: string, line: LogLine): void;
-  onResourceUpdated(server: string, uri: string): void;
-}
+import type { ServerView } from './types.ts';
 
 /** One configured server with one set of launch settings. Other settings make another `Server`. */
 export class Server {
   readonly name: string;
   readonly supervisor: Supervisor;
+  readonly launcher: Launcher;
   readonly pins: PinStore;
   readonly tap: Tap;
   /** Shown each event of the supervised connection, after the capture. */
@@ -57,8 +32,6 @@ export class Server {
   private shown: LaunchView | undefined;
   /** Set from a restart under a debugger until a stop or a failure, or until the debugger detaches. */
   private debugging: { attach: AttachDebugger } | undefined;
-  /** The sandbox of the latest start. */
-  private startedIn: Sandbox | undefined;
   private recorded: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -70,6 +43,7 @@ export class Server {
     const { home } = context.options;
     const key = serverKey(current);
     this.name = current.name;
+    this.launcher = new Launcher(() => this.current, context);
     this.pins = new PinStore(home, key, (tool) => context.redactor.maskValue(tool));
     this.cache = new CatalogCache(home, key, current.fingerprint);
     let tap: Tap | undefined;
@@ -106,11 +80,6 @@ export class Server {
     const { options, trust } = this.context;
     if (options.restricted && (this.isBuiltIn || this.current.source.scope === 'workspace')) return 'restricted';
     return trust.status(this.current, options.folders[0] ?? '');
-  }
-
-  /** Whether the user has chosen another sandbox since it last started. */
-  get sandboxChanged(): boolean {
-    return !isDeepStrictEqual(this.startedIn, sandboxOf(this.current, this.context.trust).sandbox);
   }
 
   /** The live catalog or else the last known one, less the tools that the config leaves out. */
@@ -165,22 +134,13 @@ export class Server {
     if (this.supervisor.connection) this.subscribe(this.supervisor.connection);
   }
 
-  async signOut(): Promise<void> {
-    // The server may not be trusted, so its header command must not run.
-    const launch = await this.resolveLaunch(new AbortController().signal, {
-      ...this.current,
-      headersHelper: undefined,
-    });
-    if (launch.transport !== 'http' && launch.transport !== 'sse') return;
-    const { signOut } = await import('../mcp/oauth/authorize.ts');
-    await signOut({ name: this.name, launch, auth: this.auth() });
-  }
-
   /** Takes the same trust check as a start, and ends when the server is stopped. */
   async probe({ tap, signal: cancel, transport }: ProbeOptions): Promise<Probe> {
     const stopped = new AbortController();
     const signal = AbortSignal.any([stopped.signal, ...(cancel ? [cancel] : [])]);
-    const opening = abortable(this.admit(signal), signal).then(() => this.openProbe(tap, signal, transport));
+    const opening = abortable(this.admit(signal), signal).then(() =>
+      this.launcher.probe({ tap, signal, transport }, this.supervisor.active),
+    );
     const close = async (): Promise<void> => {
       stopped.abort();
       await (await opening.catch(() => undefined))?.close();
@@ -239,41 +199,21 @@ export class Server {
   }
 
   private async connect(signal: AbortSignal, onLost: (cause: PosternError) => void): Promise<Connection> {
-    const { name, context } = this;
-    const { shell } = context.options;
-    for (const secret of this.current.secrets) context.redactor.add(secret);
-    const [launch, sampler, { connect }] = await Promise.all([
-      this.launchToStart(signal),
-      shell.sampler?.(),
-      import('../mcp/connect.ts'),
-    ]);
-    const options: ConnectOptions = {
-      name,
-      launch,
-      signal,
-      onLost,
-      timeoutMs: this.current.timeoutMs,
-      hints: this.cache.read()?.hints ?? {},
-      env: context.options.env,
-      tap: this.tap,
-      auth: this.auth(),
-      requests: {
-        roots: () => this.roots(),
-        elicit: shell.elicit && ((params, cancel) => shell.elicit!(name, params, cancel)),
-        sample: sampler && ((params, cancel) => sampler(name, params, cancel)),
-      },
-      onLog: (line) => context.onLog(name, line),
-      onResourceUpdated: (uri) => context.onResourceUpdated(name, uri),
-      onCatalog: () => {
-        const live = this.supervisor.connection;
-        if (!live) return;
-        this.record(live).catch((error: unknown) => this.warn(error));
-        context.onChange(name);
-      },
-    };
     const { debugging } = this;
-    const connection = await connect(
-      debugging ? underDebugger(options, debugging.attach, () => this.detached(debugging)) : options,
+    const connection = await this.launcher.connect(
+      {
+        signal,
+        onLost,
+        hints: this.cache.read()?.hints ?? {},
+        tap: this.tap,
+        onCatalog: () => {
+          const live = this.supervisor.connection;
+          if (!live) return;
+          this.record(live).catch((error: unknown) => this.warn(error));
+          this.context.onChange(this.name);
+        },
+      },
+      debugging && { attach: debugging.attach, onDetach: () => this.detached(debugging) },
     );
     try {
       await this.record(connection);
@@ -295,17 +235,6 @@ export class Server {
     this.supervisor.ready().catch(() => undefined);
   }
 
-  private async openProbe(watch: Tap, signal: AbortSignal, transport: ProbeOptions['transport']): Promise<Probe> {
-    const { name, context } = this;
-    for (const secret of this.current.secrets) context.redactor.add(secret);
-    const [launch, { openProbe }] = await Promise.all([this.launchToStart(signal), import('./probe.ts')]);
-    const record = context.capture.tap({ side: 'server', server: name });
-    const tap: Tap = (event) => [record, watch].forEach((show) => show(event));
-    const onLog = (line: LogLine): void => context.onLog(name, line);
-    const options = { name, signal, tap, onLog, env: context.options.env, auth: this.auth() };
-    return openProbe(transport && 'headers' in launch ? { ...launch, transport } : launch, options, this.roots());
-  }
-
   /** Resolves once new tools are pinned. The cache is written meanwhile. */
   private record({ catalog, hints }: Connection): Promise<void> {
     const pinned = this.pins.pinNew(catalog.tools);
@@ -322,37 +251,6 @@ export class Server {
 
   private warn(error: unknown): void {
     this.context.onLog(this.name, { level: 'warning', text: PosternError.from(error).message });
-  }
-
-  private launchToStart(signal: AbortSignal): Promise<Launch> {
-    const { sandbox } = sandboxOf(this.current, this.context.trust);
-    const resolve = (): Promise<Launch> => this.resolveLaunch(signal);
-    this.startedIn = sandbox;
-    // The built-in server confines its check commands itself.
-    if (!sandbox || this.isBuiltIn) return resolve();
-    if (!this.debugging) return inSandbox(this.current, sandbox, this.context.options, resolve);
-    const advice = 'Start it without the debugger, or take it out of its sandbox first.';
-    throw new PosternError('unsupported', `A debugger can't reach ${this.name} in its sandbox.`, advice);
-  }
-
-  private async resolveLaunch(signal: AbortSignal, definition = this.current): Promise<Launch> {
-    const { resolveLaunch } = await import('../config/resolve.ts');
-    const { secrets, shell, env } = this.context.options;
-    return resolveLaunch(definition, { secrets, env, signal, ask: shell.askInput, onSecret: this.auth().onSecret });
-  }
-
-  private roots(): Root[] {
-    return this.context.options.folders.map((path) => ({ uri: pathToFileURL(path).href, name: basename(path) }));
-  }
-
-  private auth(): AuthOptions {
-    const { home, secrets, shell } = this.context.options;
-    return {
-      home,
-      secrets,
-      browser: shell.browser?.(this.name),
-      onSecret: (value) => this.context.redactor.add(value),
-    };
   }
 
   private index(): typeof this.indexed {

@@ -10,7 +10,8 @@ import { TrustStore } from '../policy/trust.ts';
 import type { Capture } from '../records/capture/capture.ts';
 import type { Redactor } from '../records/redactor.ts';
 import { checkChoice } from './sandboxing.ts';
-import { Server, type ServerContext } from './server.ts';
+import type { ServerContext } from './launcher.ts';
+import { Server } from './server.ts';
 import { didYouMean } from './suggest.ts';
 import type { HostOptions, ServerView } from './types.ts';
 
@@ -133,7 +134,7 @@ export class ServerSet {
   async signOut(name: string): Promise<void> {
     const server = this.find(name);
     await server.stop();
-    await server.signOut();
+    await server.launcher.signOut();
   }
 
   /** Reads the config again. Only the servers whose launch changed are restarted. */
@@ -223,7 +224,7 @@ export class ServerSet {
 function followSandbox(server: Server): void {
   const { supervisor } = server;
   const live = supervisor.state === 'starting' || supervisor.state === 'running';
-  if (!(live || server.probes.size > 0) || !server.sandboxChanged) return;
+  if (!(live || server.probes.size > 0) || !server.launcher.sandboxChanged) return;
   void server.stop();
   // A failure shows in the state.
   if (live) supervisor.ready().catch(() => undefined);

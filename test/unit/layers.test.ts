@@ -65,7 +65,7 @@ test('only src/vscode imports the editor, and only webview/ui the toolkit', () =
 
 test('only the host connects to a server, and only its pipeline calls a tool', () => {
   const connects = ({ file, target }) =>
-    target === 'src/mcp/connect.ts' && !/^src\/(mcp\/|host\/server\.ts)/.test(file);
+    target === 'src/mcp/connect.ts' && !/^src\/(mcp\/|host\/launcher\.ts)/.test(file);
   assert.deepEqual(offenders(connects), []);
   const callers = [...new Set(imports.map(({ file }) => file))].filter(
     (file) => !file.startsWith('src/mcp/') && /connection\??\.callTool\(/.test(readFileSync(join(ROOT, file), 'utf8')),
