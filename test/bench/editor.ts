@@ -2,11 +2,10 @@ import assert from 'node:assert/strict';
 import { openEditor, type TestEditor, waitForText } from '../editor/editor.ts';
 import { openHost } from '../support/host.ts';
 import { eventually, fixture, scratch } from '../support/scratch.ts';
+import { median } from './figures.ts';
 
 const PEER = "VS Code's MCP client through lm.invokeTool";
 const ROUNDS = 5;
-
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 export async function run() {
   return [...(await inScratch(calls)), ...(await inScratch(activation))];

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { openEditor, type TestEditor } from '../editor/editor.ts';
 import { fixture, scratch } from '../support/scratch.ts';
+import { median } from './figures.ts';
 import { openPeer } from './inspectorPeer.ts';
 import { painted, PATIENCE_MS, watch, WORK } from './painting.ts';
 
@@ -12,8 +13,6 @@ const RACES = [
 ] as const;
 
 export const PARTS = ['burst', 'big', 'million'];
-
-const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 export async function run(parts = PARTS) {
   const box = scratch();

@@ -9,15 +9,16 @@ import { Redactor } from '../../src/records/redactor.ts';
 import { UndoStore } from '../../src/records/undo/store.ts';
 import { auditEntries, OK, recordOf } from '../support/records.ts';
 import { ROOT, scratch } from '../support/scratch.ts';
+import { median } from './figures.ts';
 
-async function median(work, runs = 5) {
+async function timed(work, runs = 5) {
   const times: number[] = [];
   for (let run = 0; run < runs; run++) {
     const start = performance.now();
     await work(run);
     times.push(performance.now() - start);
   }
-  return times.sort((a, b) => a - b)[runs >> 1];
+  return median(times);
 }
 
 export async function run() {
@@ -29,7 +30,7 @@ export async function run() {
   for (const [name, text] of Object.entries(texts)) {
     const json = JSON.stringify({ content: [{ type: 'text', text }] });
     const result = JSON.parse(json);
-    const [ours, peer] = [await median(() => redactor.maskValue(result)), await median(() => JSON.parse(json))];
+    const [ours, peer] = [await timed(() => redactor.maskValue(result)), await timed(() => JSON.parse(json))];
     rows.push({ work: `Mask 8 MB of ${name}`, unit: 'ms', ours, peer, peerName: 'JSON.parse' });
   }
 
@@ -42,15 +43,15 @@ export async function run() {
       audit.finish(call, OK);
     }
   };
-  rows.push({ work: 'Audit a call that reads', unit: 'µs', ours: (await median(record(false))) / 10 });
-  rows.push({ work: 'Audit a call that writes', unit: 'µs', ours: (await median(record(true))) / 10 });
+  rows.push({ work: 'Audit a call that reads', unit: 'µs', ours: (await timed(record(false))) / 10 });
+  rows.push({ work: 'Audit a call that writes', unit: 'µs', ours: (await timed(record(true))) / 10 });
   await audit.close();
   for (const [work, read] of Object.entries({
     'Read 100,000 calls': () => auditEntries(box.home),
     'Read the latest 100 of them': () => latestCalls(box.home, 100, () => true),
     'Verify them': () => verifyAudit(box.home),
   })) {
-    rows.push({ work, unit: 'ms', ours: await median(read, 3) });
+    rows.push({ work, unit: 'ms', ours: await timed(read, 3) });
   }
 
   const store = new UndoStore({ home: box.home, audit });
@@ -60,7 +61,7 @@ export async function run() {
     box.write(path, source + run);
     await checkpoint.settle(true);
   };
-  rows.push({ work: 'Keep and compare one source file', unit: 'ms', ours: await median(keepAndSettle, 1200) });
+  rows.push({ work: 'Keep and compare one source file', unit: 'ms', ours: await timed(keepAndSettle, 1200) });
   await box.remove();
   return rows;
 }
