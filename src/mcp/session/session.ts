@@ -49,6 +49,8 @@ class Session implements Connection {
   private readonly ended = new AbortController();
   private readonly mirrorsHeaders: boolean;
   private closing = false;
+  /** Settles once the end of the connection has been told. */
+  private told: Promise<void> | undefined;
 
   constructor(
     { client, era }: Agreement,
@@ -87,7 +89,7 @@ class Session implements Connection {
     this.subscriptions.watchLists();
     await this.lists.load();
     if (transport.failure) throw transport.failure;
-    void whenClosed.then(async () => {
+    this.told = whenClosed.then(async () => {
       await transport.close();
       if (transport.failure && !this.closing) this.options.onLost(transport.failure);
     });
@@ -102,6 +104,8 @@ class Session implements Connection {
       return this.checked('tools/call', result, faultInToolResult);
     } catch (error) {
       if (error instanceof ServerError) await this.actOn(error, request);
+      // Or the caller's next call would be given this dead connection, and not wait for the restart.
+      if (this.channel.closed && this.channel.transport.failure) await this.told;
       throw error;
     }
   }
