@@ -110,6 +110,7 @@ test('configuring servers in the editor', async (t) => {
       );
     await waitForText(problems, 'Postern 3 bad: "command" holds a whole command line');
     await waitForText(problems, /4 Value is not accepted/);
+    await eventually(async () => (await problems()).match(/^\S+ 4 /gm).length === 1);
     await editor.command('workbench.actions.view.problems');
     await editor.screenshots('configure-problems');
     box.servers({});
