@@ -55,8 +55,14 @@ export class WatchedServer {
     const watcher = vscode.workspace.createFileSystemWatcher(
       new vscode.RelativePattern(vscode.Uri.file(base), below(glob) || '**'),
     );
+    let missing = base !== glob;
     const onChange = ({ fsPath }: vscode.Uri): void => {
       if (NEVER_SOURCE.test(below(fsPath))) return;
+      // A folder that the first build makes was only a name until now, and a name matches nothing inside it.
+      if (missing && isFolder(glob)) {
+        missing = false;
+        this.listeners.push(...this.watch(glob));
+      }
       clearTimeout(this.timer);
       this.timer = setTimeout(() => void this.restart().catch(showFailure), QUIET_MS);
     };
