@@ -27,6 +27,11 @@ const NARROWINGS = [
   [{ oneOf: [{ const: 'a' }, { const: 'b' }] }, { const: 'a' }],
   [{ type: 'boolean' }, { const: true }],
   [{ minimum: 0 }, { exclusiveMinimum: 0 }],
+  [
+    { type: 'integer', maximum: 5 },
+    { type: 'integer', exclusiveMaximum: 5 },
+  ],
+  [{ type: 'integer' }, { type: 'integer', minimum: 0 }],
   [{ maximum: 5 }, { maximum: 5, exclusiveMaximum: true }],
   [{ maxLength: 9 }, { maxLength: 8 }],
   [STRING, { ...STRING, pattern: '^a' }],
@@ -49,6 +54,20 @@ test('input breaks by narrowing, and output by widening', () => {
     ]);
     assert.deepEqual(verdicts, [true, false, false, true], JSON.stringify(pair));
   }
+});
+
+test('another spelling of the same thing breaks nothing', () => {
+  const whole = (more) => ({ type: 'integer', ...more });
+  for (const [one, other] of [
+    [{ enum: [1, 2] }, whole({ enum: [1, 2] })],
+    [whole({ exclusiveMinimum: 0 }), whole({ minimum: 1 })],
+    [whole({ exclusiveMaximum: 10 }), whole({ maximum: 9.5 })],
+  ]) {
+    for (const flow of ['input', 'output']) assert.ok(!isBreaking(flow, one, other) && !isBreaking(flow, other, one));
+  }
+  const offering = (capabilities) => ({ capabilities, tools: [], prompts: [], resources: [], resourceTemplates: [] });
+  const losses = (experimental) => diffCatalogs(offering({ experimental }), offering({})).breaking.length;
+  assert.deepEqual([losses({}), losses({ fast: {} })], [0, 1]);
 });
 
 test('each change is told in words, what breaks first', () => {

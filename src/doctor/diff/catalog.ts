@@ -5,6 +5,8 @@ import { detailChanges, diffTool, schemaChanges, type Aspect } from './tool.ts';
 import type { CatalogDiff, Change } from './types.ts';
 
 const RESOURCE_DETAILS = ['name', 'title', 'description', 'mimeType'] as const;
+/** These capabilities offer nothing but their members, and some SDKs send them empty. */
+const CONTAINERS = new Set(['experimental', 'extensions']);
 
 /** What changed between two catalogs of one server. Mask both first, or neither. */
 export function diffCatalogs(before: Catalog, after: Catalog): CatalogDiff {
@@ -74,7 +76,7 @@ function argumentsSchema(prompt: Prompt): object {
 function capabilityChanges(before: Catalog, after: Catalog): Aspect[] {
   const namesOf = ({ capabilities }: Catalog): string[] =>
     Object.entries(capabilities).flatMap(([name, settings]) => [
-      name,
+      ...(CONTAINERS.has(name) ? [] : [name]),
       ...Object.entries(isObject(settings) ? settings : {}).flatMap(([key, on]) => (on ? `${name}.${key}` : [])),
     ]);
   const [was, is] = [namesOf(before), namesOf(after)];

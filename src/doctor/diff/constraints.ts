@@ -49,9 +49,10 @@ export function compareSets(before: string[], after: string[]): Difference[] {
 
 export function compareLimits(type: JsonType, before: Side, after: Side): Difference[] {
   const [least, most] = SIZES[type] ?? [];
+  const whole = type === 'number' && isWhole(before.form) && isWhole(after.form);
   const differences = [
-    ...(least ? compareBound(least, 1, before.form, after.form) : []),
-    ...(most ? compareBound(most, -1, before.form, after.form) : []),
+    ...(least ? compareBound(least, 1, before.form, after.form, whole) : []),
+    ...(most ? compareBound(most, -1, before.form, after.form, whole) : []),
     ...[...(OPAQUE[type] ?? []), ...OPAQUE_FOR_ALL].flatMap((keyword) => compareOpaque(keyword, before, after)),
   ];
   if (type !== 'number' || isWhole(before.form) === isWhole(after.form)) return differences;
@@ -69,10 +70,13 @@ export function compareDetails(before: Form[], after: Form[]): Difference[] {
   }));
 }
 
-/** `sign` is 1 where a higher value is the tighter. */
-function compareBound(keyword: string, sign: 1 | -1, before: Form, after: Form): Difference[] {
+/** `sign` is 1 where a higher value is the tighter. Among `whole` numbers, "over 0" is "at least 1". */
+function compareBound(keyword: string, sign: 1 | -1, before: Form, after: Form, whole: boolean): Difference[] {
   type Bound = { value: number; open: boolean };
-  const order = (a: Bound, b: Bound): number => sign * (a.value - b.value) || Number(a.open) - Number(b.open);
+  const firstWhole = ({ value, open }: Bound): number =>
+    open ? Math.floor(sign * value) + 1 : Math.ceil(sign * value);
+  const order = (a: Bound, b: Bound): number =>
+    whole ? firstWhole(a) - firstWhole(b) || 0 : sign * (a.value - b.value) || Number(a.open) - Number(b.open);
   const none: Bound = { value: sign === 1 && keyword !== 'minimum' ? 0 : -sign * Infinity, open: false };
   const tightest = (form: Form): Bound =>
     form

@@ -85,7 +85,10 @@ export function admits(form: Form, type: JsonType): boolean {
   return typed && valuesOf(form, type)?.size !== 0;
 }
 
+/** Whether each number that it takes is whole, by its type or by the values that it lists. */
 export function isWhole(form: Form): boolean {
+  const values = valuesOf(form, 'number');
+  if (values && [...values].every((value) => Number.isInteger(Number(value)))) return true;
   return form.some(({ type }) => [type].flat().includes('integer') && ![type].flat().includes('number'));
 }
 
