@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { createServer as createSocketServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { toNodeHandler } from '@modelcontextprotocol/node';
@@ -160,6 +163,19 @@ describe('doctor', { concurrency: 4 }, () => {
     });
   }
 
+  test('a server on a socket is examined, and hanging up is a crash', async (t) => {
+    for (const [faults, rules] of [
+      [[], []],
+      [
+        ['banner', 'cut-off'],
+        ['crash', 'partial-frame', 'stdout-text'],
+      ],
+    ]) {
+      const report = await runDoctor(hostFor(t, await onSocket(t, patient(...faults))), 'it');
+      assert.deepEqual([rulesOf(report), report.figures[0].tools], [rules, 2]);
+    }
+  });
+
   test('a server that cannot be reached is a finding with the cause', async (t) => {
     const gone = await serveHttp(t, () => undefined);
     await new Promise((done) => gone.server.close(done));
@@ -247,6 +263,19 @@ describe('doctor', { concurrency: 4 }, () => {
 
 async function served(t, handle) {
   return { url: (await serveHttp(t, handle)).launch.url };
+}
+
+/** A process for each connection, as inetd does it. */
+async function onSocket(t, { command, args }) {
+  const server = createSocketServer((socket) => {
+    const child = spawn(command, args);
+    for (const stream of [socket, child.stdin]) stream.on('error', () => undefined);
+    socket.on('close', () => child.kill()).pipe(child.stdin);
+    child.stdout.pipe(socket);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close());
+  return { url: `tcp://127.0.0.1:${server.address().port}` };
 }
 
 /** Sessions as the first SDK's examples keep them. */
