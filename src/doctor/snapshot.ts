@@ -3,8 +3,10 @@ import { canonicalJson, isObject, type JsonObject } from '../base/json.ts';
 import { hasHiddenCharacters } from '../base/text.ts';
 import { parseJsonc } from '../config/jsonc.ts';
 import type { Host } from '../host/host.ts';
+import { isListFailure } from '../mcp/session/catalog.ts';
 import type { Catalog } from '../mcp/types.ts';
 import { diffCatalogs } from './diff/catalog.ts';
+import { listOf } from './diff/forms.ts';
 import type { CatalogDiff } from './diff/types.ts';
 import { readNamedFile } from './namedFile.ts';
 
@@ -18,6 +20,9 @@ export type Snapshot = Catalog & { version: typeof VERSION; server: string };
 /** The server's catalog, masked, and the same from run to run: lists and keys are sorted, and file facts left out. */
 export async function takeSnapshot(host: Host, server: string, signal?: AbortSignal): Promise<Snapshot> {
   const catalog = host.redactor.maskValue(await host.servers.start(server, signal));
+  // Its items would look removed now, and in a snapshot their later removal would pass.
+  const failure = catalog.problems.find(isListFailure);
+  if (failure) throw new PosternError('server_error', failure, 'Fix that list first. Doctor shows its frames.');
   const sorted = <Key extends string, Item extends Record<Key, string>>(items: Item[], key: Key): Item[] =>
     items.map((item) => ({ [key]: item[key], ...inOrder(item) })).sort((a, b) => (a[key] < b[key] ? -1 : 1));
   const resources = catalog.resources.map(({ size: _size, annotations: _annotations, ...resource }) => resource);
@@ -67,6 +72,9 @@ function catalogIn(text: string, file: string, server: string): Catalog {
   }
   if ('error' in listing || ('problems' in listing && !listing.protocolVersion)) {
     throw refuse(' holds a failure: the server did not start when it was made.');
+  }
+  if (listOf(listing.problems).some((problem) => typeof problem === 'string' && isListFailure(problem))) {
+    throw refuse(' holds a failure: one of the lists could not be read when it was made.');
   }
   if (typeof listing.protocolVersion !== 'string') throw refuse(' is not a snapshot.');
   for (const [list, key] of Object.entries(KEYS)) {

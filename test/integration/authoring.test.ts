@@ -7,7 +7,7 @@ import { appendCall } from '../../src/doctor/savedCalls/append.ts';
 import { parseCalls, readCalls } from '../../src/doctor/savedCalls/read.ts';
 import { runSavedCall } from '../../src/doctor/savedCalls/run.ts';
 import { fillVariables, withVariables } from '../../src/doctor/savedCalls/variables.ts';
-import { diffSince } from '../../src/doctor/snapshot.ts';
+import { diffSince, takeSnapshot } from '../../src/doctor/snapshot.ts';
 import { MASK } from '../../src/records/redactor.ts';
 import { openHost, USER } from '../support/host.ts';
 import { filesystem, fixture, scratch } from '../support/scratch.ts';
@@ -76,6 +76,7 @@ describe('snapshots and saved calls', { concurrency: 3 }, () => {
       [{ version: 2 }, /newer Postern/],
       [{ error: { code: 'untrusted' } }, /holds a failure/],
       [[{ server: 'it', ...lists, problems: ['It exited.'] }], /holds a failure/],
+      [{ protocolVersion: '1', ...lists, problems: ['The tools could not be listed.'] }, /holds a failure/],
       [[{ server: 'a' }, { server: 'b' }], /no catalog of it/],
       [{ protocolVersion: '1', ...lists, tools: [null] }, /damaged at "tools\[0\]"/],
     ]) {
@@ -83,6 +84,33 @@ describe('snapshots and saved calls', { concurrency: 3 }, () => {
     }
     await assert.rejects(diffSince(host, 'it', join(box.root, 'none')), { code: 'not_found' });
     assert.equal(existsSync(log), false);
+  });
+
+  test('a list that fails gives no snapshot and no verdict', async (t) => {
+    const box = scratch(t);
+    box.servers({ it: fixture('patient.mjs', 'list-fails') });
+    const host = openHost(box);
+    const empty = { protocolVersion: '1', tools: [], prompts: [], resources: [], resourceTemplates: [] };
+    const failure = { code: 'server_error', message: /^The tools could not be listed/ };
+    await assert.rejects(takeSnapshot(host, 'it'), failure);
+    await assert.rejects(diffSince(host, 'it', box.write('empty.json', empty)), failure);
+  });
+
+  test('a crash costs one call, and a server that does not start is tried once', async (t) => {
+    const box = scratch(t);
+    const down = { command: process.execPath, args: ['-e', ''] };
+    const config = box.servers({ it: fixture('patient.mjs'), down });
+    const toDown = { server: 'down', tool: 'echo' };
+    box.write('a.mcp-calls.jsonc', { calls: [answering({ exit: true }), answering(text('a')), toDown, toDown] });
+    const { status, json } = await box.cli(['test', '--json', '--config', config]);
+    assert.deepEqual(
+      [status, ...json.calls.map((call) => call.failure?.code ?? call.status)],
+      [4, 'outcome_unknown', 'passed', 'server_exited', 'server_exited'],
+    );
+    assert.deepEqual(
+      json.calls.slice(2).map((call) => 'callId' in call),
+      [true, false],
+    );
   });
 
   test('each expectation passes and fails, and quotes no secret', async (t) => {

@@ -23,8 +23,9 @@ export const command: Command = {
     const calls = await callsIn(positionals.length > 0 ? positionals : ['.'], values.name as string | undefined);
     const host = await context.host(values.yes ? { shell: answeringOnce() } : {});
     const runs: CallRun[] = [];
+    const failedStarts = new Map<string, PosternError>();
     for (const call of calls) {
-      const run = await runSavedCall(host, call, { caller: { name: 'cli', kind: 'user' }, signal });
+      const run = await runSavedCall(host, call, { caller: { name: 'cli', kind: 'user' }, signal, failedStarts });
       if (signal.aborted) throw abortError(signal);
       runs.push(run);
       if (!json) print(false, undefined, () => describe(run));

@@ -7,6 +7,11 @@ import type { Requests } from './requests.ts';
 
 const NAMES = Object.keys(LISTS) as ListName[];
 
+/** Whether one of a catalog's `problems` says that a whole list is unknown or out of date. */
+export function isListFailure(problem: string): boolean {
+  return /^The [a-z ]+s could not be (?:listed|refreshed)/.test(problem);
+}
+
 /** A server's four lists, kept up to date. */
 export class LiveCatalog {
   current: Catalog;

@@ -134,6 +134,7 @@ export class CallTests {
     const stop = new AbortController();
     const listeners = [token, run.token].map((source) => source?.onCancellationRequested(() => stop.abort()));
     const comparisons: Comparison[] = [];
+    const failedStarts = new Map<string, PosternError>();
     try {
       const queue = await this.queueOf(request, run);
       for (const [item] of queue) run.enqueued(item);
@@ -143,6 +144,7 @@ export class CallTests {
         const outcome = await runSavedCall(this.host, call, {
           caller: { name: 'user', kind: 'user' },
           signal: stop.signal,
+          failedStarts,
         });
         if (stop.signal.aborted && outcome.failure) break;
         const title = `${vscode.workspace.asRelativePath(call.file)}: ${oneLine(call.name)}`;
