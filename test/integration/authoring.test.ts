@@ -4,11 +4,12 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import fc from 'fast-check';
 import { appendCall } from '../../src/doctor/savedCalls/append.ts';
+import { unmetBy } from '../../src/doctor/savedCalls/expectations.ts';
 import { parseCalls, readCalls } from '../../src/doctor/savedCalls/read.ts';
 import { runSavedCall } from '../../src/doctor/savedCalls/run.ts';
 import { fillVariables, withVariables } from '../../src/doctor/savedCalls/variables.ts';
 import { diffSince, takeSnapshot } from '../../src/doctor/snapshot.ts';
-import { MASK } from '../../src/records/redactor.ts';
+import { MASK, Redactor } from '../../src/records/redactor.ts';
 import { openHost, USER } from '../support/host.ts';
 import { filesystem, fixture, scratch } from '../support/scratch.ts';
 
@@ -149,6 +150,20 @@ describe('snapshots and saved calls', { concurrency: 3 }, () => {
     }
   });
 
+  test('a miss shows the difference, in white space or far into the text', async () => {
+    const long = 'x'.repeat(1000);
+    for (const [wanted, found, says] of [
+      ['tea', 'tea\n', /"tea", but it is "tea\\n"/],
+      ['a b', 'a  b', /"a b", but it is "a {2}b"/],
+      [`${long}1`, `${long}2`, /"…x{40}1", but it is "…x{40}2"/],
+    ]) {
+      const result = { ...text(found), structuredContent: { a: found } };
+      const misses = await unmetBy(result, { text: wanted, structuredContent: { a: wanted } }, new Redactor());
+      assert.equal(misses.length, 2);
+      for (const { message } of misses) assert.match(message, says);
+    }
+  });
+
   test('a faulty file of calls gives its line and no calls', async () => {
     const call = (rest) => `{ "calls": [\n{ "server": "a", "tool": "b",\n${rest} }] }`;
     for (const [content, says] of [
@@ -246,6 +261,6 @@ describe('snapshots and saved calls', { concurrency: 3 }, () => {
     assert.deepEqual([failed.status, none.status], [1, 2]);
     const xml = box.read('out/junit.xml');
     assert.match(xml, /<testsuite name="odd.mcp-calls.jsonc" tests="1" failures="1" errors="0"/);
-    assert.match(xml, /<testcase name="&#60;a&#62; &#38; &#34;b&#34;" .*<failure .*⟨U\+001B⟩\]\]&#62;/);
+    assert.match(xml, /<testcase name="&#60;a&#62; &#38; &#34;b&#34;" .*<failure .*\\u001b\]\]&#62;/);
   });
 });
