@@ -4,6 +4,7 @@ import { hasHiddenCharacters } from '../base/text.ts';
 import { parseJsonc } from '../config/jsonc.ts';
 import type { Host } from '../host/host.ts';
 import { isListFailure } from '../mcp/session/catalog.ts';
+import { LISTS } from '../mcp/session/lists.ts';
 import type { Catalog } from '../mcp/types.ts';
 import { diffCatalogs } from './diff/catalog.ts';
 import { listOf } from './diff/forms.ts';
@@ -12,7 +13,6 @@ import { readNamedFile } from './namedFile.ts';
 
 const VERSION = 1;
 const MAX_BYTES = 128 * 1024 * 1024;
-const KEYS = { tools: 'name', prompts: 'name', resources: 'uri', resourceTemplates: 'uriTemplate' } as const;
 const MAKE_ONE = 'Make a snapshot with: postern snapshot SERVER > FILE';
 
 export type Snapshot = Catalog & { version: typeof VERSION; server: string };
@@ -33,10 +33,10 @@ export async function takeSnapshot(host: Host, server: string, signal?: AbortSig
     serverInfo: catalog.serverInfo,
     instructions: catalog.instructions,
     capabilities: inOrder(catalog.capabilities),
-    tools: sorted(catalog.tools, KEYS.tools),
-    resources: sorted(resources, KEYS.resources),
-    resourceTemplates: sorted(catalog.resourceTemplates, KEYS.resourceTemplates),
-    prompts: sorted(catalog.prompts, KEYS.prompts),
+    tools: sorted(catalog.tools, LISTS.tools.key),
+    resources: sorted(resources, LISTS.resources.key),
+    resourceTemplates: sorted(catalog.resourceTemplates, LISTS.resourceTemplates.key),
+    prompts: sorted(catalog.prompts, LISTS.prompts.key),
     problems: catalog.problems.toSorted(),
   };
 }
@@ -77,7 +77,7 @@ function catalogIn(text: string, file: string, server: string): Catalog {
     throw refuse(' holds a failure: one of the lists could not be read when it was made.');
   }
   if (typeof listing.protocolVersion !== 'string') throw refuse(' is not a snapshot.');
-  for (const [list, key] of Object.entries(KEYS)) {
+  for (const [list, { key }] of Object.entries(LISTS)) {
     const items = listing[list];
     const at = Array.isArray(items) ? items.findIndex((item) => !isSound(item, key)) : undefined;
     if (at !== -1) throw refuse(` is damaged at "${list}${at === undefined ? '' : `[${at}]`}".`);

@@ -9,7 +9,6 @@ import type { Transcript } from './transcript.ts';
 import type { Observation } from './types.ts';
 
 export const CLIENT = { name: 'postern-doctor', version: VERSION };
-export const METHOD_NOT_FOUND = -32601;
 
 /** How a request ended. With no `result`, `error` or `failure`, it met silence. */
 export interface Outcome {

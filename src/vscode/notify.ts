@@ -21,6 +21,16 @@ export function showFailure(error: unknown): void {
   void vscode.window.showErrorMessage(`${plainMessage(message)} ${plainMessage(suggestion, 380)}`);
 }
 
+/** Shows a notification with a Cancel button for as long as the work takes. */
+export async function working<T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const options = { location: vscode.ProgressLocation.Notification, title: plainMessage(title), cancellable: true };
+  return vscode.window.withProgress(options, (_progress, token) => {
+    const abort = new AbortController();
+    token.onCancellationRequested(() => abort.abort());
+    return work(abort.signal);
+  });
+}
+
 /** Registers a command whose failures are shown as plain text. It then resolves to `undefined`. */
 export function registerCommand<Args extends unknown[]>(
   editor: Editor,

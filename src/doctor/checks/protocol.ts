@@ -1,8 +1,9 @@
 import { count } from '../../base/text.ts';
 import type { ProbeMethod } from '../../host/probe.ts';
+import { METHOD_NOT_FOUND } from '../../mcp/session/failures.ts';
 import { LISTS } from '../../mcp/session/lists.ts';
 import type { Greeting } from '../handshake.ts';
-import { howItWent, METHOD_NOT_FOUND, objectOf, type Visit } from '../visit.ts';
+import { howItWent, objectOf, type Visit } from '../visit.ts';
 import { itemsOf, type Walk } from './lists.ts';
 
 const INVALID_PARAMS = -32602;

@@ -6,7 +6,7 @@ import { diffSince, snapshotText, takeSnapshot } from '../../doctor/snapshot.ts'
 import type { Host } from '../../host/host.ts';
 import type { ServerView } from '../../host/types.ts';
 import type { Editor } from '../editor.ts';
-import { plainMessage } from '../notify.ts';
+import { working } from '../notify.ts';
 import { diffMarkdown, doctorMarkdown } from './markdown.ts';
 import { DoctorProblems } from './problems.ts';
 import { Reports } from './reports.ts';
@@ -69,13 +69,4 @@ export class Workbench {
     const folder = source.scope === 'workspace' ? source.folder : (this.host.options.folders[0] ?? source.folder);
     return vscode.Uri.file(join(folder, `${name.replace(/[^\w.-]+/g, '-')}.snapshot.json`));
   }
-}
-
-async function working<T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const options = { location: vscode.ProgressLocation.Notification, title: plainMessage(title), cancellable: true };
-  return vscode.window.withProgress(options, (_progress, token) => {
-    const abort = new AbortController();
-    token.onCancellationRequested(() => abort.abort());
-    return work(abort.signal);
-  });
 }

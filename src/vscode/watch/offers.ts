@@ -5,7 +5,7 @@ import { diffReport, diffSummary } from '../../doctor/diff/catalog.ts';
 import type { CatalogDiff } from '../../doctor/diff/types.ts';
 import type { Host } from '../../host/host.ts';
 import type { UserCall } from '../../host/types.ts';
-import { plainLabel, plainMessage } from '../notify.ts';
+import { plainLabel, plainMessage, working } from '../notify.ts';
 import { knownCallTests } from '../savedCalls/index.ts';
 import { outcomeText } from '../savedCalls/outcomeText.ts';
 import type { Comparison } from '../savedCalls/tests.ts';
@@ -47,22 +47,12 @@ export async function reportFailure(server: string, { message }: PosternError): 
 }
 
 async function rerun(host: Host, { server, tool, args, outcome }: UserCall): Promise<Comparison> {
-  const options = {
-    location: vscode.ProgressLocation.Notification,
-    title: plainMessage(`Running ${tool}`),
-    cancellable: true,
-  };
-  const now = await vscode.window.withProgress(options, async (_progress, token): Promise<UserCall['outcome']> => {
-    const stop = new AbortController();
-    token.onCancellationRequested(() => stop.abort());
+  const now = await working(`Running ${tool}`, async (signal): Promise<UserCall['outcome']> => {
     try {
-      return {
-        result: (
-          await host.callTool({ server, tool, args, caller: { name: 'user', kind: 'user' }, signal: stop.signal })
-        ).result,
-      };
+      const { result } = await host.callTool({ server, tool, args, caller: { name: 'user', kind: 'user' }, signal });
+      return { result };
     } catch (error) {
-      if (stop.signal.aborted) throw error;
+      if (signal.aborted) throw error;
       return { failure: PosternError.from(error).toJSON() };
     }
   });
