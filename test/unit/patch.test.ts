@@ -142,3 +142,12 @@ test('any text parses, and policy is told of every file that a part would touch'
   );
   fc.assert(property, { seed: 1, numRuns: 400 });
 });
+
+test('a lost trailing space does not move a hunk, and numbers known to be off place nothing', () => {
+  assert.equal(apply('a \nb\nx\na\nb\n', `${HEAD}@@ -1,2 +1,2 @@\n a\n-b\n+B\n`), 'a \nB\nx\na\nb\n');
+  assert.equal(apply('f:\n  a \ng:\n  a\n', `${HEAD}@@ f:\n-  a\n+  b\n`), 'f:\n  b\ng:\n  a\n');
+  assert.throws(
+    () => apply('a\nb\nc\nd\n', `${HEAD}@@ -1 +1 @@\n-b\n+B\n@@ -3,0 +4 @@\n+x\n`),
+    /Hunk 2 has no context/,
+  );
+});

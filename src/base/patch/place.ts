@@ -32,7 +32,9 @@ export function placeHunks(lines: string[], hunks: Hunk[], pace: () => void): Pl
     let places: number[];
     if (old.length === 0) {
       const at = lines.length === 0 || hunk.atEnd ? lines.length : hunk.start;
-      if (at === undefined || at > lines.length) throw misfit('has no context lines to say where it goes. Add some.');
+      // Once a hunk has shown the numbers to be off, a number alone places nothing.
+      if (at === undefined || at > lines.length || (drift !== 0 && !hunk.atEnd))
+        throw misfit('has no context lines to say where it goes. Add some.');
       places = [at];
     } else {
       const loose = old.map((line) => line.trimEnd());
@@ -45,11 +47,12 @@ export function placeHunks(lines: string[], hunks: Hunk[], pace: () => void): Pl
       if (found.length === 0) throw misfit(`does not fit the file. ${nearestMiss(trimmed, loose, pace)}`);
       const stated = hunk.start === undefined ? [] : [hunk.start - 1, hunk.start - 1 + drift];
       places = narrow(found, [
-        (at) => old.every((line, offset) => line === lines[at + offset]),
         (at) => stated.includes(at),
         (at) => hunk.atEnd === true && at + old.length === lines.length,
         (at) => at >= after - (hunk.landmark ? 1 : 0),
         inBlock(trimmed, hunk.landmark ? after - 1 : -1),
+        // Last, since trailing spaces are what a writer most often loses.
+        (at) => old.every((line, offset) => line === lines[at + offset]),
       ]);
     }
     if (places.length > 1) {
