@@ -45,6 +45,7 @@ test("a project's npm scripts: shown, run, and refused once they have changed", 
   assert.match(await ok('run_test_case', { name: 'adds (a; $(touch made))' }), /^Passed/);
   assert.equal(existsSync(join(box.workspace, 'made')), false);
   assert.match(await refused('run_test_case', { name: 'breaks', path: 'test/a.mjs' }), /one is not two/);
+  assert.match(await refused('run_test_case', { name: 'absent' }), /no test has that name/);
   for (const name of ['--require=x', '@file', 'a\nb']) assert.match(await refused('run_test_case', { name }), /option/);
   assert.match(await refused('run_linter'), /No such command/);
 
@@ -131,4 +132,49 @@ test('each toolchain is found from its manifest, also one folder down', async (t
     shown('run_test_case').at(-1)!,
     /: node_modules\/.bin\/vitest run --silent --testNamePattern=\{pattern\} \{path\}$/,
   );
+});
+
+test('the scripts of other packages are shown and pinned', async (t) => {
+  const box = scratch(t);
+  const scripts = { test: 'npm test --workspaces', lint: 'cd site && npm run style', build: 'turbo run build' };
+  const many = Array.from({ length: 21 }, (_, at) => [`libs/x/${at + 10}/package.json`, { scripts: { build: 'b' } }]);
+  writeFiles(box, {
+    'package.json': { workspaces: ['apps/*'], scripts },
+    'pnpm-workspace.yaml': "packages:\n  # all\n  - 'libs/**'\nother:\n  - site\n",
+    'turbo.json': { tasks: { build: { dependsOn: ['^generate'] } } },
+    'apps/a/package.json': { scripts: { pretest: 'echo a', test: 'jest', generate: 'gen', other: 'x' } },
+    'site/package.json': { scripts: { style: 'eslint', test: 'not a member' } },
+    ...Object.fromEntries(many),
+  });
+  const { client, refused } = await connectWorkspace(box);
+  const { tools } = await client.listTools();
+  const shown = (name) => commandsIn(tools.find((tool) => tool.name === name)!.description).slice(2);
+  assert.deepEqual(shown('run_tests'), ['From script pretest of apps/a: echo a', 'From script test of apps/a: jest']);
+  assert.deepEqual(shown('run_linter'), ['From script style of site: eslint']);
+  assert.equal(shown('compile_check')[0], 'From script generate of apps/a: gen');
+  assert.match(shown('compile_check').at(-1)!, /^From 3 more scripts \(digest \w+\)$/);
+  box.write('libs/x/30/package.json', { scripts: { build: 'changed' } });
+  assert.match(await refused('compile_check'), /^Nothing ran, because the command has changed/);
+});
+
+test('a cursor gives the rest of a run, and runs nothing', async (t) => {
+  const box = scratch(t);
+  const loud = `require('fs').writeFileSync('ran-' + process.pid, ''); process.exitCode = 1;
+    for (let at = 1; at <= 3000; at++) console.log(at <= 25 ? 'not ok ' + at : 'ok ' + at + ' - a passing test');`;
+  const { ok, refused } = await connectWorkspace(box, { words: own({ test: node(loud) }) });
+  const pages = [await refused('run_tests')];
+  for (let cursor; (cursor = /Next cursor: "(.+)"$/.exec(pages.at(-1)!)?.[1]);) {
+    pages.push(await ok('run_tests', { cursor }));
+  }
+  assert.match(pages[0], /the first 20 of 25/);
+  assert.match(pages[1], /The other failures:\nnot ok 21\n/);
+  assert.equal(
+    pages
+      .slice(1)
+      .join('\n')
+      .match(/^ok \d+/gm)!.length,
+    2975,
+  );
+  assert.match(await refused('run_tests', { cursor: 'gone:0' }), /not kept/);
+  assert.equal(readdirSync(box.workspace).length, 1);
 });

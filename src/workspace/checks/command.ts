@@ -1,3 +1,4 @@
+import { sha256 } from '../../base/digest.ts';
 import type { CheckKind } from '../../base/workspaceServer.ts';
 
 /** A project's command. No shell of ours reads it. */
@@ -21,9 +22,16 @@ export type Checks = Partial<Record<CheckKind, CheckCommand>>;
 export interface ProjectFiles {
   read(name: string): string | undefined;
   has(name: string): boolean;
+  /** The names of the folders in one of its folders. */
+  folders(name: string): string[];
 }
 
 /** The lines of a config file that decide what runs. */
 export function settingsIn(files: ProjectFiles, name: string, pattern: RegExp): string[] {
   return (files.read(name)?.match(pattern) ?? []).map((line) => `${name}: ${line.trim().replace(/\s*\n\s*/g, ' ')}`);
+}
+
+/** For settings that are too long to show, or may hold a token: a change still shows. */
+export function digestOf(label: string, text: string | undefined): string[] {
+  return text === undefined ? [] : [`${label} (digest ${sha256(text.replace(/\s+/g, ' ')).slice(0, 16)})`];
 }

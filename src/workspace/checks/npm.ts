@@ -1,11 +1,18 @@
 import { parse } from 'shell-quote';
 import { isObject, type JsonObject } from '../../base/json.ts';
-import { settingsIn, type CheckCommand, type Checks, type ProjectFiles } from './command.ts';
+import { count } from '../../base/text.ts';
+import { digestOf, settingsIn, type CheckCommand, type Checks, type ProjectFiles } from './command.ts';
+import { manifestOf, packagesReached, prerequisites } from './packages.ts';
 
+const MAX_SHOWN_SCRIPTS = 20;
+const MAX_SCRIPTS = 5000;
 const LOCK_FILES = { 'pnpm-lock.yaml': 'pnpm', 'yarn.lock': 'yarn', 'bun.lock': 'bun', 'bun.lockb': 'bun' };
-const RUNS_SCRIPTS = /\b(npm|pnpm|yarn|bun|run-[sp]|concurrently|turbo|wireit)\b|--run\b/;
+const RUNS_SCRIPTS = /\b(npm|pnpm|yarn|bun|run-[sp]|concurrently|turbo|lerna|nx|wireit)\b|--run\b/;
 const PLACEHOLDER = /no test specified/;
 const SOME_PASSED = /\b[1-9]\d* pass(ed|ing)\b|\bpass [1-9]/;
+/** From Node 22, a file in which no test has the name is itself reported as a test that passed. */
+const NODE_PASSED =
+  /^(?=[^]*\bpass [1-9])(?:[^]*\n)? *(ok \d+ - |✔ )(?!(\S+|.*[\\/].*)\.[cm]?[jt]sx?( \([\d.]+ms\))?\r?\n)/;
 const NAME_OPTIONS: Record<string, string> = {
   vitest: '--testNamePattern={pattern}',
   jest: '--testNamePattern={pattern}',
@@ -35,26 +42,39 @@ export function npmChecks(files: ProjectFiles): Checks {
   };
 }
 
-/** A command, with the scripts that it runs and those that they run. */
+/** A command, with the scripts that it runs and those that they run, in any package. */
 export function withScripts(words: string[], files: ProjectFiles): CheckCommand {
-  const scripts = [...reached(words.join(' '), scriptsOf(manifestOf(files) ?? {}))];
   const settings = [
     ...settingsIn(files, '.npmrc', /^[ \t]*["']?(script[-_]shell|node[-_]options|workspaces?|prefix)\b.*/gim),
     ...settingsIn(files, '.yarnrc.yml', /^yarnPath\b.*/gm),
   ];
-  return {
-    words,
-    behind: scripts.length > 0 ? [...scripts.map(([name, text]) => `script ${name}: ${text}`), ...settings] : [],
-  };
+  const scripts = scriptLines([...words, ...settings].join(' '), files);
+  if (scripts.length === 0) return { words, behind: [] };
+  const rest = scripts.slice(MAX_SHOWN_SCRIPTS);
+  const others = digestOf(count(rest.length, 'more script'), rest.length > 0 ? JSON.stringify(rest) : undefined);
+  return { words, behind: [...scripts.slice(0, MAX_SHOWN_SCRIPTS), ...others, ...settings] };
 }
 
-function manifestOf(files: ProjectFiles): JsonObject | undefined {
-  try {
-    const manifest: unknown = JSON.parse(files.read('package.json') ?? '');
-    return isObject(manifest) ? manifest : undefined;
-  } catch {
-    return undefined;
+function scriptLines(command: string, files: ProjectFiles): string[] {
+  const found = new Set<string>();
+  const known = new Map<string, Map<string, string>>();
+  const elsewhere = (text: string, from: string): Array<{ folder: string; line: string }> => {
+    if (!RUNS_SCRIPTS.test(text)) return [];
+    const line = [text, ...prerequisites(text, files).map((name) => `npm run ${name}`)].join(';');
+    return packagesReached(text, from, files).map((folder) => ({ folder, line }));
+  };
+  const queue = [{ folder: '.', line: command }, ...elsewhere(command, '.')];
+  for (const { folder, line } of queue) {
+    if (!known.has(folder)) known.set(folder, scriptsOf(manifestOf(files, folder) ?? {}));
+    for (const [name, text] of reached(line, known.get(folder)!)) {
+      const shown = `script ${name}${folder === '.' ? '' : ` of ${folder}`}: ${text}`;
+      // Links can give one folder endless names.
+      if (found.has(shown) || found.size >= MAX_SCRIPTS) continue;
+      found.add(shown);
+      queue.push(...elsewhere(text, folder));
+    }
   }
+  return [...found];
 }
 
 function scriptsOf({ scripts }: JsonObject): Map<string, string> {
@@ -68,7 +88,7 @@ function reached(line: string, scripts: Map<string, string>): Map<string, string
   const lines = [line];
   for (const text of lines) {
     const steps = text.split(/&&|\|\||;/).filter((step) => RUNS_SCRIPTS.test(step));
-    for (const word of steps.flatMap((step) => step.replace(/\b(npm|pnpm|yarn):/g, '').split(/[\s"'&|()\\]+/))) {
+    for (const word of steps.flatMap((step) => step.replace(/\b(npm|pnpm|yarn):/g, '').split(/[\s"'&|()\\=,]+/))) {
       const family = word.includes('*') ? word.slice(0, word.indexOf('*')) : undefined;
       const names = family ? [...scripts.keys()].filter((name) => name.startsWith(family)) : [word];
       for (const name of names
@@ -88,7 +108,9 @@ function reached(line: string, scripts: Map<string, string>): Map<string, string
  * Nothing where the step needs a shell, or the runner is not known.
  */
 function oneTest(script: string): CheckCommand | undefined {
-  for (const step of script.split('&&').filter((text) => !/[$`]/.test(text))) {
+  // After a `cd`, a step would need another folder.
+  const [here = ''] = script.split(/\b(?:cd|pushd)\s/);
+  for (const step of here.split('&&').filter((text) => !/[$`]/.test(text))) {
     const entries = parse(step);
     const words = entries.flatMap((entry) =>
       typeof entry === 'string' ? entry : 'pattern' in entry ? entry.pattern : [],
@@ -115,7 +137,7 @@ function oneTest(script: string): CheckCommand | undefined {
       ],
       env: Object.fromEntries(settings),
       everywhere: args.filter(isFile),
-      ran: SOME_PASSED,
+      ran: builtIn ? NODE_PASSED : SOME_PASSED,
     };
   }
   return undefined;

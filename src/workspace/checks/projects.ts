@@ -28,7 +28,7 @@ export function findOffers(folders: Folders, own: Map<string, OwnChecks>): (kind
   };
   const roots = folders.roots.map((root) => {
     const top = projectsIn(root);
-    return { root, projects: top.length > 0 ? top : subfolders(root).flatMap(projectsIn) };
+    return { root, projects: top.length > 0 ? top : subfolders(folders, root).flatMap(projectsIn) };
   });
   return (kind) =>
     roots.flatMap(({ root, projects }): Offer[] => {
@@ -42,19 +42,24 @@ export function findOffers(folders: Folders, own: Map<string, OwnChecks>): (kind
 }
 
 function filesOf(folders: Folders, folder: string): ProjectFiles {
-  return { read: (name) => readIfThere(folders, join(folder, name)), has: (name) => existsSync(join(folder, name)) };
+  return {
+    read: (name) => readIfThere(folders, join(folder, name)),
+    has: (name) => existsSync(join(folder, name)),
+    folders: (name) => foldersIn(folders, join(folder, name)),
+  };
 }
 
-function subfolders(root: string): string[] {
+function subfolders(folders: Folders, root: string): string[] {
+  return foldersIn(folders, root)
+    .filter((name) => !NOT_PROJECTS.test(name))
+    .slice(0, MAX_SUBFOLDERS)
+    .map((name) => join(root, name));
+}
+
+function foldersIn(folders: Folders, folder: string): string[] {
   try {
-    const entries = readdirSync(root, { withFileTypes: true });
-    const names = entries
-      .filter((entry) => entry.isDirectory() && !NOT_PROJECTS.test(entry.name))
-      .map(({ name }) => name);
-    return names
-      .sort()
-      .slice(0, MAX_SUBFOLDERS)
-      .map((name) => join(root, name));
+    const entries = readdirSync(folders.resolve(folder), { withFileTypes: true });
+    return entries.flatMap((entry) => (entry.isDirectory() ? entry.name : [])).sort();
   } catch {
     return [];
   }

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { formatDuration } from '../../base/text.ts';
 import { fitting, PAGE } from '../answers.ts';
+import type { Remainders } from './remainders.ts';
 import type { CheckRun } from './run.ts';
 
 const FAILURE_ROOM = 12_000;
@@ -29,8 +30,8 @@ const NOISE = /^\s*(at .*\bnode:|(async )?\S+ \(node:|at (org\.junit|org\.apache
 const TOTALS =
   /^\s*(Tests:? +\d|[#ℹ] (pass|fail) \d|\d+ (passing|failing)|test result: |=+ .*\b(passed|failed|error).* in )|Tests run: \d+.*Skipped: \d+$|^(Found \d+ error|✖ \d+ problem)/;
 
-/** The verdict and the totals, then the failures, then how the output ended. */
-export function report(commandLine: string, { failure, output, durationMs }: CheckRun): string {
+/** The verdict and the totals, then the failures, then how the output ended, then a cursor for the rest. */
+export function report(commandLine: string, { failure, output, durationMs }: CheckRun, remainders: Remainders): string {
   const lines = stripVTControlCharacters(output)
     .trimEnd()
     .split(/\r?\n/)
@@ -48,10 +49,13 @@ export function report(commandLine: string, { failure, output, durationMs }: Che
   const tail = fitting(lines.toReversed(), failure && shown.length === 0 ? FAILURE_ROOM : TAIL_ROOM).reverse();
   const some = shown.length < failures.length ? `, the first ${shown.length} of ${failures.length}` : '';
   const end = tail.length < lines.length ? `The last ${tail.length} of ${lines.length} lines of output:` : 'Output:';
+  const unshown = failures.slice(shown.length);
+  const rest = [...(unshown.length > 0 ? ['The other failures:', ...unshown, ''] : []), 'The whole output:', ...lines];
   return [
     [verdict, ...totals].join('\n'),
     ...(shown.length > 0 ? [`Failures${some}:\n${shown.join('\n\n')}`] : []),
     output.trim() === '' ? 'No output.' : `${end}\n${tail.join('\n')}`,
+    ...(tail.length < lines.length || unshown.length > 0 ? [remainders.keep(rest)] : []),
   ].join('\n\n');
 }
 

@@ -1,6 +1,5 @@
 import { devNull } from 'node:os';
-import { sha256 } from '../../base/digest.ts';
-import { settingsIn, type CheckCommand, type Checks, type ProjectFiles } from './command.ts';
+import { digestOf, settingsIn, type CheckCommand, type Checks, type ProjectFiles } from './command.ts';
 import { npmChecks } from './npm.ts';
 
 const PYTHON_CONFIGS = ['pytest.ini', '.pytest.ini', 'pytest.toml', 'pyproject.toml', 'setup.cfg', 'tox.ini'];
@@ -92,9 +91,4 @@ function mavenChecks(files: ProjectFiles): Checks {
     test: maven('test'),
     testCase: { ...maven('test', '-Dtest={name}', '-Dsurefire.failIfNoSpecifiedTests=false'), ran: /Tests run: [1-9]/ },
   };
-}
-
-/** For settings that are too long to show, or may hold a token: a change still shows. */
-function digestOf(label: string, text: string | undefined): string[] {
-  return text === undefined ? [] : [`${label} (digest ${sha256(text.replace(/\s+/g, ' ')).slice(0, 16)})`];
 }

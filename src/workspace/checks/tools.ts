@@ -3,9 +3,10 @@ import { PosternError } from '../../base/errors.ts';
 import { isWithin } from '../../base/realPath.ts';
 import { CHECK_KINDS, commandsIn, type CheckKind, type OwnChecks } from '../../base/workspaceServer.ts';
 import type { Folders } from '../folders.ts';
-import { filled, takes, text, type Answer, type ToolCall, type WorkspaceTool } from '../tool.ts';
+import { CURSOR, filled, takes, text, type Answer, type ToolCall, type WorkspaceTool } from '../tool.ts';
 import { commandLine, describeOffer, findOffers, type Offer } from './projects.ts';
 import { RunQueue } from './queue.ts';
+import { Remainders } from './remainders.ts';
 import { report } from './report.ts';
 import { type Confine, runCheck } from './run.ts';
 import { wordsForTest } from './testCase.ts';
@@ -21,6 +22,7 @@ interface CheckRequest {
   project?: string;
   name?: string;
   path?: string;
+  cursor?: string;
 }
 
 /** A client may give up on a call that stays silent. */
@@ -39,6 +41,7 @@ const TOOLS: Record<CheckKind, { name: string; title: string; purpose: string }>
  */
 export class CheckTools {
   private readonly queues = { tests: new RunQueue(), others: new RunQueue() };
+  private readonly remainders = new Remainders();
 
   constructor(
     private readonly folders: Folders,
@@ -59,6 +62,7 @@ export class CheckTools {
         ...(offers.length > 1 && {
           project: { type: 'string', enum: offers.map(({ project }) => project), description: 'By default the first.' },
         }),
+        cursor: CURSOR,
       };
       return {
         definition: {
@@ -81,6 +85,7 @@ export class CheckTools {
   }
 
   private async run(kind: CheckKind, request: CheckRequest, call: ToolCall, now: string): Promise<Answer> {
+    if (request.cursor) return this.remainders.page(request.cursor);
     const agreed = call.shown === undefined ? now : commandsIn(call.shown).join('\n');
     this.prepare(kind, request, agreed);
     let state = '';
@@ -99,7 +104,7 @@ export class CheckTools {
           call.signal,
         );
         if (offer.ran?.test(stripVTControlCharacters(run.output)) === false) run.failure ??= 'no test has that name';
-        return { text: report(line, run), isError: run.failure !== undefined };
+        return { text: report(line, run, this.remainders), isError: run.failure !== undefined };
       });
     } finally {
       clearInterval(heartbeat);
