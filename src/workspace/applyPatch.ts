@@ -75,6 +75,7 @@ function plan(folders: Folders, parts: FilePatch[]): Write[] {
 function planPart(folders: Folders, part: FilePatch, writes: Write[], pace: () => void): void {
   if (part.fault) throw new PatchMisfit(part.fault);
   if (part.copy) throw new PatchMisfit('Copies are not supported. Create the new file in full.');
+  if (part.to?.endsWith('/')) throw new PatchMisfit('It names a folder. Folders are made with the files in them.');
   const [from, to] = [part.from, part.to].map((path) => (path === undefined ? undefined : folders.resolve(path)));
   const source = from ?? to;
   if (!source) throw new PatchMisfit('The header names no file.');

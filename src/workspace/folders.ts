@@ -57,11 +57,11 @@ export class Folders {
     return this.roots.find((root) => isWithin(file, root));
   }
 
-  /** Relative in the first folder, and absolute in the others. */
+  /** Relative in the first folder, and absolute in the others. A line end in a name can't pass for another row. */
   show(file: string): string {
     if (file === this.first) return '.';
     const shown = file.startsWith(this.first + sep) ? file.slice(this.first.length + 1) : file;
-    return sep === '/' ? shown : shown.replaceAll(sep, '/');
+    return sep === '/' ? shown.replaceAll('\n', '\\n') : shown.replaceAll(sep, '/');
   }
 
   /** Whether searches leave a file out. */

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { PosternError } from '../base/errors.ts';
 import { count, formatBytes } from '../base/text.ts';
@@ -45,7 +46,8 @@ export function readTools(folders: Folders): WorkspaceTool[] {
 export function numberedLines(folders: Folders, path: string, start = 1, end = Infinity): string {
   const file = folders.resolve(path);
   const name = folders.show(file);
-  const lines = new TextDecoder().decode(readTextBytes(file, name)).split(/\r?\n/);
+  const bytes = readTextBytes(file, name);
+  const lines = new TextDecoder().decode(bytes).split(/\r?\n/);
   if (lines.at(-1) === '') lines.pop();
   if (lines.length === 0) return `${name} is empty.`;
   const last = Math.min(end, lines.length);
@@ -58,7 +60,8 @@ export function numberedLines(folders: Folders, path: string, start = 1, end = I
   );
   const next = start + rows.length;
   const more = next <= last ? [`\nThere is more: call read_range with start ${next}.`] : [];
-  return [`${name}, lines ${start}-${next - 1} of ${lines.length}`, ...rows, ...more].join('\n');
+  const note = isUtf8(bytes) ? '' : '. It is not UTF-8, so some characters are shown as \ufffd';
+  return [`${name}, lines ${start}-${next - 1} of ${lines.length}${note}`, ...rows, ...more].join('\n');
 }
 
 /** The bytes of an ordinary file that holds text. `file` has been through `Folders.resolve`. */

@@ -1,3 +1,4 @@
+import { sep } from 'node:path';
 import picomatch from 'picomatch';
 import { count } from '../base/text.ts';
 import { byPath, offsetOf, PAGE, paged, remoteness, snippet, spread } from './answers.ts';
@@ -29,9 +30,10 @@ export function searchTools(folders: Folders, ripgrep: Ripgrep): WorkspaceTool[]
         annotations: READS,
       },
       async run({ path, glob, cursor }: Filter, { signal }) {
-        const files = (await ripgrep.files(folders.scopes(path), undefined, signal))
+        const scopes = folders.scopes(path);
+        const files = (await ripgrep.files(scopes, undefined, signal))
+          .filter(matcher(glob, folders, scopes))
           .map((file) => folders.show(file))
-          .filter(matcher(glob))
           .map((shown) => ({ path: shown, amount: 1, depth: shown.split('/').length }))
           .sort((a, b) => a.depth - b.depth || byPath(a, b));
         if (files.length === 0) return `No files. ${LEFT_OUT}`;
@@ -59,9 +61,11 @@ export function searchTools(folders: Folders, ripgrep: Ripgrep): WorkspaceTool[]
       },
       async run({ query, regex, path, glob, cursor }: Filter & { query: string; regex?: boolean }, { signal }) {
         const pattern = ['--smart-case', ...(regex ? ['--crlf'] : ['--fixed-strings']), '--regexp', query];
-        const wanted = matcher(glob);
+        const scopes = folders.scopes(path);
+        const wanted = matcher(glob, folders, scopes);
         const lower = query.toLowerCase();
-        const files = (await ripgrep.matches(folders.scopes(path), pattern, signal))
+        const files = (await ripgrep.matches(scopes, pattern, signal))
+          .filter(({ file }) => wanted(file))
           .map(({ file, amount, lines }) => {
             const shown = folders.show(file);
             return {
@@ -71,12 +75,11 @@ export function searchTools(folders: Folders, ripgrep: Ripgrep): WorkspaceTool[]
               rank: remoteness(shown) * 2 - Number(shown.toLowerCase().includes(lower)),
             };
           })
-          .filter((file) => wanted(file.path))
           .sort((a, b) => a.rank - b.rank || byPath(a, b));
         const total = files.reduce((sum, { amount }) => sum + amount, 0);
         if (total === 0) {
           const hint = !regex && /[|\\^$*[]/.test(query) ? ' The query was taken as plain text: see "regex".' : '';
-          return `No matches.${hint} ${LEFT_OUT}`;
+          return `No matches.${hint} ${LEFT_OUT} So are binary files.`;
         }
         const offset = offsetOf(cursor, total);
         const head = [`${count(total, 'matching line')} in ${count(files.length, 'file')}.`, spread(files)];
@@ -86,11 +89,16 @@ export function searchTools(folders: Folders, ripgrep: Ripgrep): WorkspaceTool[]
   ];
 }
 
-/** Not ripgrep's own `--glob`, which would bring ignored files back. */
-function matcher(glob: string | undefined): (path: string) => boolean {
+/** Not ripgrep's own `--glob`, which would bring ignored files back. It may start at `path` or at a workspace folder. */
+function matcher(glob: string | undefined, folders: Folders, scopes: string[]): (file: string) => boolean {
   if (!glob) return () => true;
-  const matches = picomatch(glob.replace(/^\.\//, ''), { dot: true, basename: !glob.includes('/') });
-  return (path) => matches(path);
+  const pattern = glob.replace(/^(!(?!\())?(\.\/)?/, '').replace(/\/$/, '/**');
+  const negated = /^!(?!\()/.test(glob);
+  const matches = picomatch(pattern || '**', { dot: true, basename: !pattern.includes('/') });
+  const bases = [...new Set([...folders.roots, ...scopes])].filter((base) => base !== folders.first);
+  const from = (base: string, file: string): boolean =>
+    file.startsWith(base + sep) && matches(file.slice(base.length + 1).replaceAll(sep, '/'));
+  return (file) => negated !== (matches(folders.show(file)) || bases.some((base) => from(base, file)));
 }
 
 function bestLines(

@@ -258,3 +258,17 @@ test('with several folders, a relative path is in the first that has it', async 
   assert.deepEqual([box.read('two/b.txt'), box.read('one/n.txt')], ['new\n', 'x\n']);
   assert.match(await refused('read_file', { path: '../three/c.txt' }), /outside the workspace/);
 });
+
+test('a glob may start at the path, a folder is not a file, and other encodings are named', async (t) => {
+  const box = scratch(t);
+  writeFiles(box, { 'src/lib/a.ts': 'word\n', 'src/b.ts': 'word\n', 'odd\nname': 'rare\n' });
+  fs.writeFileSync(join(box.workspace, 'old.txt'), Buffer.from('café\n', 'latin1'));
+  const { ok, refused } = await connectWorkspace(box);
+  for (const glob of ['lib/*.ts', 'src/lib/*.ts', './lib/', '!b.ts']) {
+    assert.match(await ok('list_files', { path: 'src', glob }), /^1 file\.[^]*\nsrc\/lib\/a\.ts$/);
+  }
+  assert.match(await ok('grep_text', { query: 'word', path: 'src', glob: '!lib/**' }), /\n\nsrc\/b\.ts:1: word$/);
+  assert.match(await ok('grep_text', { query: 'rare' }), /\n\nodd\\nname:1: rare$/);
+  assert.match(await ok('read_file', { path: 'old.txt' }), /not UTF-8/);
+  assert.match(await refused('apply_patch', { patch: '--- /dev/null\n+++ b/new/\n@@\n+x\n' }), /names a folder/);
+});
