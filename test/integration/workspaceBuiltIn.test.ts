@@ -116,14 +116,8 @@ test('with no configuration: a patch is shown and undone, a check shows its comm
   assert.equal((await box.cli(['undo'])).status, 0);
   assert.deepEqual([box.read('a.txt'), existsSync(join(box.workspace, 'new.txt'))], ['one\r\ntwo\r\n', false]);
 
-  const { status } = await converse(
-    box,
-    ['call', 'workspace', 'run_tests'],
-    [
-      ['From script test: echo tested', ''],
-      ['Allow? ', 'n\n'],
-    ],
-  );
+  const { status, screen } = await converse(box, ['call', 'workspace', 'run_tests'], [['Allow? ', 'n\n']]);
+  assert.match(screen, /From script test: echo tested[^]*Allow\? /);
   assert.equal(status, 3);
   const agent = await connectAgent(box, '1.x', ['--headless']);
   assert.match((await agent.call('workspace__grep_text', { query: 'two' })).content[0].text, /a.txt:2: two/);
