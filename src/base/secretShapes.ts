@@ -86,7 +86,7 @@ function weigh(given: string): KeyStrength | undefined {
   if (NOT_A_VALUE.test(words) || POSITION_TOKEN.test(words) || LOOKUP_KEY.test(words)) return undefined;
   if (PASSWORD.test(words) || /_PASS$|^Pwd$/.test(name)) return 'password';
   if (CREDENTIAL.test(words)) return 'credential';
-  return /^token$|(?:^|_)(?:credentials?|auth)$/.test(words) || /_(?:KEY|PAT)$/.test(name) ? 'vague' : undefined;
+  return /^token$|(?:^|_)(?:credentials?|auth)$/.test(words) || /^KEY$|_(?:KEY|PAT)$/.test(name) ? 'vague' : undefined;
 }
 
 /** Whether a variable, header or field of this name holds a secret: `GITHUB_TOKEN` does, `nextPageToken` does not. */

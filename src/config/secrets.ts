@@ -22,11 +22,15 @@ const INNER_URL = /(?<![\w+.-])[a-z][\w+.-]{0,30}:\/\/[^\s"']+/gi;
 const SCRIPT_OPTION = /^(?:-[il]*c|\/c|-command)$/i;
 
 /** The secrets in a launch or an entry. */
-export function findSecrets(entry: Pick<Entry, 'args' | 'env' | 'headers' | 'url' | 'oauth'>): FoundSecret[] {
+export function findSecrets(
+  entry: Pick<Entry, 'command' | 'args' | 'env' | 'headers' | 'url' | 'oauth'>,
+): FoundSecret[] {
   const named = { ...entry.env, ...entry.headers, url: entry.url, clientSecret: entry.oauth?.clientSecret };
   const args = (entry.args ?? []).map(String);
   return [
     ...Object.entries(named).flatMap(([name, value]) => (value ? secretsIn(name, String(value)) : [])),
+    // A whole command line typed into `command` is refused, but it is still shown.
+    ...secretParts(entry.command ?? ''),
     ...args.flatMap((arg, index) => {
       if (SCRIPT_OPTION.test(args[index - 1] ?? '')) return secretParts(arg);
       // --token=X, TOKEN=X after `docker -e`, and "Authorization: Bearer X" after `--header`.
@@ -40,7 +44,7 @@ export function findSecrets(entry: Pick<Entry, 'args' | 'env' | 'headers' | 'url
 
 /** The secret parts of one named value: all of it, the token after `Bearer`, or pieces of a longer text. */
 export function secretsIn(name: string, text: string): FoundSecret[] {
-  if (/^[a-z][\w+.:-]*:\/\//i.test(text)) return secretsInUrl(text);
+  if (name === 'url' || /^[a-z][\w+.:-]*:\/\//i.test(text)) return secretsInUrl(text);
   const whole = wholeSecret(name, text);
   return whole.length > 0 ? whole : secretParts(text);
 }
@@ -82,7 +86,8 @@ function isPath(value: string): boolean {
 
 // Not by `new URL`: the pieces must be as written, and a URL with variables in it may not parse.
 function secretsInUrl(url: string): FoundSecret[] {
-  const [, password = ''] = /^[^/]*\/\/[^/:@]*:([^/]*)@/.exec(url) ?? [];
+  // The scheme may be missing, and a password that was not escaped may hold a slash. Digits and a slash are a port.
+  const [, password = ''] = /^(?:[^/@]*\/\/)?[^/:@]*:(?!\/\/|(?:\d+|\$\{[^}]*\})\/)([^/]*|[^@]*)@/.exec(url) ?? [];
   const parameters = Array.from(url.matchAll(/[?&;]([^=&;#]+)=([^&;#]*)/g));
   return [
     ...wholeSecret('password', password),

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { looksSecret } from '../base/secretShapes.ts';
+import { keyStrength, looksSecret } from '../base/secretShapes.ts';
 import { revealHidden } from '../base/text.ts';
 import type { Launch } from '../base/launch.ts';
 import type { ServerDefinition } from '../config/types.ts';
@@ -28,8 +28,21 @@ export function describeLaunch(definition: ServerDefinition, purpose: 'list' | '
     const redactor = new Redactor();
     for (const secret of secrets) redactor.add(secret);
     shown = redactor.maskValue(real);
+    if (shown.launch?.transport === 'stdio') {
+      shown = { ...shown, launch: { ...shown.launch, args: withoutPasswords(shown.launch.args) } };
+    }
   }
   return { ...shown, commandLine: revealHidden(commandLineOf(shown.launch)) };
+}
+
+/** A password too short to be masked wherever it appears can still be told by its place. */
+function withoutPasswords(args: string[]): string[] {
+  const namesPassword = (option = ''): boolean => keyStrength(option.replace(/^-+/, '')) === 'password';
+  return args.map((arg, index) => {
+    const option = args[index - 1];
+    if (option?.startsWith('-') && namesPassword(option) && !arg.startsWith('-')) return MASK;
+    return arg.replace(/^([\w.-]+)=.+$/s, (whole, name: string) => (namesPassword(name) ? `${name}=${MASK}` : whole));
+  });
 }
 
 function textOf(file: string): string {

@@ -162,3 +162,21 @@ test('in a terminal it shows the diff and asks', async (t) => {
   assert.equal((await talk()).status, 0);
   assert.equal(lab.calls().length, 2);
 });
+
+test('servers shows no secret, however short it is or however broken its entry', async (t) => {
+  const box = scratch(t);
+  box.servers({
+    short: { command: 'db', args: ['--password', 'hunt2', '--db-password=hunt3', '--user', 'admin'] },
+    bare: { command: 'db', args: ['hunt4Zq81xLm'], env: { KEY: 'hunt4Zq81xLm' } },
+    line: { command: 'npx server --api-key hunt5Zq81xLm' },
+    slash: { url: 'https://me:hunt6/Zq81@example.com/mcp' },
+    schemeless: { url: 'me:hunt7Zq81@example.com/mcp' },
+    plain: { url: 'https://example.com:8443/scoped/@name/mcp' },
+  });
+  for (const words of [['servers'], ['servers', '--json'], ['trust', 'short', '--yes']]) {
+    const { stdout, stderr } = await box.cli(words);
+    assert.doesNotMatch(stdout + stderr, /hunt\d/);
+    assert.match(stdout + stderr, /admin/);
+  }
+  assert.equal((await box.cli(['servers', '--json'])).json.at(-1).url, 'https://example.com:8443/scoped/@name/mcp');
+});
