@@ -1,3 +1,4 @@
+import { stringifyExact } from '../base/exactIntegers.ts';
 import { formatBytes } from '../base/text.ts';
 import type { CallToolResult, ReadResourceResult } from '../mcp/types.ts';
 
@@ -5,7 +6,7 @@ type Block = CallToolResult['content'][number];
 
 export function resultText({ content, structuredContent }: CallToolResult): string {
   const structured = content.length === 0 && structuredContent !== undefined;
-  return structured ? JSON.stringify(structuredContent, undefined, 2) : content.map(blockText).join('\n');
+  return structured ? stringifyExact(structuredContent, 2) : content.map(blockText).join('\n');
 }
 
 export function blockText(block: Block): string {

@@ -1,9 +1,10 @@
+import { stringifyExact } from '../base/exactIntegers.ts';
 import type { Failure } from '../base/errors.ts';
 import { escapeControls } from '../base/json.ts';
 import { revealHidden } from '../base/text.ts';
 
 export function jsonLine(data: unknown): string {
-  return `${escapeControls(JSON.stringify(data))}\n`;
+  return `${escapeControls(stringifyExact(data))}\n`;
 }
 
 export function print(json: boolean, data: unknown, text: () => string): void {

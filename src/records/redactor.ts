@@ -1,3 +1,4 @@
+import { withExactIntegersOf } from '../base/exactIntegers.ts';
 import { isObject } from '../base/json.ts';
 import { isSecretKey } from '../base/secretShapes.ts';
 import { atOnce, inTurns, type Steps, tiresOf } from '../base/steps.ts';
@@ -120,7 +121,7 @@ export class Redactor {
     if (!isObject(value)) {
       const items: unknown[] = [];
       for (const item of value as unknown[]) items.push(yield* this.walk(item, '', depth + 1, kinds));
-      return kinds.length === found ? value : items;
+      return kinds.length === found ? value : withExactIntegersOf(value, items);
     }
     let previous: unknown;
     const entries: Array<[string, unknown]> = [];
@@ -132,7 +133,7 @@ export class Redactor {
       const shownKey = this.isPlain(key) ? key : ((yield* this.walk(key, '', depth, kinds)) as string);
       entries.push([shownKey, yield* this.walk(item, itsName, depth + 1, kinds)]);
     }
-    return kinds.length === found ? value : Object.fromEntries(entries);
+    return kinds.length === found ? value : withExactIntegersOf(value, Object.fromEntries(entries));
   }
 }
 

@@ -1,4 +1,5 @@
 import { estimateTokenCount } from 'tokenx';
+import { stringifyExact } from '../../base/exactIntegers.ts';
 import { sha256 } from '../../base/digest.ts';
 import { isObject, jsonSize } from '../../base/json.ts';
 import { formatBytes } from '../../base/text.ts';
@@ -68,7 +69,7 @@ function wholeText({ content, structuredContent: structured }: CallToolResult): 
   const texts = content.flatMap((block) => textOf(block) ?? []);
   const wrapsText = isObject(structured) && Object.values(structured).every((value) => texts.includes(value as string));
   if (structured === undefined || (wrapsText && texts.length > 0)) return texts.join('\n');
-  const forms = [JSON.stringify(structured), JSON.stringify(structured, undefined, 2)];
+  const forms = [stringifyExact(structured), stringifyExact(structured, 2)];
   return (forms.some((form) => texts.includes(form)) ? texts : [...texts, forms[0]]).join('\n');
 }
 

@@ -1,4 +1,5 @@
 import type { JSONRPCMessage, RequestId } from '@modelcontextprotocol/client';
+import { hasUnsafeInteger, keepExactIntegers } from '../../base/exactIntegers.ts';
 import { PosternError } from '../../base/errors.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { formatBytes } from '../../base/text.ts';
@@ -57,6 +58,7 @@ function parse(bytes: Buffer): JsonObject | unknown[] | undefined {
   if (!/^\s*(?:\[\s*)?\{\s*"/.test(text)) return undefined;
   try {
     const value: unknown = JSON.parse(text);
+    if (text.includes('"structuredContent"') && hasUnsafeInteger(value)) keepExactIntegers(value as object, text);
     return isMessage(value) || (Array.isArray(value) && value.some(isMessage)) ? value : undefined;
   } catch {
     return undefined;

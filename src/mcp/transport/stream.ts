@@ -1,5 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import type { JSONRPCMessage, RequestId, Transport } from '@modelcontextprotocol/client';
+import { stringifyExact } from '../../base/exactIntegers.ts';
 import { PosternError } from '../../base/errors.ts';
 import type { Tap } from '../../base/wire.ts';
 import type { Decoder, FrameFormat, Piece } from '../framing/frames.ts';
@@ -54,7 +55,7 @@ export class StreamTransport implements Transport {
     if (this.closed || !output.writable) {
       throw new PosternError('server_unreachable', 'The other side has stopped reading.', 'Restart it and try again.');
     }
-    const bytes = JSON.stringify(message);
+    const bytes = stringifyExact(message);
     const boundary = format.boundary(bytes);
     output.write(boundary ? boundary.before + bytes + boundary.after : `${bytes}\n`);
     // The first frame of a tick leaves at once, and the rest share one system call.

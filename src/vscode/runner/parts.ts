@@ -1,4 +1,5 @@
 import type { Block } from '../../../webview/messages.ts';
+import { stringifyExact } from '../../base/exactIntegers.ts';
 import { isObject } from '../../base/json.ts';
 import type { CallToolResult, GetPromptResult } from '../../mcp/types.ts';
 
@@ -44,7 +45,7 @@ function partOf(content: unknown): Part {
 }
 
 function jsonPart(caption: string, value: unknown): Part {
-  return { kind: 'text', caption, text: JSON.stringify(value), mimeType: 'application/json' };
+  return { kind: 'text', caption, text: stringifyExact(value), mimeType: 'application/json' };
 }
 
 export function formatOf({ text, mimeType }: { text: string; mimeType?: string }): 'plain' | 'markdown' | 'json' {
