@@ -240,8 +240,10 @@ export class Server {
     const pinned = this.pins.pinNew(catalog.tools);
     // A start under a debugger skips the probe, and so learns nothing of the era.
     const learned = this.debugging ? (this.cache.read()?.hints ?? {}) : hints;
-    const cached = this.cache.write({ catalog: this.context.redactor.maskValue(catalog), hints: learned });
-    this.recorded = Promise.allSettled([this.recorded, pinned, cached]).then(() => undefined);
+    const cached = this.recorded.then(async () =>
+      this.cache.write({ catalog: await this.context.redactor.maskInTurns(catalog), hints: learned }),
+    );
+    this.recorded = Promise.allSettled([pinned, cached]).then(() => undefined);
     return pinned;
   }
 
