@@ -1,6 +1,4 @@
-import { existsSync } from 'node:fs';
-import module from 'node:module';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { PosternError } from '../base/errors.ts';
 import { realPath } from '../base/realPath.ts';
 import { fileSecretStore } from '../base/secretStore.ts';
@@ -13,7 +11,6 @@ import { say } from './terminal.ts';
 
 /** A host for the current folder and the common options. Whoever opens it closes it. */
 export async function openHost({ values, home }: CommandContext, overrides?: Partial<HostOptions>): Promise<Host> {
-  keepCompiledCode(home);
   const [{ Host }, { terminalShell }] = await Promise.all([import('../host/host.ts'), import('./shell.ts')]);
   const path = (value: unknown): string | undefined => (typeof value === 'string' ? resolve(value) : undefined);
   const host = new Host({
@@ -37,11 +34,4 @@ export async function openHost({ values, home }: CommandContext, overrides?: Par
     throw new PosternError('invalid_config', message, 'Fix the file that --config names.');
   }
   return host;
-}
-
-/** Compiling the chunks is a fifth of a call. Node keeps the result from version 22 on, and ignores any failure. */
-function keepCompiledCode(home: string): void {
-  const { enableCompileCache } = module as { enableCompileCache?: (folder: string) => unknown };
-  // Node would make a missing state folder readable by all.
-  if (existsSync(home)) enableCompileCache?.(join(home, 'compiled'));
 }
