@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { PosternError } from '../../base/errors.ts';
 import type { Editor } from '../editor.ts';
-import { plainLabel, plainMessage, registerCommand } from '../notify.ts';
+import { plainLabel, plainMessage, registerCommand, working } from '../notify.ts';
 import { fileName, isMedia, type Language } from './fileName.ts';
 import { type Content, documentOf, hasTab, noContent, ResourceFiles, SCHEME } from './files.ts';
 
@@ -43,10 +43,8 @@ async function whileReading<T>(uri: string, read: (signal: AbortSignal) => Promi
   const cancel = new AbortController();
   const reading = read(cancel.signal);
   const timer = setTimeout(() => {
-    const title = plainMessage(`Reading ${uri}`, 120);
-    const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
-    void vscode.window.withProgress(options, (_progress, token) => {
-      token.onCancellationRequested(() => cancel.abort());
+    void working(plainMessage(`Reading ${uri}`, 120), (cancelled) => {
+      cancelled.addEventListener('abort', () => cancel.abort());
       return reading.catch(() => undefined);
     });
   }, 1000);

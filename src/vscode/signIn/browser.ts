@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { SignInBrowser } from '../../mcp/types.ts';
 import { openInBrowser } from '../externalBrowser.ts';
 import { externalUrl } from '../externalUrl.ts';
-import { plainMessage } from '../notify.ts';
+import { plainMessage, working } from '../notify.ts';
 
 export function editorBrowser(server: string, isRequested: () => boolean): SignInBrowser {
   return {
@@ -25,14 +25,14 @@ export function editorBrowser(server: string, isRequested: () => boolean): SignI
 }
 
 /** Resolves to true once the sign-in is over, and to false if the user gives up first. */
-function waitForBrowser(title: string, over: AbortSignal): Thenable<boolean> {
-  return vscode.window.withProgress(
-    { title, location: vscode.ProgressLocation.Notification, cancellable: true },
-    (_progress, cancellation) =>
+function waitForBrowser(title: string, over: AbortSignal): Promise<boolean> {
+  return working(
+    title,
+    (cancelled) =>
       new Promise((resolve) => {
         if (over.aborted) resolve(true);
         over.addEventListener('abort', () => resolve(true));
-        cancellation.onCancellationRequested(() => resolve(false));
+        cancelled.addEventListener('abort', () => resolve(false));
       }),
   );
 }
