@@ -1,22 +1,20 @@
-import markdownIt from 'markdown-it';
 import { type ComponentChild, h, type VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import './markdown.css';
+import { markdownTokens, type Token } from './markdownTokens.ts';
 import { Revealed } from './Revealed.tsx';
-
-const parser = markdownIt({ html: false, breaks: true });
-parser.validateLink = (url) => /^https?:\/\//i.test(url);
-// A reference definition draws nothing, so it would be a place to keep text from the reader.
-parser.disable('reference');
-
-type Token = ReturnType<typeof parser.parse>[number];
 
 /**
  * Markdown from a server or a model. It is built from tokens, never from HTML: tags stay text, an image is a link that
  * loads nothing, and only web addresses are links.
  */
 export function Markdown({ text }: { text: string }): VNode {
-  return useMemo(() => <div class="markdown">{build(parser.parse(text, {}))}</div>, [text]);
+  return useMemo(() => <div class="markdown">{build(markdownTokens(text))}</div>, [text]);
+}
+
+/** Parsed blocks, for inside an element of the class `markdown`. */
+export function MarkdownBlocks({ tokens }: { tokens: Token[] }): VNode {
+  return useMemo(() => <>{build(tokens)}</>, [tokens]);
 }
 
 function build(tokens: Token[]): ComponentChild[] {
