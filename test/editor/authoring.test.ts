@@ -218,8 +218,12 @@ test('writing a server in the editor', async (t) => {
     await editor.command('workbench.view.testing.focus');
     await waitForText(testRows, /from the runner.*\(Passed/);
 
-    await editor.command('workbench.action.debug.disconnect');
-    await until(() => editor.evaluate(({ vscode }) => !vscode.debug.activeDebugSession));
+    // Not `activeDebugSession`: when a parent and its child end together, the editor can leave it set for good.
+    await editor.evaluate(async ({ vscode, state }) => {
+      vscode.debug.onDidTerminateDebugSession(({ parentSession }) => (state.detached ||= !parentSession));
+      await vscode.commands.executeCommand('workbench.action.debug.disconnect');
+    });
+    await until(() => editor.evaluate(({ state }) => state.detached));
     await until(() => !runs('--inspect-brk'));
   });
 
