@@ -1,9 +1,12 @@
+import { randomUUID } from 'node:crypto';
 import { ERROR_CODES, type ErrorCode } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { CallTag } from '../base/wire.ts';
 import { summarizeArguments, summarizeText } from '../records/audit/summary.ts';
 import type { Redactor } from '../records/redactor.ts';
-import type { CallOutcome, CallRecord, Effect } from '../records/types.ts';
+import type { CallOutcome, CallRecord, Effect, Stage } from '../records/types.ts';
+import { contextOf, type CallContext } from './context.ts';
+import { traceOf } from './trace.ts';
 import type { CallRequest } from './types.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -19,6 +22,12 @@ export interface Call {
   request: CallRequest;
   tag: CallTag;
   meta: JsonObject;
+  context: CallContext;
+  /** Set by `Stages.move` alone. */
+  stage: Stage;
+  stageNote?: string;
+  /** When it last moved or made progress. */
+  activeAt: number;
   time: string;
   startedAt: number;
   args: JsonObject;
@@ -28,6 +37,29 @@ export interface Call {
   sent?: boolean;
   resultBytes: number;
   effect?: Effect;
+}
+
+export function newCall(request: CallRequest): Call {
+  const id = randomUUID();
+  const { traceId, meta } = traceOf(id, request.meta);
+  const now = performance.now();
+  return {
+    request,
+    tag: { callId: id, caller: request.caller.name, traceId },
+    meta,
+    context: {},
+    stage: 'received',
+    activeAt: now,
+    time: new Date().toISOString(),
+    startedAt: now,
+    args: {},
+    resultBytes: 0,
+  };
+}
+
+export function takeContext(call: Call): void {
+  const { reason } = (call.context = contextOf(call.request.meta));
+  if (reason !== undefined && call.request.reason === undefined) call.request = { ...call.request, reason };
 }
 
 /** What the audit keeps of a call. Its first line and its last say the same. */

@@ -22,6 +22,7 @@ import type { Probe, ProbeOptions } from './probe.ts';
 import { maskedProgress } from './progress.ts';
 import { checkPromptArguments } from './prompts.ts';
 import { ServerSet, type Servers } from './servers.ts';
+import { Stages } from './stages.ts';
 import { Tools } from './tools.ts';
 import type { CallRequest, CallResult, HostOptions, UserCall } from './types.ts';
 
@@ -33,6 +34,7 @@ export class Host {
   readonly undo: UndoStore;
   readonly rules: RuleBook;
   readonly tools: Tools;
+  readonly stages = new Stages();
   private readonly userCalled = new Emitter<UserCall>();
   readonly onUserCall = this.userCalled.event;
   private readonly serverSet: ServerSet;
@@ -58,7 +60,7 @@ export class Host {
     const tools = (this.tools = new Tools(servers, rules));
     const judge = new Judge(options, servers, tools, rules, redactor);
     const approvals = (this.approvals = new Approvals({ options, judge, servers, tools, rules, undo }));
-    this.pipeline = new Pipeline({ servers, judge, approvals, audit, undo, redactor });
+    this.pipeline = new Pipeline({ servers, judge, approvals, audit, undo, redactor, stages: this.stages });
 
     servers.onDidReplace((name) => rules.lapse(name));
     servers.onDidChange((name) => {

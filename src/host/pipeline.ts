@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { abortError } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
 import { jsonSize } from '../base/json.ts';
@@ -11,14 +10,14 @@ import type { Redactor } from '../records/redactor.ts';
 import type { UndoStore } from '../records/undo/store.ts';
 import type { Approvals } from './approvals.ts';
 import { takeArguments } from './arguments.ts';
-import { failedAs, isUnanswered, outcomeOf, recordOf, type Call } from './callRecord.ts';
+import { failedAs, isUnanswered, newCall, outcomeOf, recordOf, takeContext, type Call } from './callRecord.ts';
 import { FileTurns } from './fileTurns.ts';
 import type { Judge, Judgement } from './judge.ts';
 import { previewOf } from './localFiles.ts';
 import { maskedProgress } from './progress.ts';
 import type { ServerSet } from './servers.ts';
+import type { Stages } from './stages.ts';
 import { outputValidator } from './tools.ts';
-import { traceOf } from './trace.ts';
 import type { CallRequest, CallResult } from './types.ts';
 import { verdictOf, type Verdict } from './verdict.ts';
 
@@ -29,6 +28,7 @@ interface Parts {
   audit: Audit;
   undo: UndoStore;
   redactor: Redactor;
+  stages: Stages;
 }
 
 /** The one way to a tool: resolve, validate, decide, approve, record, send, check the result, record. */
@@ -39,22 +39,14 @@ export class Pipeline {
 
   async call(request: CallRequest): Promise<CallResult> {
     const { judge, audit, redactor, servers } = this.parts;
-    const id = randomUUID();
-    const { traceId, meta } = traceOf(id, request.meta);
-    const call: Call = {
-      request,
-      tag: { callId: id, caller: request.caller.name, traceId },
-      meta,
-      time: new Date().toISOString(),
-      startedAt: performance.now(),
-      args: {},
-      resultBytes: 0,
-    };
+    const call = newCall(request);
+    const { callId: id, traceId } = call.tag;
     try {
       request.onBegin?.(call.tag);
       if (request.caller.kind === 'agent') checkAgentName(request.caller.name);
       call.args = takeArguments(request.args);
-      const judged = await judge.judge(request, call.args);
+      takeContext(call);
+      const judged = await judge.judge(call.request, call.args);
       const verdict = judged.decision.action === 'ask' ? await this.approve(call, judged) : verdictOf(judged);
       const { judgement, refusal, why } = (call.verdict = verdict);
       call.args = judgement.facts.args;
@@ -89,7 +81,8 @@ export class Pipeline {
     const asked = performance.now();
     judgement.server.tap({ kind: 'question', call: call.tag, tool: call.request.tool, reason: judgement.decision.why });
     try {
-      const verdict = await this.parts.approvals.settle(call.request, call.tag.callId, judgement);
+      const request = { ...call.request, onStage: (): void => this.parts.stages.move(call, 'approval') };
+      const verdict = await this.parts.approvals.settle(request, call.tag.callId, judgement);
       call.approvalMs = performance.now() - asked;
       this.announce(call, verdict.judgement, !verdict.refusal, verdict.why);
       return verdict;
@@ -119,6 +112,7 @@ export class Pipeline {
       return this.send(call, judgement);
     }
     const rewritten = changes.map(({ path }) => path);
+    this.parts.stages.move(call, 'queued', 'behind another call to the same file');
     return this.turns.run(rewritten, call.request.signal, async (waited) => {
       begin();
       const checkpoint = await undo.keep(
@@ -136,16 +130,17 @@ export class Pipeline {
         throw error;
       } finally {
         call.effect = await checkpoint.settle(succeeded);
+        if (call.stage === 'answered') this.parts.stages.move(call, 'checked');
       }
     });
   }
 
-  private send(call: Call, { server, connection, view }: Judgement): Promise<CallToolResult> {
-    const { signal, onProgress, onStage } = call.request;
+  private async send(call: Call, { server, connection, view }: Judgement): Promise<CallToolResult> {
+    const { signal, onProgress } = call.request;
     if (signal?.aborted) throw abortError(signal);
     call.sent = true;
-    onStage?.('sent');
-    return connection.callTool({
+    this.parts.stages.move(call, 'sent');
+    const result = await connection.callTool({
       tool: view.tool,
       args: call.args,
       meta: server.isBuiltIn ? { ...call.meta, [SHOWN_META]: view.tool.description } : call.meta,
@@ -153,6 +148,8 @@ export class Pipeline {
       signal,
       onProgress: maskedProgress(onProgress, this.parts.redactor),
     });
+    this.parts.stages.move(call, 'answered');
+    return result;
   }
 }
 

@@ -24,6 +24,9 @@ export interface Effect {
   undoable: boolean;
 }
 
+/** How far a call has come. `received` covers starting the server and deciding; `checked` is its effect on files. */
+export type Stage = 'received' | 'approval' | 'queued' | 'sent' | 'answered' | 'checked';
+
 export type DecidedBy = 'risk' | 'rule' | 'grant' | 'user' | 'flag' | 'host';
 
 /** What is known of a call once it has been decided. */
