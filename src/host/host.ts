@@ -55,7 +55,7 @@ export class Host {
       folders: () => options.folders,
       maxBytes: limits?.undoBytes,
     }));
-    const rules = (this.rules = new RuleBook(home, folders));
+    const rules = (this.rules = new RuleBook(home, folders, options.restrictingPolicies));
     const servers = (this.serverSet = new ServerSet(options, redactor, this.capture));
     const tools = (this.tools = new Tools(servers, rules));
     const judge = new Judge(options, servers, tools, rules, redactor);

@@ -32,6 +32,8 @@ export interface HostOptions extends ConfigOptions {
   limits?: Partial<StorageLimits>;
   /** How long an approval may wait. Five minutes unless set. */
   approvalTimeoutMs?: number;
+  /** Further policy files. As in a workspace's, only their ask and deny rules count. */
+  restrictingPolicies?: string[];
 }
 
 /** What the host asks of the person at the editor or the terminal. Where a function is absent, the answer is no. */

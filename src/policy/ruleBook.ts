@@ -26,6 +26,7 @@ export class RuleBook {
   constructor(
     private readonly home: string,
     folders: string[],
+    private readonly restrictingFiles: string[] = [],
   ) {
     this.userFile = join(home, 'policy.json');
     this.setFolders(folders);
@@ -36,8 +37,9 @@ export class RuleBook {
   }
 
   setFolders(folders: string[]): void {
+    const workspaceFiles = folders.map((folder) => join(folder, '.postern', 'policy.json'));
     // With the home folder open as a workspace, the user's file is the workspace's too.
-    const files = new Set([this.userFile, ...folders.map((folder) => join(folder, '.postern', 'policy.json'))]);
+    const files = new Set([this.userFile, ...workspaceFiles, ...this.restrictingFiles]);
     this.sources = [...files].map((file) => {
       const origin = file === this.userFile ? 'user' : 'workspace';
       return new LiveFile(file, (text) => (text === undefined ? undefined : parsePolicy(file, text, origin)));
