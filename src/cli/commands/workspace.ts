@@ -1,14 +1,12 @@
 import { dirname, join, resolve } from 'node:path';
-import { sha256 } from '../../base/digest.ts';
 import { messageOf, PosternError } from '../../base/errors.ts';
 import { isFolder, realPath } from '../../base/realPath.ts';
 import { DEFAULT_CHECK_TIME_LIMIT_MS, type OwnChecks } from '../../base/workspaceServer.ts';
 import { checksFault, timeLimitFault } from '../../config/ownChecks.ts';
-import { findPlaces } from '../../config/places.ts';
-import { checksSandbox, sandboxFault, type SandboxSetting } from '../../config/sandbox.ts';
-import type { Confine } from '../../workspace/checks/run.ts';
+import { sandboxFault, type SandboxSetting } from '../../config/sandbox.ts';
 import { serveWorkspace } from '../../workspace/server.ts';
 import type { Command } from '../command.ts';
+import { confinement } from '../confinement.ts';
 
 export const command: Command = {
   options: {
@@ -46,14 +44,6 @@ export const command: Command = {
     );
   },
 };
-
-function confinement(setting: SandboxSetting, folders: string[], home: string, dist: string): Confine | undefined {
-  if (!setting) return undefined;
-  const { env } = process;
-  const sandbox = checksSandbox(setting, folders, findPlaces({ env, home }).user);
-  const around = { home, folders, dist, env, configFiles: [], key: sha256(folders.join('\0')).slice(0, 32) };
-  return async (launch) => (await import('../../sandbox/confine.ts')).confine(launch, sandbox, around);
-}
 
 function parse(option: string, text: unknown): unknown {
   try {
