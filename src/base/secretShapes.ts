@@ -37,6 +37,7 @@ export const TOKEN_SHAPES: readonly TokenShape[] = [
   { kind: 'a Notion token', start: 'ntn_', rest: '[A-Za-z0-9]{40,64}' },
   { kind: 'a Docker token', start: 'dckr_pat_', rest: '[\\w-]{27,64}' },
   { kind: 'a Vault token', start: 'hv[sbr]\\.', rest: '[\\w-]{24,512}' },
+  { kind: 'a Postern token', start: 'postern_', rest: '[\\da-f]{8}_[\\da-f]{64}' },
   { kind: 'a JSON Web Token', start: 'eyJ', rest: '[\\w-]{8,2048}\\.eyJ[\\w-]{4,16384}\\.[\\w-]{8,2048}' },
 ];
 

@@ -39,9 +39,14 @@ export const COMMANDS: Record<string, CommandEntry> = {
   read: { usage: 'SERVER URI', summary: 'Read a resource', load: () => import('./commands/read.ts') },
   prompt: { usage: 'SERVER NAME [--args JSON]', summary: 'Get a prompt', load: () => import('./commands/prompt.ts') },
   gateway: {
-    usage: '[--as CALLER] [--headless] [--workspace DIR]',
-    summary: 'Offer every server as one MCP server, on stdio',
+    usage: '[--as CALLER] [--headless] [--http PORT]',
+    summary: 'Offer every server as one MCP server, on stdio or HTTP',
     load: () => import('./commands/gateway.ts'),
+  },
+  token: {
+    usage: 'add CALLER | list | revoke CALLER_OR_ID',
+    summary: 'Decide who may use the HTTP gateway',
+    load: () => import('./commands/token.ts'),
   },
   workspace: {
     usage: '[FOLDER...] [--checks JSON]',

@@ -1,12 +1,13 @@
 import type { Readable, Writable } from 'node:stream';
 import { Emitter, type Disposable } from '../base/events.ts';
+import type { Tap } from '../base/wire.ts';
 import type { Host } from '../host/host.ts';
 import { AgentWire } from './agentWire.ts';
 import { coalesced } from './coalesced.ts';
 import { Directory } from './directory.ts';
 import { ResultStore } from './results/store.ts';
-import { Session } from './session.ts';
-import type { ToolboxParts } from './toolbox.ts';
+import { Session, type SessionOptions, type Wire } from './session.ts';
+import { Toolbox, type ToolboxParts } from './toolbox.ts';
 import type { AgentView, GatewayLimits } from './types.ts';
 
 export interface AgentConnection {
@@ -42,21 +43,38 @@ export class Gateway {
   }
 
   /** Serves one agent until either side closes. Its calls that are still pending then are cancelled. */
-  async serve({ caller, input, output, resumed = false }: AgentConnection): Promise<void> {
+  serve({ caller, input, output, resumed }: AgentConnection): Promise<void> {
+    return this.attach(caller, (tap) => new AgentWire({ input, output, tap }), { resumed }).session.closed;
+  }
+
+  /** The same over any wire. */
+  attach<W extends Wire>(
+    caller: string,
+    wireTo: (tap: Tap) => W,
+    { resumed = false, toolbox }: Partial<Pick<SessionOptions, 'resumed' | 'toolbox'>>,
+  ): { wire: W; session: Session } {
     const tap = this.parts.host.capture.tap({ side: 'agent', caller });
     tap({ kind: 'start', description: `${caller} connected` });
-    const session = new Session(this.parts, new AgentWire({ input, output, tap }), {
+    const wire = wireTo(tap);
+    const session = new Session(this.parts, wire, {
       view: { id: ++this.lastId, caller, since: Date.now(), calls: 0 },
       resumed,
+      toolbox,
       onChange: this.agentsChanged,
     });
     this.sessions.add(session);
     this.agentsChanged();
     if (resumed) this.refresh();
-    await session.closed;
-    tap({ kind: 'exit', description: `${caller} disconnected` });
-    this.sessions.delete(session);
-    this.agentsChanged();
+    void session.closed.then(() => {
+      tap({ kind: 'exit', description: `${caller} disconnected` });
+      this.sessions.delete(session);
+      this.agentsChanged();
+    });
+    return { wire, session };
+  }
+
+  toolboxFor(caller: string): Toolbox {
+    return new Toolbox(this.parts, caller);
   }
 
   async close(): Promise<void> {

@@ -11,15 +11,17 @@ export function listedTool(server: string, tool: Tool): Tool {
     name: publicName(server, tool.name),
     title,
     description,
-    inputSchema: { properties: {}, ...(mapSchema(inputSchema, withItems) as Tool['inputSchema']) },
+    inputSchema: { properties: {}, ...(mapSchema(inputSchema, forAgents) as Tool['inputSchema']) },
     outputSchema: outputSchema?.type === 'object' ? orStoredResult(outputSchema) : undefined,
     annotations,
     icons,
   };
 }
 
-// VS Code and some model APIs refuse an array without `items`.
-function withItems(schema: JsonObject): JsonObject {
+function forAgents(schema: JsonObject): JsonObject {
+  // Headers are for the hop to the server, where the host sets them. The gateway asks for none of its own.
+  delete schema['x-mcp-header'];
+  // VS Code and some model APIs refuse an array without `items`.
   if ([schema.type].flat().includes('array')) schema.items ??= {};
   return schema;
 }

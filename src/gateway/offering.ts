@@ -13,23 +13,20 @@ import type {
 } from '../mcp/types.ts';
 import type { OfferedServer, Target } from './directory.ts';
 import { listedResources, listedTemplates, routeResource, type ResourceRoute } from './resources.ts';
-import { Toolbox, type ToolboxParts } from './toolbox.ts';
+import type { Toolbox, ToolboxParts } from './toolbox.ts';
 
 export type ListKind = 'tools' | 'prompts' | 'resources';
 
 /** All that one agent is offered, with secrets masked. It remembers what it listed, so that it can tell of changes. */
 export class Offering {
-  readonly toolbox: Toolbox;
   private readonly served = new Map<() => Promise<unknown>, { kind: ListKind; text: string }>();
   private readonly watches = new Map<unknown, Disposable[]>();
 
   constructor(
     private readonly parts: ToolboxParts,
-    private readonly caller: string,
+    readonly toolbox: Toolbox,
     private readonly onResourceUpdated: (uri: string) => void,
-  ) {
-    this.toolbox = new Toolbox(parts, caller);
-  }
+  ) {}
 
   readonly tools: () => Promise<Tool[]> = this.list('tools', () => this.toolbox.list());
 
@@ -115,12 +112,12 @@ export class Offering {
 
   private async servers(): Promise<OfferedServer[]> {
     await this.parts.directory.wake();
-    return this.parts.directory.servers(this.caller);
+    return this.parts.directory.servers(this.toolbox.caller);
   }
 
   private async allPrompts(): Promise<Array<{ target: Target; prompt: Prompt }>> {
     await this.parts.directory.wake();
-    return this.parts.directory.prompts(this.caller);
+    return this.parts.directory.prompts(this.toolbox.caller);
   }
 
   private async findPrompt(name: string): Promise<Target> {

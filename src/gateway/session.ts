@@ -1,22 +1,31 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId, Server, Transport } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { isObject } from '../base/json.ts';
-import type { AgentWire } from './agentWire.ts';
+import type { SendOptions } from '../mcp/transport/types.ts';
 import { CallLane } from './callLane.ts';
 import { mcpServer } from './mcpServer.ts';
 import { Offering, type ListKind } from './offering.ts';
 import { RESERVED_META } from './revisions.ts';
-import type { ToolboxParts } from './toolbox.ts';
+import { Toolbox, type ToolboxParts } from './toolbox.ts';
 import type { AgentView } from './types.ts';
 
 const LAST_HANDSHAKE_REVISION = '2025-11-25';
 const ALL_LISTS: ListKind[] = ['tools', 'prompts', 'resources'];
 const ignore = (): undefined => undefined;
 
+/** What carries one agent's messages: a pair of streams, or HTTP. */
+export interface Wire extends Pick<Transport, 'start' | 'close' | 'onmessage' | 'onclose'> {
+  send(message: JSONRPCMessage, options?: SendOptions): Promise<void>;
+  /** The agent will send no more, but may still be reading. */
+  onInputEnd?: () => void;
+}
+
 export interface SessionOptions {
   view: AgentView;
   /** The agent was connected to another host before, and holds that one's lists. */
   resumed: boolean;
+  /** One that outlives the session, in place of its own. */
+  toolbox?: Toolbox;
   onChange(): void;
 }
 
@@ -31,13 +40,14 @@ export class Session {
 
   constructor(
     parts: ToolboxParts,
-    private readonly wire: AgentWire,
+    private readonly wire: Wire,
     private readonly options: SessionOptions,
   ) {
-    this.offering = new Offering(parts, options.view.caller, (uri) => {
+    const toolbox = options.toolbox ?? new Toolbox(parts, options.view.caller);
+    this.offering = new Offering(parts, toolbox, (uri) => {
       this.server?.sendResourceUpdated({ uri }).catch(ignore);
     });
-    this.lane = new CallLane(this.offering.toolbox, (message, call) => void wire.send(message, { call }).catch(ignore));
+    this.lane = new CallLane(toolbox, (message, call) => void wire.send(message, { call }).catch(ignore));
     this.rest = { start: () => wire.start(), send: (message) => wire.send(message), close: () => wire.close() };
     wire.onmessage = (message) => this.receive(message);
     wire.onInputEnd = () => this.lane.withdrawApprovals();
@@ -54,6 +64,12 @@ export class Session {
 
   get view(): AgentView {
     return { ...this.options.view, protocolVersion: this.server?.getNegotiatedProtocolVersion() };
+  }
+
+  /** For an agent that gets its lists another way: changes are told from the lists as they are now. */
+  async noteLists(): Promise<void> {
+    const { tools, prompts, resources, templates } = this.offering;
+    await Promise.allSettled([tools(), prompts(), resources(), templates()]);
   }
 
   async announceChanges(): Promise<void> {

@@ -8,24 +8,36 @@ import { Relay, type Link } from '../../gateway/relay/relay.ts';
 import { dialWindow, type WindowRecord } from '../../gateway/relay/windows.ts';
 import { DEFAULT_LIMITS, LEAST_LIMITS, type GatewayLimits } from '../../gateway/types.ts';
 import { checkAgentName } from '../../policy/callers.ts';
-import type { Command, CommandContext } from '../command.ts';
+import type { Command } from '../command.ts';
+import { wholeNumber } from '../numberOption.ts';
 import { openHost } from '../openHost.ts';
+
+const HTTP_OPTIONS = {
+  http: { type: 'string' },
+  bind: { type: 'string' },
+  'allow-host': { type: 'string', multiple: true },
+  'max-body': { type: 'string' },
+  rate: { type: 'string' },
+  concurrency: { type: 'string' },
+  'max-sessions': { type: 'string' },
+  drain: { type: 'string' },
+} as const;
 
 export const command: Command = {
   options: {
-    as: { type: 'string', default: 'agent' },
+    as: { type: 'string' },
     headless: { type: 'boolean' },
     workspace: { type: 'string' },
     'no-workspace': { type: 'boolean' },
     'any-window': { type: 'boolean' },
     'max-tools': { type: 'string' },
     'result-tokens': { type: 'string' },
+    ...HTTP_OPTIONS,
   },
   positionals: [0, 0],
   async run(context) {
     const { values, home, signal } = context;
-    const { stdin: input, stdout: output } = process;
-    const caller = checkAgentName(values.as as string);
+    const caller = checkAgentName((values.as as string | undefined) ?? 'agent');
     const folder = values['no-workspace'] ? undefined : resolve((values.workspace as string | undefined) ?? '.');
     const any = values['any-window'] === true;
     // Such an agent's working folder may be `/`, which as a workspace would put every file within it.
@@ -41,6 +53,11 @@ export const command: Command = {
       maxTools: wholeNumber(context, 'max-tools', LEAST_LIMITS.maxTools) ?? DEFAULT_LIMITS.maxTools,
       resultTokens: wholeNumber(context, 'result-tokens', LEAST_LIMITS.resultTokens) ?? DEFAULT_LIMITS.resultTokens,
     };
+
+    if (values.http !== undefined) return (await import('../serveHttp.ts')).serveHttp(context, folders, limits);
+    const stray = Object.keys(HTTP_OPTIONS).find((option) => option in values);
+    if (stray) throw new PosternError('usage', `--${stray} applies only over HTTP.`, 'Add --http PORT.');
+    const { stdin: input, stdout: output } = process;
 
     /** Hosts the servers in this process, for as long as the connection lasts. */
     const host = async (agent: Omit<AgentConnection, 'caller'>): Promise<{ done: Promise<void> }> => {
@@ -80,14 +97,3 @@ export const command: Command = {
     }).run();
   },
 };
-
-function wholeNumber({ values }: CommandContext, option: string, least: number): number | undefined {
-  const text = values[option];
-  if (typeof text !== 'string') return undefined;
-  if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
-  throw new PosternError(
-    'usage',
-    `--${option} must be a whole number, ${least} or more.`,
-    'See postern gateway --help.',
-  );
-}

@@ -1,0 +1,136 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { Server as NetServer, type AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errnoOf, messageOf, PosternError } from '../../base/errors.ts';
+import type { Account } from './account.ts';
+import { Accounts, NO_TOKEN, type AccountsOptions } from './accounts.ts';
+import { AddressGuard, inUrl } from './addresses.ts';
+import { readBody } from './body.ts';
+import { readPost } from './post.ts';
+import { Refusal } from './refusal.ts';
+
+const MAX_CONNECTIONS = 10_000;
+/** Longer than proxies keep an idle connection, so that it is not closed under a request that they just sent. */
+const IDLE_CONNECTION_MS = 75_000;
+const BODY_STALLS = 6;
+const DRAIN_POLL_MS = 20;
+const LAST_WRITES_MS = 1000;
+const STOPPING = new Refusal(503, 'The gateway is stopping, and did not act on this. Send it again.');
+
+export interface EndpointOptions extends AccountsOptions {
+  /** Further names that it goes by. */
+  hosts: string[];
+}
+
+/** The gateway over Streamable HTTP: `/mcp` for those with a token, `/health` for all, and nothing else. */
+export class Endpoint {
+  private readonly server: Server;
+  private readonly guard: AddressGuard;
+  private readonly accounts: Accounts;
+  private stopping = false;
+
+  constructor(private readonly options: EndpointOptions) {
+    const { stallMs } = options.limits;
+    this.guard = new AddressGuard(options.hosts);
+    this.accounts = new Accounts(options);
+    const handle = (request: IncomingMessage, response: ServerResponse): void =>
+      this.attempt(response, () => this.route(request, response));
+    this.server = createServer(
+      {
+        headersTimeout: stallMs,
+        requestTimeout: stallMs * BODY_STALLS,
+        connectionsCheckingInterval: Math.ceil(stallMs / 4),
+        keepAliveTimeout: IDLE_CONNECTION_MS,
+      },
+      handle,
+    );
+    // A client that asks before it sends a large body is refused before it sends it.
+    this.server.on('checkContinue', handle);
+    this.server.maxConnections = MAX_CONNECTIONS;
+  }
+
+  /** Resolves to the URL for clients. */
+  async listen(port: number, address: string): Promise<string> {
+    await once(this.server.listen(port, address), 'listening').catch((error: unknown) => {
+      this.accounts.close();
+      throw cannotListen(error, `${inUrl(address)}:${port}`);
+    });
+    this.server.on('error', (error) => this.options.onProblem(cannotListen(error, `${inUrl(address)}:${port}`)));
+    const bound = this.server.address() as AddressInfo;
+    return `http://${inUrl(bound.address)}:${bound.port}/mcp`;
+  }
+
+  /** Stops listening, lets the requests under way finish for a while, and cancels the rest. */
+  async drain(): Promise<void> {
+    const { server, accounts } = this;
+    this.stopping = true;
+    // The HTTP server's own `close` would also cut off answers that are written but not yet read.
+    const closed = new Promise((resolve) => NetServer.prototype.close.call(server, resolve));
+    const until = async (deadline: number): Promise<void> => {
+      while (accounts.busy && performance.now() < deadline) await sleep(DRAIN_POLL_MS);
+    };
+    await until(performance.now() + this.options.limits.drainMs);
+    accounts.close();
+    await until(performance.now() + LAST_WRITES_MS);
+    server.closeAllConnections();
+    await closed;
+    server.close();
+  }
+
+  private attempt(response: ServerResponse, work: () => Refusal | void): void {
+    try {
+      work()?.send(response);
+    } catch (error) {
+      this.options.onProblem(PosternError.from(error));
+      if (response.headersSent) response.destroy();
+      else new Refusal(500, 'The gateway failed. Its log has the cause.').send(response);
+    }
+  }
+
+  private route(request: IncomingMessage, response: ServerResponse): Refusal | void {
+    const { url = '', method, headers, socket } = request;
+    const refusal = this.guard.check(headers, socket);
+    if (refusal) return refusal;
+    if (this.stopping) return STOPPING;
+    const path = url === '/mcp' ? url : url.replace(/\/?(?:\?.*)?$/, '');
+    if (path === '/health' && (method === 'GET' || method === 'HEAD')) {
+      if (!this.accounts.check()) return new Refusal(503, 'The gateway is not ready.');
+      return void response.writeHead(200, { 'content-type': 'application/json' }).end('{"status":"ok"}');
+    }
+    if (path !== '/mcp') return new Refusal(404, 'The MCP endpoint is /mcp.');
+
+    const account = this.accounts.of(headers.authorization);
+    if (account instanceof Refusal) return account;
+    const overRate = account.allowance.spend(1);
+    if (overRate) return overRate;
+    if (method === 'GET') return account.get(response);
+    if (method === 'DELETE') return account.delete(response);
+    if (method !== 'POST') return new Refusal(405, 'Use POST.');
+    if (!/application\/(?:json|\*)|\*\/\*/i.test(headers.accept ?? '*/*')) {
+      return new Refusal(406, 'Send "Accept: application/json, text/event-stream".');
+    }
+    readBody(request, response, account.allowance, (body) =>
+      this.attempt(response, () => (body instanceof Refusal ? body : this.post(account, body, response))),
+    );
+  }
+
+  private post(account: Account, body: Buffer, response: ServerResponse): Refusal | void {
+    // Either may have happened while the body was on its way.
+    if (this.stopping) return STOPPING;
+    if (account.closed) return NO_TOKEN;
+    const post = readPost(body, response.req.headers);
+    return post instanceof Refusal ? post : account.post(post, response);
+  }
+}
+
+function cannotListen(error: unknown, where: string): PosternError {
+  const code = errnoOf(error);
+  if (code === 'EADDRINUSE') {
+    const suggestion = 'Stop the program that has it, or choose another port. --http 0 takes a free one.';
+    return new PosternError('usage', `${where} is already in use.`, suggestion);
+  }
+  const suggestion =
+    code === 'EACCES' ? 'Choose a port above 1023.' : 'Check the port, and that --bind is an address of this machine.';
+  return new PosternError('usage', `Can't listen on ${where}: ${messageOf(error)}`, suggestion);
+}
