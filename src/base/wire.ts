@@ -8,6 +8,11 @@ export interface CallTag {
   traceId: string;
 }
 
+/** The id of a call's span in a W3C trace. */
+export function spanIdOf(callId: string): string {
+  return callId.replaceAll('-', '').slice(0, 16);
+}
+
 /** One thing that happened on a connection. Secrets are still in it: masking is the capture's job. */
 export type WireEvent =
   | {

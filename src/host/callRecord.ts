@@ -4,8 +4,8 @@ import type { JsonObject } from '../base/json.ts';
 import type { CallTag } from '../base/wire.ts';
 import { summarizeArguments, summarizeText } from '../records/audit/summary.ts';
 import type { Redactor } from '../records/redactor.ts';
-import type { CallOutcome, CallRecord, Effect, Stage } from '../records/types.ts';
-import { contextOf, type CallContext } from './context.ts';
+import type { CallIdentity, CallOutcome, CallRecord, Effect, Stage } from '../records/types.ts';
+import type { CallContext } from './context.ts';
 import { traceOf } from './trace.ts';
 import type { CallRequest } from './types.ts';
 import type { Verdict } from './verdict.ts';
@@ -22,12 +22,19 @@ export interface Call {
   request: CallRequest;
   tag: CallTag;
   meta: JsonObject;
+  spanId: string;
+  parentSpanId?: string;
+  /** The call in this host whose server made this one. */
+  parent?: Call;
   context: CallContext;
   /** Set by `Stages.move` alone. */
   stage: Stage;
   stageNote?: string;
   /** When it last moved or made progress. */
   activeAt: number;
+  stalled?: boolean;
+  /** What other processes are shown of it while it is unfinished. */
+  shown?: CallIdentity;
   time: string;
   startedAt: number;
   args: JsonObject;
@@ -39,14 +46,16 @@ export interface Call {
   effect?: Effect;
 }
 
-export function newCall(request: CallRequest): Call {
+export function newCall(request: CallRequest, joinsTrace?: string): Call {
   const id = randomUUID();
-  const { traceId, meta } = traceOf(id, request.meta);
+  const { traceId, spanId, parentSpanId, meta } = traceOf(id, request.meta, joinsTrace);
   const now = performance.now();
   return {
     request,
     tag: { callId: id, caller: request.caller.name, traceId },
     meta,
+    spanId,
+    parentSpanId,
     context: {},
     stage: 'received',
     activeAt: now,
@@ -57,14 +66,14 @@ export function newCall(request: CallRequest): Call {
   };
 }
 
-export function takeContext(call: Call): void {
-  const { reason } = (call.context = contextOf(call.request.meta));
-  if (reason !== undefined && call.request.reason === undefined) call.request = { ...call.request, reason };
+/** The agents that led to a call. Only the last, its caller, is more than a claim. */
+export function chainOf({ context, request }: Call): string[] {
+  return context.chain ? [...context.chain, request.caller.name] : [request.caller.name];
 }
 
 /** What the audit keeps of a call. Its first line and its last say the same. */
 export function recordOf(call: Call, why: string, redactor: Redactor): CallRecord {
-  const { request, verdict } = call;
+  const { request, verdict, context } = call;
   const remark = (text: string): string => summarizeText(text, redactor);
   // Until a call has a verdict, its names are only what the caller typed.
   const name = (text: string): string => (verdict ? text : remark(text));
@@ -81,11 +90,17 @@ export function recordOf(call: Call, why: string, redactor: Redactor): CallRecor
     why: verdict?.by === 'risk' ? why : remark(why),
     approvalMs: call.approvalMs && Math.round(call.approvalMs),
     traceId: call.tag.traceId,
+    parentId: context.parentId && remark(context.parentId),
+    parentSpanId: call.parentSpanId,
+    source:
+      request.source ?? (request.caller.kind === 'agent' ? 'agent' : request.caller.name === 'cli' ? 'cli' : 'editor'),
+    chain: context.chain ? chainOf(call).map(remark) : [name(request.caller.name)],
+    data: context.data && summarizeArguments(context.data, redactor).args,
   });
 }
 
 export function outcomeOf(
-  { startedAt, approvalMs = 0, resultBytes, effect }: Call,
+  { startedAt, approvalMs = 0, resultBytes, effect, stage, stalled }: Call,
   outcome: CallOutcome['outcome'],
 ): CallOutcome {
   return {
@@ -93,6 +108,8 @@ export function outcomeOf(
     durationMs: Math.round((performance.now() - startedAt - approvalMs) * 100) / 100,
     resultBytes,
     effect,
+    stage,
+    stalled,
   };
 }
 

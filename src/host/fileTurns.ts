@@ -4,6 +4,10 @@ import { abortable } from '../base/abort.ts';
 export class FileTurns {
   private readonly last = new Map<string, Promise<unknown>>();
 
+  isTaken(paths: string[]): boolean {
+    return paths.some((path) => this.last.has(path));
+  }
+
   async run<T>(paths: string[], signal: AbortSignal | undefined, work: (waited: boolean) => Promise<T>): Promise<T> {
     const ahead = paths.flatMap((path) => this.last.get(path) ?? []);
     const earlier = Promise.allSettled(ahead);

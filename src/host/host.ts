@@ -1,6 +1,7 @@
 import { PosternError } from '../base/errors.ts';
 import { Emitter, type Disposable } from '../base/events.ts';
 import type { Tap } from '../base/wire.ts';
+import type { ServerDefinition } from '../config/types.ts';
 import { watchFiles } from '../config/watch.ts';
 import type {
   CompleteParams,
@@ -17,6 +18,7 @@ import { Redactor } from '../records/redactor.ts';
 import { UndoStore } from '../records/undo/store.ts';
 import { Approvals } from './approvals.ts';
 import { Judge } from './judge.ts';
+import { Lineage } from './lineage.ts';
 import { Pipeline } from './pipeline.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
 import { maskedProgress } from './progress.ts';
@@ -34,7 +36,7 @@ export class Host {
   readonly undo: UndoStore;
   readonly rules: RuleBook;
   readonly tools: Tools;
-  readonly stages = new Stages();
+  readonly stages: Stages;
   private readonly userCalled = new Emitter<UserCall>();
   readonly onUserCall = this.userCalled.event;
   private readonly serverSet: ServerSet;
@@ -60,7 +62,13 @@ export class Host {
     const tools = (this.tools = new Tools(servers, rules));
     const judge = new Judge(options, servers, tools, rules, redactor);
     const approvals = (this.approvals = new Approvals({ options, judge, servers, tools, rules, undo }));
-    this.pipeline = new Pipeline({ servers, judge, approvals, audit, undo, redactor, stages: this.stages });
+    const definitionOf = (name: string): ServerDefinition | undefined =>
+      servers.all().find((server) => server.name === name)?.definition;
+    // Half the silence that the server is allowed, so that a stall shows well before it becomes a time-out.
+    const stallMs = (name: string): number => (definitionOf(name)?.timeoutMs ?? Infinity) / 2;
+    const stages = (this.stages = new Stages({ home, redactor, stallMs }));
+    const lineage = new Lineage(servers.gatewayId, stages, redactor);
+    this.pipeline = new Pipeline({ servers, judge, approvals, audit, undo, redactor, stages, lineage });
 
     servers.onDidReplace((name) => rules.lapse(name));
     servers.onDidChange((name) => {
@@ -73,6 +81,11 @@ export class Host {
 
   get servers(): Servers {
     return this.serverSet;
+  }
+
+  /** By which other gateways, and this one, know it. New for each host. */
+  get gatewayId(): string {
+    return this.serverSet.gatewayId;
   }
 
   /** Throws a `PosternError` when the call is refused or gets no valid answer. A tool's own error is a result. */
@@ -147,7 +160,7 @@ export class Host {
       this.approvals.withdrawAll();
       await this.serverSet.close();
       await Promise.allSettled(this.calls);
-      await Promise.all([this.audit.close(), this.capture.close()]);
+      await Promise.all([this.audit.close(), this.capture.close(), this.stages.close()]);
     })());
   }
 

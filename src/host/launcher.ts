@@ -11,6 +11,7 @@ import type { TrustStore } from '../policy/trust.ts';
 import type { Capture } from '../records/capture/capture.ts';
 import type { Redactor } from '../records/redactor.ts';
 import { underDebugger } from './debugging.ts';
+import { gatewayIdOf, loopError, marksOf, VIA_VARIABLE } from './loops.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
 import { inSandbox, sandboxOf } from './sandboxing.ts';
 import type { HostOptions } from './types.ts';
@@ -21,6 +22,7 @@ export interface ServerContext {
   trust: TrustStore;
   redactor: Redactor;
   capture: Capture;
+  gatewayId: string;
   onChange(server: string): void;
   onLog(server: string, line: LogLine): void;
   onResourceUpdated(server: string, uri: string): void;
@@ -67,6 +69,9 @@ export class Launcher {
         elicit: shell.elicit && ((params, cancel) => shell.elicit!(name, params, cancel)),
         sample: sampler && ((params, cancel) => sampler(name, params, cancel)),
       },
+      vet: (capabilities) => {
+        if (gatewayIdOf(capabilities) === context.gatewayId) throw loopError(`"${name}" leads back to this gateway.`);
+      },
       onResourceUpdated: (uri) => context.onResourceUpdated(name, uri),
     };
     return connect(debugging ? underDebugger(options, debugging.attach, debugging.onDetach) : options);
@@ -109,7 +114,15 @@ export class Launcher {
   private async resolve(definition: ServerDefinition, signal: AbortSignal): Promise<Launch> {
     const { resolveLaunch } = await import('../config/resolve.ts');
     const { secrets, shell, env } = this.context.options;
-    return resolveLaunch(definition, { secrets, env, signal, ask: shell.askInput, onSecret: this.onSecret });
+    const launch = await resolveLaunch(definition, {
+      secrets,
+      env,
+      signal,
+      ask: shell.askInput,
+      onSecret: this.onSecret,
+    });
+    if (launch.transport !== 'stdio') return launch;
+    return { ...launch, env: { ...launch.env, [VIA_VARIABLE]: marksOf(this.context.options) } };
   }
 
   private surroundings(): Pick<ConnectOptions, 'name' | 'env' | 'auth' | 'onLog'> {

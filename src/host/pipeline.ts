@@ -10,9 +10,10 @@ import type { Redactor } from '../records/redactor.ts';
 import type { UndoStore } from '../records/undo/store.ts';
 import type { Approvals } from './approvals.ts';
 import { takeArguments } from './arguments.ts';
-import { failedAs, isUnanswered, newCall, outcomeOf, recordOf, takeContext, type Call } from './callRecord.ts';
+import { failedAs, isUnanswered, newCall, outcomeOf, recordOf, type Call } from './callRecord.ts';
 import { FileTurns } from './fileTurns.ts';
 import type { Judge, Judgement } from './judge.ts';
+import type { Lineage } from './lineage.ts';
 import { previewOf } from './localFiles.ts';
 import { maskedProgress } from './progress.ts';
 import type { ServerSet } from './servers.ts';
@@ -29,6 +30,7 @@ interface Parts {
   undo: UndoStore;
   redactor: Redactor;
   stages: Stages;
+  lineage: Lineage;
 }
 
 /** The one way to a tool: resolve, validate, decide, approve, record, send, check the result, record. */
@@ -38,14 +40,15 @@ export class Pipeline {
   constructor(private readonly parts: Parts) {}
 
   async call(request: CallRequest): Promise<CallResult> {
-    const { judge, audit, redactor, servers } = this.parts;
-    const call = newCall(request);
+    const { judge, audit, redactor, servers, stages, lineage } = this.parts;
+    const call = newCall(request, lineage.traceOfParent(request));
     const { callId: id, traceId } = call.tag;
+    stages.enter(call);
     try {
       request.onBegin?.(call.tag);
       if (request.caller.kind === 'agent') checkAgentName(request.caller.name);
       call.args = takeArguments(request.args);
-      takeContext(call);
+      lineage.admit(call);
       const judged = await judge.judge(call.request, call.args);
       const verdict = judged.decision.action === 'ask' ? await this.approve(call, judged) : verdictOf(judged);
       const { judgement, refusal, why } = (call.verdict = verdict);
@@ -74,6 +77,8 @@ export class Pipeline {
       const outcome = { ...outcomeOf(call, failedAs(call, failure.code)), errorCode: failure.code };
       audit.finish(recordOf(call, call.verdict?.why ?? failure.message, redactor), outcome);
       throw failure;
+    } finally {
+      stages.leave(call);
     }
   }
 
@@ -112,7 +117,7 @@ export class Pipeline {
       return this.send(call, judgement);
     }
     const rewritten = changes.map(({ path }) => path);
-    this.parts.stages.move(call, 'queued', 'behind another call to the same file');
+    if (this.turns.isTaken(rewritten)) this.parts.stages.move(call, 'queued', 'behind another call to the same file');
     return this.turns.run(rewritten, call.request.signal, async (waited) => {
       begin();
       const checkpoint = await undo.keep(
@@ -140,13 +145,18 @@ export class Pipeline {
     if (signal?.aborted) throw abortError(signal);
     call.sent = true;
     this.parts.stages.move(call, 'sent');
+    const meta = this.parts.lineage.metaFor(call, connection.catalog);
+    const report = maskedProgress(onProgress, this.parts.redactor);
     const result = await connection.callTool({
       tool: view.tool,
       args: call.args,
-      meta: server.isBuiltIn ? { ...call.meta, [SHOWN_META]: view.tool.description } : call.meta,
+      meta: server.isBuiltIn ? { ...meta, [SHOWN_META]: view.tool.description } : meta,
       call: call.tag,
       signal,
-      onProgress: maskedProgress(onProgress, this.parts.redactor),
+      onProgress: (progress) => {
+        call.activeAt = performance.now();
+        report?.(progress);
+      },
     });
     this.parts.stages.move(call, 'answered');
     return result;

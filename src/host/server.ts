@@ -9,6 +9,7 @@ import { serverKey } from '../policy/trust.ts';
 import { CatalogCache } from './catalogCache.ts';
 import { Launcher, type ServerContext } from './launcher.ts';
 import { describeLaunch, type LaunchView } from './launchView.ts';
+import { withoutEchoes } from './loops.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
 import { sandboxOf } from './sandboxing.ts';
 import { Supervisor } from './supervisor.ts';
@@ -259,8 +260,9 @@ export class Server {
     const source = this.supervisor.connection?.catalog ?? this.cache.read()?.catalog;
     if (source && this.indexed?.source !== source) {
       const { only, except } = this.current.toolFilter;
-      const tools = source.tools.filter(({ name }) => (only?.includes(name) ?? true) && !except?.includes(name));
-      this.indexed = { source, catalog: { ...source, tools }, tools: new Map(tools.map((tool) => [tool.name, tool])) };
+      const offered = withoutEchoes(source, this.context.gatewayId);
+      const tools = offered.tools.filter(({ name }) => (only?.includes(name) ?? true) && !except?.includes(name));
+      this.indexed = { source, catalog: { ...offered, tools }, tools: new Map(tools.map((tool) => [tool.name, tool])) };
     }
     return this.indexed;
   }

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { PosternError } from '../base/errors.ts';
 import { Emitter } from '../base/events.ts';
@@ -36,6 +37,8 @@ export class ServerSet {
   /** Set until a large config file has first been read: before then, servers may be missing. */
   loading: Promise<void> | undefined;
 
+  readonly gatewayId: string = randomUUID();
+
   private readonly context: ServerContext;
   private readonly retiring = new Set<Promise<void>>();
   private servers = new Map<string, Server>();
@@ -47,6 +50,7 @@ export class ServerSet {
       options,
       redactor,
       capture,
+      gatewayId: this.gatewayId,
       trust: new TrustStore(options.home),
       onChange: (server) => this.changed.fire(server),
       onResourceUpdated: (server, uri) => this.updated.fire({ server, uri }),

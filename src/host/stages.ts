@@ -1,13 +1,106 @@
-import type { Stage } from '../records/types.ts';
+import { Emitter } from '../base/events.ts';
+import { summarizeText } from '../records/audit/summary.ts';
+import type { LiveBoard } from '../records/live.ts';
+import type { Redactor } from '../records/redactor.ts';
+import type { LiveCall, Stage } from '../records/types.ts';
 import type { Call } from './callRecord.ts';
 
-/** Where each call is. */
+const LOOK_MS = 250;
+const MAX_SHOWN = 1000;
+
+interface Parts {
+  home: string;
+  redactor: Redactor;
+  /** How long a call to this server may show no sign of life before it is flagged. */
+  stallMs(server: string): number;
+}
+
+/**
+ * Where each unfinished call is. A call only sets fields on itself. One timer for all of them looks for those that
+ * linger, so a quick call costs no timer and no write.
+ */
 export class Stages {
+  private readonly stalls = new Emitter<LiveCall>();
+  /** Fires once for a call, when it first stalls. */
+  readonly onDidStall = this.stalls.event;
+  private readonly open = new Map<string, Call>();
+  private timer: NodeJS.Timeout | undefined;
+  private board: LiveBoard | undefined;
+  private showing: Promise<void> | undefined;
+
+  constructor(private readonly parts: Parts) {}
+
+  enter(call: Call): void {
+    this.open.set(call.spanId, call);
+    this.timer ??= setInterval(() => this.look(), LOOK_MS).unref();
+  }
+
   /** `note` says what the call waits for, in a few words. */
   move(call: Call, stage: Stage, note?: string): void {
     call.stage = stage;
     call.stageNote = note;
     call.activeAt = performance.now();
     if (stage === 'approval' || stage === 'sent') call.request.onStage?.(stage);
+  }
+
+  leave(call: Call): void {
+    this.open.delete(call.spanId);
+  }
+
+  find(spanId: string): Call | undefined {
+    return this.open.get(spanId);
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.timer);
+    await this.showing;
+    if (this.board) await this.show([]);
+  }
+
+  private look(): void {
+    const now = performance.now();
+    const lingering: LiveCall[] = [];
+    for (const call of this.open.values()) {
+      if (now - call.startedAt < LOOK_MS) break;
+      // An approval waits for a person, who can see it, and it expires by itself.
+      const stalled = call.stage !== 'approval' && now - call.activeAt > this.parts.stallMs(call.request.server);
+      if (stalled && !call.stalled) {
+        call.stalled = true;
+        this.stalls.fire(this.describe(call, true));
+      }
+      if (lingering.length < MAX_SHOWN) lingering.push(this.describe(call, stalled));
+    }
+    if (this.showing) return;
+    if (this.board || lingering.length > 0) {
+      this.showing = this.show(lingering).finally(() => (this.showing = undefined));
+    }
+    if (this.open.size > 0) return;
+    clearInterval(this.timer);
+    this.timer = undefined;
+  }
+
+  private async show(calls: LiveCall[]): Promise<void> {
+    try {
+      this.board ??= new (await import('../records/live.ts')).LiveBoard(this.parts.home);
+      await this.board.show(calls);
+    } catch {
+      // The audit is in the same folder, and reports it when that can't be written.
+    }
+  }
+
+  private describe(call: Call, stalled: boolean): LiveCall {
+    const { tag, time, request, context, parentSpanId, stage, stageNote } = call;
+    const text = (given: string): string => summarizeText(given, this.parts.redactor).slice(0, 200);
+    call.shown ??= {
+      id: tag.callId,
+      time,
+      caller: text(request.caller.name),
+      server: text(request.server),
+      tool: text(request.tool),
+      traceId: tag.traceId,
+      parentId: context.parentId && text(context.parentId),
+      parentSpanId,
+    };
+    return { ...call.shown, outcome: 'pending', stage, note: stageNote && text(stageNote), stalled };
   }
 }

@@ -8,28 +8,34 @@ const SAMPLED = '01';
 
 export interface Trace {
   traceId: string;
+  spanId: string;
   /** The span that the caller's `traceparent` names. */
   parentSpanId?: string;
   /** The caller's `_meta`, with the call as the parent span. */
   meta: JsonObject;
 }
 
-/** Continues the caller's W3C trace, or starts one. As the W3C says, a `traceparent` that is not one is ignored. */
-export function traceOf(callId: string, given: JsonObject = {}): Trace {
-  const parent = typeof given.traceparent === 'string' ? TRACEPARENT.exec(given.traceparent) : null;
-  const traceId = parent?.[1] ?? randomId();
-  const meta: JsonObject = { ...given, traceparent: `00-${traceId}-${spanIdOf(callId)}-${parent?.[3] ?? SAMPLED}` };
+/**
+ * Continues the caller's W3C trace, or else the one that the call `joins`, or starts one. As the W3C says, a
+ * `traceparent` that is not one is ignored.
+ */
+export function traceOf(callId: string, given?: JsonObject, joins?: string): Trace {
+  const parent = typeof given?.traceparent === 'string' ? TRACEPARENT.exec(given.traceparent) : null;
+  const own = ownTraceId(callId);
+  const [traceId, spanId] = [parent?.[1] ?? joins ?? own, own.slice(0, 16)];
+  const meta: JsonObject = { ...given, traceparent: `00-${traceId}-${spanId}-${parent?.[3] ?? SAMPLED}` };
   if (!parent && 'tracestate' in meta) delete meta.tracestate;
-  return { traceId, parentSpanId: parent?.[2], meta };
+  return { traceId, spanId, parentSpanId: parent?.[2], meta };
+}
+
+/** A trace is named after the call that starts it, so that any process can join it by that call's id alone. */
+export function ownTraceId(callId: string): string {
+  return callId.replaceAll('-', '');
 }
 
 /** For calls that belong to one piece of work, and so to one trace. */
 export function newTraceparent(): string {
   return `00-${randomId()}-${randomId().slice(0, 16)}-${SAMPLED}`;
-}
-
-export function spanIdOf(callId: string): string {
-  return callId.replaceAll('-', '').slice(0, 16);
 }
 
 /** A message's own `traceparent` wins: one HTTP request may carry the messages of several traces. */

@@ -16,7 +16,7 @@ import type {
   Tool,
 } from '../mcp/types.ts';
 import type { Caller, Rule, RuleView } from '../policy/types.ts';
-import type { Effect, FileChange, StorageLimits } from '../records/types.ts';
+import type { CallSource, Effect, FileChange, StorageLimits } from '../records/types.ts';
 
 export interface HostOptions extends ConfigOptions {
   shell: Shell;
@@ -98,7 +98,9 @@ export interface CallRequest extends RequestOptions {
   caller: Caller;
   /** The caller's own words on why it makes the call. */
   reason?: string;
-  /** The caller's `_meta`. */
+  /** Where it is not plain from the caller. */
+  source?: CallSource;
+  /** The caller's `_meta`, with any `traceparent` and `postern/context`. */
   meta?: JsonObject;
   /** Told the call's ids before anything else happens. */
   onBegin?: (call: CallTag) => void;

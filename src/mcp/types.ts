@@ -89,6 +89,8 @@ export interface AuthOptions {
 export type AttachDebugger = (address: string) => Promise<void>;
 
 export interface ConnectOptions {
+  /** Called after the handshake, before anything is listed. It throws to give the connection up. */
+  vet?(capabilities: ServerCapabilities): void;
   name: string;
   launch: Launch;
   /** Our own environment, where it is not `process.env`: the source of the base environment and of proxy variables. */

@@ -27,6 +27,9 @@ export interface Effect {
 /** How far a call has come. `received` covers starting the server and deciding; `checked` is its effect on files. */
 export type Stage = 'received' | 'approval' | 'queued' | 'sent' | 'answered' | 'checked';
 
+/** The way by which a call reached the host. `agent` is the built-in one. */
+export type CallSource = 'editor' | 'cli' | 'extension' | 'gateway' | 'agent';
+
 export type DecidedBy = 'risk' | 'rule' | 'grant' | 'user' | 'flag' | 'host';
 
 /** What is known of a call once it has been decided. */
@@ -50,6 +53,14 @@ export interface CallRecord {
   why: string;
   approvalMs?: number;
   traceId: string;
+  /** The call that led to this one, as its caller claims. */
+  parentId?: string;
+  parentSpanId?: string;
+  source?: CallSource;
+  /** The agents that led to it. The last is its caller, and the rest are that caller's claim. */
+  chain?: string[];
+  /** The `data` in the caller's context, masked and shortened as `args` is. */
+  data?: JsonObject;
   /** On the record of an undo: the id of the call that it reverts. */
   undoes?: string;
 }
@@ -61,6 +72,10 @@ export interface CallOutcome {
   durationMs: number;
   resultBytes: number;
   errorCode?: ErrorCode;
+  /** The last stage that it reached. */
+  stage?: Stage;
+  /** It was flagged as stalled at some time. */
+  stalled?: boolean;
   effect?: Effect;
 }
 
@@ -69,6 +84,20 @@ export interface AuditEntry extends CallRecord, Omit<CallOutcome, 'outcome'> {
   /** `pending` is a call that a living process has sent and still waits for. */
   outcome: CallOutcome['outcome'] | 'pending';
   undone?: boolean;
+}
+
+export type CallIdentity = Pick<
+  CallRecord,
+  'id' | 'time' | 'caller' | 'server' | 'tool' | 'traceId' | 'parentId' | 'parentSpanId'
+>;
+
+/** A call that has not ended yet. */
+export interface LiveCall extends CallIdentity {
+  outcome: 'pending';
+  stage: Stage;
+  /** What it waits for. */
+  note?: string;
+  stalled: boolean;
 }
 
 export interface StorageLimits {

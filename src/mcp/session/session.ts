@@ -85,6 +85,7 @@ class Session implements Connection {
 
   async begin(): Promise<void> {
     const { transport, whenClosed } = this.channel;
+    this.options.vet?.(this.catalog.capabilities);
     this.askForLogs();
     this.subscriptions.watchLists();
     await this.lists.load();
