@@ -4,6 +4,7 @@ export const ERROR_CODES = {
   invalid_result: 1,
   check_failed: 1,
   undo_conflict: 1,
+  result_not_kept: 1,
   internal: 1,
 
   usage: 2,
@@ -18,6 +19,7 @@ export const ERROR_CODES = {
   server_disabled: 2,
   unsupported: 2,
   limit_exceeded: 2,
+  key_conflict: 2,
   state_unreadable: 2,
   state_unwritable: 2,
 
@@ -38,6 +40,9 @@ export const ERROR_CODES = {
   timeout: 4,
   outcome_unknown: 4,
   cancelled: 4,
+  deadline_exceeded: 4,
+  queued: 4,
+  expired: 4,
 } as const;
 
 export type ErrorCode = keyof typeof ERROR_CODES;
@@ -49,6 +54,8 @@ export interface Failure {
   suggestion: string;
   /** For `invalid_arguments` and `invalid_result`: what is wrong with each field. */
   fields?: FieldError[];
+  /** For `queued`: the id under which the outbox holds the call. */
+  outboxId?: string;
 }
 
 export interface FieldError {
@@ -60,15 +67,21 @@ export interface FieldError {
 export class PosternError extends Error implements Failure {
   override readonly name = 'PosternError';
   readonly fields?: FieldError[];
+  readonly outboxId?: string;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
     readonly suggestion: string,
-    options?: { cause?: unknown; fields?: FieldError[] },
+    options?: { cause?: unknown; fields?: FieldError[]; outboxId?: string },
   ) {
     super(message, options);
     this.fields = options?.fields;
+    this.outboxId = options?.outboxId;
+  }
+
+  static of(failure: Failure): PosternError {
+    return new PosternError(failure.code, failure.message, failure.suggestion, failure);
   }
 
   static from(error: unknown): PosternError {
@@ -79,8 +92,8 @@ export class PosternError extends Error implements Failure {
   }
 
   toJSON(): Failure {
-    const { code, message, suggestion, fields } = this;
-    return fields ? { code, message, suggestion, fields } : { code, message, suggestion };
+    const { code, message, suggestion, fields, outboxId } = this;
+    return { code, message, suggestion, ...(fields && { fields }), ...(outboxId && { outboxId }) };
   }
 }
 

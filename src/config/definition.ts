@@ -7,11 +7,13 @@ import { checkEntry, type Report } from './keys.ts';
 import { LaunchBuilder, type LaunchContext } from './launch.ts';
 import type { Source } from './sources.ts';
 import { translate } from './translate.ts';
-import type { ConfigProblem, ServerDefinition, ServerSource } from './types.ts';
+import type { ConfigProblem, OutboxSettings, RetrySettings, ServerDefinition, ServerSource } from './types.ts';
 
 export type Surroundings = Pick<LaunchContext, 'env' | 'userHome' | 'folders' | 'onFile'>;
 
 export const DEFAULT_TIMEOUT_MS = 60_000;
+const DEFAULT_RETRY: RetrySettings = { maxAttempts: 3, backoffFactor: 2, jitterMs: 100 };
+const DEFAULT_OUTBOX: OutboxSettings = { expireAfterMs: 24 * 3_600_000 };
 const MAX_NAME_LENGTH = 128;
 
 /** Reads one entry, under the name that its file gives it. */
@@ -72,6 +74,8 @@ export function readDefinition(
       ...(entry.disabledTools && { except: entry.disabledTools }),
     },
     watch,
+    ...(entry.retry && { retry: { ...DEFAULT_RETRY, ...entry.retry } }),
+    ...(entry.outbox && { outbox: entry.outbox === true ? DEFAULT_OUTBOX : { ...DEFAULT_OUTBOX, ...entry.outbox } }),
     problems,
     warnings,
   };

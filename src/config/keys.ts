@@ -2,6 +2,7 @@ import { isObject, type JsonObject } from '../base/json.ts';
 import type { Framing, Launch, OAuthSettings } from '../base/launch.ts';
 import { oneLine } from '../base/text.ts';
 import { sandboxFault, type SandboxSetting } from './sandbox.ts';
+import type { OutboxSettings, RetrySettings } from './types.ts';
 
 /** An entry of our own `mcp.json`, once checked. */
 export interface Entry {
@@ -22,6 +23,8 @@ export interface Entry {
   disabledTools?: string[];
   watch?: string | string[];
   sandbox?: SandboxSetting;
+  retry?: Partial<RetrySettings>;
+  outbox?: boolean | Partial<OutboxSettings>;
 }
 
 /** Where findings about an entry go. `key` is the one they are about. */
@@ -62,15 +65,25 @@ const between =
   (value) =>
     Number.isInteger(value) && (value as number) >= least && (value as number) <= most;
 
-const OAUTH_KEYS = new Map(
-  Object.entries({
-    clientId: text,
-    clientSecret: text,
-    clientMetadataUrl: text,
-    scopes: listOf(text),
-    callbackPort: between(1, 65_535),
-  } satisfies Record<keyof OAuthSettings, Test>),
-);
+const someOf =
+  <T>(fields: Record<keyof T, Test>): Test =>
+  (value) =>
+    isObject(value) &&
+    Object.entries(value).every(([key, item]) => Object.hasOwn(fields, key) && fields[key as keyof T](item));
+
+const oauth = someOf<OAuthSettings>({
+  clientId: text,
+  clientSecret: text,
+  clientMetadataUrl: text,
+  scopes: listOf(text),
+  callbackPort: between(1, 65_535),
+});
+const retry = someOf<RetrySettings>({
+  maxAttempts: between(1, 20),
+  backoffFactor: (value) => typeof value === 'number' && value >= 1 && value <= 10,
+  jitterMs: between(0, 60_000),
+});
+const outbox = someOf<OutboxSettings>({ expireAfterMs: between(1, 7 * 24 * 3_600_000) });
 
 /** To add a key: one row here, its type in `Entry`, and the same in media/schemas/mcp.schema.json. */
 const KEYS: Record<keyof Entry, [test: Test, expected: string]> = {
@@ -87,7 +100,7 @@ const KEYS: Record<keyof Entry, [test: Test, expected: string]> = {
   headers: [mapOf(/^[\w!#$%&'*+.^`|~-]+$/, word), 'an object of header names and strings, such as {"X-Team": "web"}'],
   headersHelper: [text, 'a shell command'],
   oauth: [
-    (value) => isObject(value) && Object.entries(value).every(([key, item]) => OAUTH_KEYS.get(key)?.(item)),
+    oauth,
     'an object with any of clientId, clientSecret, clientMetadataUrl, scopes (a list) and callbackPort (a number)',
   ],
   framing: [(value) => value === 'newline' || value === 'content-length', '"newline" or "content-length"'],
@@ -100,6 +113,11 @@ const KEYS: Record<keyof Entry, [test: Test, expected: string]> = {
   disabledTools: [listOf(text), 'a list of tool names'],
   watch: [(value) => text(value) || listOf(text)(value), 'a glob or a list of globs'],
   sandbox: [(value) => !sandboxFault(value), 'true, false or an object'],
+  retry: [retry, 'an object with any of maxAttempts (1 to 20), backoffFactor (1 to 10) and jitterMs (0 to 60000)'],
+  outbox: [
+    (value) => flag(value) || outbox(value),
+    'true, false, or an object with expireAfterMs (whole milliseconds, up to 7 days)',
+  ],
 };
 
 const HINTS = new Map([
@@ -108,7 +126,7 @@ const HINTS = new Map([
   ['serverUrl', 'Use "url".'],
   ['httpUrl', 'Use "url".'],
   ...['autoApprove', 'alwaysAllow', 'trust'].map((key) => [key, 'Rules go in policy.json.'] as const),
-  ...['retry', 'outbox'].map((key) => [key, 'This version does not support it.'] as const),
+  ['retries', 'Use "retry".'],
 ]);
 
 export function isEntryKey(key: string): key is keyof Entry {

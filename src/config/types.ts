@@ -34,6 +34,17 @@ export interface InputDefinition {
   options?: string[];
 }
 
+export interface RetrySettings {
+  /** The first attempt counts. */
+  maxAttempts: number;
+  backoffFactor: number;
+  jitterMs: number;
+}
+
+export interface OutboxSettings {
+  expireAfterMs: number;
+}
+
 /** One configured server, as plain data. */
 export interface ServerDefinition {
   /** Unique among the loaded servers. */
@@ -58,6 +69,8 @@ export interface ServerDefinition {
   toolFilter: { only?: string[]; except?: string[] };
   /** Absolute globs: the server restarts when a file that matches is saved. */
   watch: string[];
+  retry?: RetrySettings;
+  outbox?: OutboxSettings;
   /** With any of these, the server can't start. */
   problems: ConfigProblem[];
   /** Worth telling, such as an unknown key, but no bar to starting. */

@@ -89,8 +89,9 @@ test('each mistake in an entry names its cause', (t) => {
     assert.match(messages(box.entry(entry).problems), cause);
   }
   for (const command of [program, '/not/installed yet/run']) assert.deepEqual(box.entry({ command }).problems, []);
-  const later = box.entry({ command: 'x', retry: {}, outbox: true });
-  assert.deepEqual([later.problems.length, later.warnings.length], [0, 2]);
+  const { retry, outbox } = box.entry({ command: 'x', retry: { maxAttempts: 5 }, outbox: true });
+  assert.deepEqual(retry, { maxAttempts: 5, backoffFactor: 2, jitterMs: 100 });
+  assert.deepEqual(outbox, { expireAfterMs: 86_400_000 });
   assert.equal(box.entry({ url: 'unix:///tmp/a.sock' }).launch.transport, 'socket');
   const bridged = box.entry({ command: 'x', args: ['A:${AUTH}', '${$}{HOME}'], env: { AUTH: 'a' } });
   assert.deepEqual([bridged.problems, bridged.launch.args], [[], ['A:${AUTH}', '${HOME}']]);
@@ -376,6 +377,11 @@ test('the reader and the JSON schema give the same verdict on any entry', (t) =>
     { 'A=': 'a' },
     { clientId: 'c', scopes: ['s'], callbackPort: 80 },
     { callbackPort: 0 },
+    { maxAttempts: 20, backoffFactor: 1.5, jitterMs: 0 },
+    { maxAttempts: 0 },
+    { backoffFactor: 0.5 },
+    { expireAfterMs: 1000 },
+    { expireAfterMs: 2 ** 31 },
   ];
   // What a URL or an envFile must point to is beyond a schema, so those get values that are sound or of the wrong type.
   const special = {
@@ -383,7 +389,7 @@ test('the reader and the JSON schema give the same verdict on any entry', (t) =>
     envFile: [box.write('.env', ''), '', 1],
     type: ['stdio', 'local', 'http', 'sse', 'streamable-http', 'streamableHttp', 'ws', 1],
   };
-  const keys = [...Object.keys(schema.definitions.server.properties), 'retry', 'unknown'];
+  const keys = [...Object.keys(schema.definitions.server.properties), 'unknown'];
   const singles = keys.flatMap((key) => (special[key] ?? values).map((value) => ({ [key]: value })));
   const bases = [{}, { command: 'x' }, { url }];
   const pairs = fc.sample(
