@@ -102,6 +102,8 @@ export interface CallRequest extends RequestOptions {
   source?: CallSource;
   /** The caller's `_meta`, with any `traceparent` and `postern/context`. */
   meta?: JsonObject;
+  /** Judge it against the server's last known catalog, and start nothing. Such a call can't be sent. */
+  offline?: boolean;
   /** Told the call's ids before anything else happens. */
   onBegin?: (call: CallTag) => void;
   /** Told when the call starts to wait for approval, and when it is sent. */
