@@ -18,6 +18,13 @@ const ENTRIES = {
   language: 'src/language/main.ts',
   sandbox: 'src/sandbox/main.ts',
 };
+/** What each start goes on to load, in order. */
+const STARTS = [
+  [ENTRIES.cli, 'src/host/host.ts', 'src/mcp/connect.ts', 'src/mcp/session/session.ts'],
+  [ENTRIES.extension, 'src/host/host.ts', 'src/vscode/features.ts'],
+];
+/** Not the sandbox's wrapper, which runs unconfined and must take no code from a folder that a server's settings name. */
+const KEEP_BYTECODE = ['cli', 'extension'];
 const KEEP_STALE_CHUNKS_MS = 5 * 60_000;
 
 /** Split off by itself, a CommonJS package would have only a default export. This gives it the names that Node sees. */
@@ -69,18 +76,36 @@ async function buildHost(): Promise<Output[]> {
         target: 'node20',
         minify: true,
         supported: { 'dynamic-import': false },
-        banner: path === resolve('dist/cli.js') ? '#!/usr/bin/env node' : '',
       });
-      return { path, contents: code };
+      return [path, code] as const;
     }),
   );
-  const codeOf = (file: string): string => converted.find(({ path }) => path === file)!.contents;
+  const code = new Map(converted);
+  inlineChunks(metafile, STARTS, code);
+  const loader = await buildLoader();
+  for (const name of Object.keys(ENTRIES)) {
+    const path = resolve(`dist/${name}.js`);
+    const withLoader = `require = ${loader}.chunkLoader(require, __filename, ${KEEP_BYTECODE.includes(name)});\n`;
+    code.set(path, `${name === 'cli' ? '#!/usr/bin/env node\n' : ''}${withLoader}${code.get(path)}`);
+  }
   // The manifest says `"type": "module"`, so the editor takes only a `.cjs` entry for CommonJS.
-  return converted.map((output) =>
-    output.path === resolve('dist/extension.js')
-      ? { path: resolve('dist/extension.cjs'), contents: inlineChunks(metafile, 'dist/extension.js', codeOf) }
-      : output,
-  );
+  return [...code].map(([path, contents]) => ({
+    path: path === resolve('dist/extension.js') ? resolve('dist/extension.cjs') : path,
+    contents,
+  }));
+}
+
+/** An expression for the exports of the loader, which can't itself be a chunk. */
+async function buildLoader(): Promise<string> {
+  const { outputFiles } = await build({
+    entryPoints: ['src/base/chunkLoader.ts'],
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    minify: true,
+    write: false,
+  });
+  return `(function (module) {${outputFiles[0]!.text}return module.exports;})({})`;
 }
 
 async function buildWebviews(): Promise<Output[]> {

@@ -1,86 +1,19 @@
-import * as vscode from 'vscode';
-import { posternHome } from '../base/home.ts';
-import { withSharedInputs } from '../base/secretStore.ts';
-import { Host } from '../host/host.ts';
-import type { Shell } from '../host/types.ts';
-import { closeAgents, registerAgents } from './agents/index.ts';
-import { createApi, type PosternApi } from './api.ts';
-import { approvalShell, registerApprovals } from './approval/index.ts';
-import { configSettings, inputShell, registerConfigure } from './configure/index.ts';
-import { registerDoctor } from './doctor/index.ts';
-import type { Editor } from './editor.ts';
-import { registerHistory } from './history/index.ts';
-import { registerInspector } from './inspector/index.ts';
-import { registerLanguage } from './language/index.ts';
-import { registerResources } from './resources/index.ts';
-import { registerRules } from './rules/index.ts';
-import { elicitationShell, registerRunner } from './runner/index.ts';
-import { samplingShell } from './sampling/index.ts';
-import { registerSavedCalls } from './savedCalls/index.ts';
-import { registerServers, trustShell } from './servers/index.ts';
-import { registerSignIn, signInShell } from './signIn/index.ts';
-import { registerWatch } from './watch/index.ts';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { ExtensionContext } from 'vscode';
+import type { PosternApi } from './api.ts';
 
-const FEATURES = [
-  registerServers,
-  registerResources,
-  registerRunner,
-  registerApprovals,
-  registerRules,
-  registerHistory,
-  registerInspector,
-  registerConfigure,
-  registerSignIn,
-  registerAgents,
-  registerLanguage,
-  registerSavedCalls,
-  registerWatch,
-  registerDoctor,
-];
-const SHELL_PARTS = [trustShell, approvalShell, elicitationShell, inputShell, signInShell, samplingShell];
-const MEGABYTE = 1024 * 1024;
+let close: (() => Promise<void>) | undefined;
 
-let active: Host | undefined;
-
-export function activate(context: vscode.ExtensionContext): PosternApi {
-  const settings = vscode.workspace.getConfiguration('postern');
-  const bytes = (key: string): number | undefined => (settings.get<number>(key) ?? 0) * MEGABYTE || undefined;
-  const home = posternHome();
-  const shell: Shell = {};
-  const host = (active = new Host({
-    home,
-    env: process.env,
-    builtIn: { cli: context.asAbsolutePath('dist/cli.js'), editorRoot: vscode.env.appRoot },
-    secrets: withSharedInputs(context.secrets, home),
-    shell,
-    watch: true,
-    recording: settings.get('capture.enabled', true),
-    limits: {
-      captureBytes: bytes('capture.maxSizeMB'),
-      auditBytes: bytes('audit.maxSizeMB'),
-      undoBytes: bytes('undo.maxSizeMB'),
-    },
-    ...workspaceState(),
-    ...configSettings(context),
-  }));
-  const editor: Editor = { context, host };
-  for (const part of SHELL_PARTS) Object.assign(shell, part(editor));
-  for (const register of FEATURES) register(editor);
-
-  const follow = (): void => host.servers.reload(workspaceState());
-  context.subscriptions.push(
-    vscode.workspace.onDidChangeWorkspaceFolders(follow),
-    vscode.workspace.onDidGrantWorkspaceTrust(follow),
-  );
-  return createApi(editor);
+/** Takes several turns, so that other extensions go on. The editor holds our commands and views until it resolves. */
+export async function activate(context: ExtensionContext): Promise<PosternApi> {
+  await import('../host/host.ts');
+  await nextTurn();
+  const features = await import('./features.ts');
+  await nextTurn();
+  close = features.close;
+  return features.open(context);
 }
 
 export async function deactivate(): Promise<void> {
-  await closeAgents();
-  await active?.close();
-}
-
-function workspaceState(): { folders: string[]; restricted: boolean } {
-  const onDisk = (vscode.workspace.workspaceFolders ?? []).filter(({ uri }) => uri.scheme === 'file');
-  return { folders: onDisk.map(({ uri }) => uri.fsPath), restricted: !vscode.workspace.isTrusted };
+  await close?.();
 }
