@@ -7,6 +7,7 @@ import { blockFor, MODERN_REVISION } from './revisions.ts';
 
 const INSTRUCTIONS =
   "Postern offers the user's MCP servers behind one gate. A call may wait for the user's approval. " +
+  'Before a task of several changes, call propose_plan, so that the user is asked once. ' +
   'A refused call returns an error with a code, a message and a suggestion: follow the suggestion. ' +
   'A server is listed only once the user has trusted it in Postern.';
 

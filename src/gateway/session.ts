@@ -55,6 +55,7 @@ export class Session {
       wire.onclose = () => {
         this.lane.close();
         this.offering.close();
+        if (!options.toolbox) toolbox.close();
         this.rest.onclose?.();
         resolve();
       };

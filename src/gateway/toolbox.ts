@@ -2,10 +2,12 @@ import { PosternError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import { misfit } from '../host/arguments.ts';
 import type { Host } from '../host/host.ts';
+import { PlanSession } from '../host/plans/session.ts';
 import { inputValidator } from '../host/tools.ts';
 import type { CallRequest } from '../host/types.ts';
 import type { CallToolResult, Tool } from '../mcp/types.ts';
 import type { Directory } from './directory.ts';
+import { END_PLAN, endPlan, PROPOSE_PLAN, proposePlan, type ProposalArguments } from './planTools.ts';
 import { withinBudget } from './results/budget.ts';
 import { READ_RESULT, readResult, type ReadResultArguments } from './results/readResult.ts';
 import type { ResultStore } from './results/store.ts';
@@ -28,16 +30,34 @@ export interface ToolboxParts {
 export class Toolbox {
   /** For each resource that a result linked to, the server that it came from. */
   readonly links = new Map<string, string>();
+  readonly plans: PlanSession;
   private search: ToolSearch | undefined;
 
   constructor(
     private readonly parts: ToolboxParts,
     readonly caller: string,
-  ) {}
+  ) {
+    this.plans = new PlanSession(caller);
+  }
 
   async list(): Promise<Tool[]> {
     const tools = await this.offered();
-    return [...(tools.length > this.parts.limits().maxTools ? searchInPlaceOf(tools) : tools), READ_RESULT];
+    return [
+      ...(tools.length > this.parts.limits().maxTools ? searchInPlaceOf(tools) : tools),
+      READ_RESULT,
+      PROPOSE_PLAN,
+      END_PLAN,
+    ];
+  }
+
+  /** As `end_plan` does, for an agent that has stopped without calling it. */
+  async endPlan(): Promise<void> {
+    if (this.plans.finish()) await this.plans.settled();
+  }
+
+  /** The agent has gone, and its plan ends. */
+  close(): void {
+    this.plans.close();
   }
 
   /** Never throws: a refusal is a result that a model can act on. */
@@ -61,13 +81,19 @@ export class Toolbox {
       const page = await checked<ReadResultArguments>(READ_RESULT, args);
       return readResult(results.get(this.caller, page.handle), page);
     }
+    if (name === PROPOSE_PLAN.name) {
+      return proposePlan(this.parts, this.plans, await checked<ProposalArguments>(PROPOSE_PLAN, args), options);
+    }
+    if (name === END_PLAN.name) return endPlan(host, this.plans);
     const { server, name: tool } = directory.knownTool(name) ?? (await directory.findTool(name));
     const caller = { name: this.caller, kind: 'agent' } as const;
-    const { result } = await host.callTool({ ...options, server, tool, args, caller }).catch((error: PosternError) => {
-      if (error.code !== 'unknown_tool' && error.code !== 'unknown_server') throw error;
-      // The host's own hint would name tools that are hidden from this agent.
-      throw new PosternError(error.code, `There is no tool named ${name}.`, 'List or search the tools again.');
-    });
+    const { result } = await host
+      .callTool({ ...options, server, tool, args, caller, plans: this.plans })
+      .catch((error: PosternError) => {
+        if (error.code !== 'unknown_tool' && error.code !== 'unknown_server') throw error;
+        // The host's own hint would name tools that are hidden from this agent.
+        throw new PosternError(error.code, `There is no tool named ${name}.`, 'List or search the tools again.');
+      });
     for (const block of result.content) {
       if (block.type !== 'resource_link') continue;
       if (this.links.size >= MAX_LINKS) this.links.delete(this.links.keys().next().value!);

@@ -32,8 +32,7 @@ export class Approvals {
 
   /** Throws when nobody answers: no approver, the time ran out, or the caller cancelled. */
   async settle(request: CallRequest, callId: string, judgement: Judgement): Promise<Verdict> {
-    const { shell, approvalTimeoutMs = DEFAULT_TIMEOUT_MS } = this.parts.options;
-    if (!shell.approve) {
+    if (!this.parts.options.shell.approve) {
       throw new PosternError(
         'approval_required',
         `This call needs the user's approval, and nobody is there to give it. ${judgement.decision.why}`,
@@ -42,24 +41,32 @@ export class Approvals {
           : `Ask the user to open this folder in VS Code with Postern, or to add an allow rule to ${this.parts.rules.userFile}.`,
       );
     }
+    return this.wait('call', request, (signal, expiresAt) =>
+      this.converse({ ...request, signal }, { callId, expiresAt }, judgement),
+    );
+  }
+
+  /** Bounds a wait for the user. `ask` gets a signal that fires when the time is up, the caller cancels or we close. */
+  async wait<T>(
+    subject: 'call' | 'plan',
+    request: Pick<CallRequest, 'signal' | 'onStage'>,
+    ask: (signal: AbortSignal, expiresAt: number) => Promise<T>,
+  ): Promise<T> {
+    const { approvalTimeoutMs = DEFAULT_TIMEOUT_MS } = this.parts.options;
     if (this.waiting.size >= MAX_WAITING) {
       const message = `${MAX_WAITING} calls are already waiting for approval.`;
       throw new PosternError('limit_exceeded', message, 'Wait until the user has answered them.');
     }
     const withdrawn = new AbortController();
     const timer = setTimeout(() => {
-      const message = 'Nobody approved the call in time, so it was not made.';
+      const message = `Nobody approved the ${subject} in time${subject === 'call' ? ', so it was not made' : ''}.`;
       withdrawn.abort(new PosternError('approval_expired', message, 'Tell the user, then make the call again.'));
     }, approvalTimeoutMs);
     const signal = request.signal ? AbortSignal.any([request.signal, withdrawn.signal]) : withdrawn.signal;
     this.waiting.add(withdrawn);
     try {
       request.onStage?.('approval');
-      return await this.converse(
-        { ...request, signal },
-        { callId, expiresAt: Date.now() + approvalTimeoutMs },
-        judgement,
-      );
+      return await ask(signal, Date.now() + approvalTimeoutMs);
     } finally {
       clearTimeout(timer);
       this.waiting.delete(withdrawn);
@@ -127,7 +134,7 @@ export class Approvals {
     const onServer = (name: string | undefined): void => {
       if (name !== undefined && name !== request.server) return;
       const { state } = shown.server.supervisor;
-      if (state === 'running') recheck();
+      if (state === 'running' || request.offline) recheck();
       else if (state === 'stopping' || state === 'stopped') {
         const message = `${request.server} was stopped before the call was approved.`;
         stopped.abort(new PosternError('cancelled', message, 'Make the call again.'));
@@ -136,6 +143,7 @@ export class Approvals {
     };
     const onRules = (): void => onServer(undefined);
     const listeners = [rules.onDidChange(onRules), servers.onDidChange(onServer), tools.onDidChange(onServer)];
+    if (request.plans) listeners.push(request.plans.onDidChange(onRules));
     try {
       signal.throwIfAborted();
       const answer = options.shell.approve!(structuredClone(question), signal);

@@ -39,6 +39,7 @@ export interface Call {
   startedAt: number;
   args: JsonObject;
   verdict?: Verdict;
+  planId?: string;
   approvalMs?: number;
   record?: CallRecord;
   sent?: boolean;
@@ -88,6 +89,7 @@ export function recordOf(call: Call, why: string, redactor: Redactor): CallRecor
     decision: verdict && !verdict.refusal ? 'allow' : 'deny',
     decidedBy: verdict?.by ?? 'host',
     why: verdict?.by === 'risk' ? why : remark(why),
+    planId: call.planId,
     approvalMs: call.approvalMs && Math.round(call.approvalMs),
     traceId: call.tag.traceId,
     parentId: context.parentId && remark(context.parentId),

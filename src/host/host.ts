@@ -20,6 +20,7 @@ import { Approvals } from './approvals.ts';
 import { Judge } from './judge.ts';
 import { Lineage } from './lineage.ts';
 import { Pipeline } from './pipeline.ts';
+import { Plans } from './plans/plans.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
 import { maskedProgress } from './progress.ts';
 import { checkPromptArguments } from './prompts.ts';
@@ -36,6 +37,7 @@ export class Host {
   readonly undo: UndoStore;
   readonly rules: RuleBook;
   readonly tools: Tools;
+  readonly plans: Plans;
   readonly stages: Stages;
   private readonly userCalled = new Emitter<UserCall>();
   readonly onUserCall = this.userCalled.event;
@@ -62,6 +64,7 @@ export class Host {
     const tools = (this.tools = new Tools(servers, rules));
     const judge = new Judge(options, servers, tools, rules, redactor);
     const approvals = (this.approvals = new Approvals({ options, judge, servers, tools, rules, undo }));
+    this.plans = new Plans({ options, servers, tools, judge, approvals, audit, undo, redactor });
     const definitionOf = (name: string): ServerDefinition | undefined =>
       servers.all().find((server) => server.name === name)?.definition;
     // Half the silence that the server is allowed, so that a stall shows well before it becomes a time-out.
@@ -92,6 +95,7 @@ export class Host {
   async callTool(request: CallRequest): Promise<CallResult> {
     const call = this.pipeline.call(request);
     this.calls.add(call);
+    request.plans?.track(call);
     if (request.caller.kind === 'user' && this.userCalled.hasListeners) this.tellOf(request, call);
     try {
       return await call;
@@ -158,8 +162,9 @@ export class Host {
     return (this.closing ??= (async () => {
       for (const watcher of this.watching?.watchers ?? []) watcher.dispose();
       this.approvals.withdrawAll();
+      const plansEnded = this.plans.close();
       await this.serverSet.close();
-      await Promise.allSettled(this.calls);
+      await Promise.allSettled([...this.calls, plansEnded]);
       await Promise.all([this.audit.close(), this.capture.close(), this.stages.close()]);
     })());
   }

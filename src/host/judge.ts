@@ -12,6 +12,7 @@ import { locator, type Locate } from '../policy/locate.ts';
 import type { RuleBook } from '../policy/ruleBook.ts';
 import { containsMask, type Redactor } from '../records/redactor.ts';
 import { misfit } from './arguments.ts';
+import type { RunningPlan } from './plans/running.ts';
 import type { Server } from './server.ts';
 import type { ServerSet } from './servers.ts';
 import { inputValidator, type Tools } from './tools.ts';
@@ -20,16 +21,19 @@ import type { CallRequest, HostOptions, ToolView } from './types.ts';
 /** A call that is resolved, valid and decided. */
 export interface Judgement {
   server: Server;
-  connection: Connection;
+  /** Absent for a call that is judged `offline`. */
+  connection?: Connection;
   view: ToolView;
   facts: CallFacts;
   decision: Decision;
   policyUnreadable: boolean;
+  /** The caller's plan, if one was in force. */
+  plan?: RunningPlan;
 }
 
 /** The first steps of the pipeline: resolve, validate, decide. They may be taken again as often as things change. */
 export class Judge {
-  private places: Places | undefined;
+  private knownPlaces: Places | undefined;
 
   constructor(
     private readonly options: HostOptions,
@@ -39,14 +43,20 @@ export class Judge {
     private readonly redactor: Redactor,
   ) {
     servers.onDidChange((name) => {
-      if (name === undefined) this.places = undefined;
+      if (name === undefined) this.knownPlaces = undefined;
     });
+  }
+
+  get places(): Places {
+    return (this.knownPlaces ??= this.findPlaces());
   }
 
   async judge({ caller, signal, ...request }: CallRequest, args: JsonObject): Promise<Judgement> {
     if (this.servers.loading) await this.servers.loading;
     const server = this.servers.find(request.server);
-    const connection = server.supervisor.connection ?? (await server.supervisor.ready(signal));
+    const connection = request.offline
+      ? undefined
+      : (server.supervisor.connection ?? (await server.supervisor.ready(signal)));
     const view = this.tools.require(server.name, request.tool);
     const { tool } = view;
     if (view.switchedOff && caller.kind === 'agent') {
@@ -58,7 +68,7 @@ export class Judge {
       throw misfit(tool.name, fields);
     }
 
-    const places = (this.places ??= this.findPlaces());
+    const { places } = this;
     let bases: string[] | undefined;
     const locate = locator(() => (bases ??= this.basesOf(server, places)), places.userHome);
     const texts = textsOf(args);
@@ -67,6 +77,7 @@ export class Judge {
     const facts: CallFacts = {
       caller,
       server: server.name,
+      launch: server.definition.fingerprint,
       tool,
       args,
       texts,
@@ -78,8 +89,10 @@ export class Judge {
       changed: view.change !== undefined && !(view.change.watched && caller.kind === 'user'),
       flags: view.flags,
     };
-    const decision = decide(facts, policy);
-    return { server, connection, view, facts, decision, policyUnreadable: policy.unreadable !== undefined };
+    const latest = request.plans?.latest;
+    const plan = latest?.isInForce() ? latest : undefined;
+    const decision = decide(facts, policy, latest?.scope);
+    return { server, connection, view, facts, decision, policyUnreadable: policy.unreadable !== undefined, plan };
   }
 
   private *examine(

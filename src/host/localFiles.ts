@@ -12,7 +12,7 @@ export interface Preview {
 const NOTHING: Preview = { paths: [], changes: [] };
 
 /** A path that is sent to another machine names a file there, however much it looks like one of ours. */
-export function runsLocally({ server }: Judgement): boolean {
+export function runsLocally({ server }: Pick<Judgement, 'server'>): boolean {
   const { launch } = server.definition;
   if (!launch || launch.transport === 'stdio') return true;
   return /^(unix:|\w+:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$))/i.test(launch.url);

@@ -40,7 +40,7 @@ export class Pipeline {
   constructor(private readonly parts: Parts) {}
 
   async call(request: CallRequest): Promise<CallResult> {
-    const { judge, audit, redactor, servers, stages, lineage } = this.parts;
+    const { audit, redactor, servers, stages, lineage } = this.parts;
     const call = newCall(request, lineage.traceOfParent(request));
     const { callId: id, traceId } = call.tag;
     stages.enter(call);
@@ -49,9 +49,7 @@ export class Pipeline {
       if (request.caller.kind === 'agent') checkAgentName(request.caller.name);
       call.args = takeArguments(request.args);
       lineage.admit(call);
-      const judged = await judge.judge(call.request, call.args);
-      const verdict = judged.decision.action === 'ask' ? await this.approve(call, judged) : verdictOf(judged);
-      const { judgement, refusal, why } = (call.verdict = verdict);
+      const { judgement, refusal, why } = (call.verdict = await this.decide(call));
       call.args = judgement.facts.args;
       if (refusal) {
         if (call.approvalMs === undefined) this.announce(call, judgement, false, why);
@@ -79,6 +77,18 @@ export class Pipeline {
       throw failure;
     } finally {
       stages.leave(call);
+    }
+  }
+
+  /** Calls that are judged together may all find the plan's last call free. Those that miss it are judged again. */
+  private async decide(call: Call): Promise<Verdict> {
+    for (;;) {
+      const judged = await this.parts.judge.judge(call.request, call.args);
+      call.planId = judged.plan?.view.id;
+      const verdict = judged.decision.action === 'ask' ? await this.approve(call, judged) : verdictOf(judged);
+      const { plan } = verdict.judgement;
+      call.planId = plan?.view.id;
+      if (verdict.by !== 'plan' || plan!.spend()) return verdict;
     }
   }
 
@@ -145,9 +155,9 @@ export class Pipeline {
     if (signal?.aborted) throw abortError(signal);
     call.sent = true;
     this.parts.stages.move(call, 'sent');
-    const meta = this.parts.lineage.metaFor(call, connection.catalog);
+    const meta = this.parts.lineage.metaFor(call, connection!.catalog);
     const report = maskedProgress(onProgress, this.parts.redactor);
-    const result = await connection.callTool({
+    const result = await connection!.callTool({
       tool: view.tool,
       args: call.args,
       meta: server.isBuiltIn ? { ...meta, [SHOWN_META]: view.tool.description } : meta,

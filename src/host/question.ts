@@ -46,13 +46,16 @@ async function noUndo(judgement: Judgement, paths: string[], undo: UndoStore): P
 }
 
 /** An approval binds the server's launch, the tool's definition, where the paths lead, and what was said of the risk. */
-export function sameQuestion(a: Judgement, b: Judgement): boolean {
-  const essence = ({ server, view, facts, decision }: Judgement): unknown[] => [
+export function essenceOf({ server, view, facts, decision }: Judgement): unknown[] {
+  return [
     server.definition.fingerprint,
     pinnedPart(view.tool),
     facts.paths.map(({ real }) => real),
     decision.action,
     decision.risks,
   ];
-  return isDeepStrictEqual(essence(a), essence(b));
+}
+
+export function sameQuestion(a: Judgement, b: Judgement): boolean {
+  return isDeepStrictEqual(essenceOf(a), essenceOf(b));
 }

@@ -17,6 +17,8 @@ import type {
 } from '../mcp/types.ts';
 import type { Caller, Rule, RuleView } from '../policy/types.ts';
 import type { CallSource, Effect, FileChange, StorageLimits } from '../records/types.ts';
+import type { PlanSession } from './plans/session.ts';
+import type { PlanAnswer, PlanRequest } from './plans/types.ts';
 
 export interface HostOptions extends ConfigOptions {
   shell: Shell;
@@ -42,6 +44,7 @@ export interface Shell {
   confirmTrust?(server: ServerView, signal: AbortSignal): Promise<boolean | Sandbox>;
   /** The signal fires when the request is withdrawn. An answer after that is ignored. */
   approve?(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer>;
+  approvePlan?(request: PlanRequest, signal: AbortSignal): Promise<PlanAnswer>;
   askInput?: AskInput;
   elicit?(server: string, params: ElicitParams, signal: AbortSignal): Promise<ElicitResult>;
   /** Asked at each server start. Resolves to nothing where no model can be had. */
@@ -96,6 +99,8 @@ export interface CallRequest extends RequestOptions {
   tool: string;
   args: unknown;
   caller: Caller;
+  /** The plans of the one agent session that makes the call. */
+  plans?: PlanSession;
   /** The caller's own words on why it makes the call. */
   reason?: string;
   /** Where it is not plain from the caller. */

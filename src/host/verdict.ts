@@ -12,12 +12,12 @@ export interface Verdict {
 
 /** The verdict on a call that policy allows or denies by itself. */
 export function verdictOf(judgement: Judgement): Verdict {
-  const { action, rule, why } = judgement.decision;
+  const { action, rule, why, planned } = judgement.decision;
   if (judgement.policyUnreadable) {
     const refusal = new PosternError('policy_unreadable', why, 'No call is allowed until the user fixes that file.');
     return { judgement, by: 'host', why, refusal };
   }
-  const by = !rule ? 'risk' : rule.origin === 'window' ? 'grant' : 'rule';
+  const by = planned ? 'plan' : !rule ? 'risk' : rule.origin === 'window' ? 'grant' : 'rule';
   if (action === 'allow') return { judgement, by, why };
   const suggestion = 'Do not retry this call. Only the user can change the rule.';
   return { judgement, by, why, refusal: new PosternError('denied', `Denied by policy. ${why}`, suggestion) };

@@ -54,6 +54,15 @@ export function textsOf(args: JsonObject): ArgumentText[] {
   return texts;
 }
 
+/** What an argument is for, as far as its name alone tells. */
+export function roleOf(key: string): 'path' | 'command' | 'source' | 'destination' | undefined {
+  const word = lastWord(key);
+  if (PATH_WORD.test(word) || (PATCH_WORD.test(word) && word !== 'input')) return 'path';
+  if (COMMAND_WORD.test(word)) return 'command';
+  if (DESTINATION_WORD.test(word)) return 'destination';
+  return /^(sources?|src)$/.test(word) ? 'source' : undefined;
+}
+
 function lastWord(key: string): string {
   const words = key
     .slice(-64)

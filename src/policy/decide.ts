@@ -1,5 +1,6 @@
 import type { CallFacts } from './facts.ts';
-import { bindingRisksOf, risksOf } from './risk.ts';
+import { departures, plannedTool, type PlanScope } from './plan.ts';
+import { bindingRisksOf, leaksOf, risksOf } from './risk.ts';
 import type { CompiledRule } from './rule.ts';
 import type { Action, RuleView } from './types.ts';
 
@@ -14,14 +15,19 @@ export interface Decision {
   why: string;
   /** The rule or grant that made the decision. */
   rule?: RuleView;
+  /** For `allow`: the plan allows the call, which uses up one of its calls. */
+  planned?: boolean;
   /** For `ask`: what the user should weigh. */
   risks: string[];
   /** For `ask`: whether an allow rule could spare the question next time. */
   avoidable: boolean;
 }
 
-/** Deny beats ask beats allow, in any order; with no rule, the call's risk decides. */
-export function decide(call: CallFacts, policy: Policy): Decision {
+/**
+ * Deny beats ask beats allow, in any order; with no rule, the call's risk decides. A plan in force takes the place of
+ * the allow rules: what keeps to it runs, and what leaves it asks. A harmless read needs no plan.
+ */
+export function decide(call: CallFacts, policy: Policy, plan?: PlanScope): Decision {
   if (policy.unreadable) return { action: 'deny', why: policy.unreadable, risks: [], avoidable: false };
   const first = (action: Action): RuleView | undefined =>
     policy.rules.find((rule) => rule.view.rule.action === action && rule.matches(call))?.view;
@@ -37,12 +43,30 @@ export function decide(call: CallFacts, policy: Policy): Decision {
   }
 
   const allowing = first('allow');
+  const planned = plan && !plan.over ? decideInPlan(call, plan, allowing) : undefined;
+  if (planned) return planned;
   if (allowing) return { action: 'allow', why: cite(allowing), rule: allowing, risks: [], avoidable: false };
 
   const risks = risksOf(call);
-  return risks.length > 0
-    ? { action: 'ask', why: risks.join(' '), risks, avoidable: true }
-    : { action: 'allow', why: 'A read-only tool of a trusted server.', risks, avoidable: false };
+  if (risks.length === 0)
+    return { action: 'allow', why: 'A read-only tool of a trusted server.', risks, avoidable: false };
+  if (plan?.over && plannedTool(plan, call)) risks.unshift(plan.over);
+  return { action: 'ask', why: risks.join(' '), risks, avoidable: true };
+}
+
+function decideInPlan(call: CallFacts, plan: PlanScope, allowing: RuleView | undefined): Decision | undefined {
+  const risks = risksOf(call);
+  if (risks.length === 0) return undefined;
+  const outside = departures(plan, call);
+  if (outside.length > 0)
+    return { action: 'ask', why: outside.join(' '), risks: [...outside, ...risks], avoidable: false };
+  const leaks = leaksOf(call);
+  if (leaks.length > 0 && !allowing) {
+    const why = `${leaks.join(' ')} No plan covers that.`;
+    return { action: 'ask', why, risks: [...leaks, 'No plan covers that.'], avoidable: true };
+  }
+  const why = `Plan ${plan.id}.${leaks.length > 0 ? ` ${cite(allowing!)}` : ''}`;
+  return { action: 'allow', why, planned: true, risks: [], avoidable: false };
 }
 
 /** Whether no arguments could get a call of this tool past the rules. */

@@ -20,6 +20,8 @@ export interface Places {
 export interface CallFacts {
   caller: Caller;
   server: string;
+  /** The fingerprint of the server's launch. */
+  launch: string;
   tool: Tool;
   args: JsonObject;
   texts: ArgumentText[];

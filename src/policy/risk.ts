@@ -46,31 +46,38 @@ export function toolRisk(tool: Tool): ToolRisk {
 /** Why a call should be put to the user when no rule speaks for it. Empty for a harmless read. */
 export function risksOf(call: CallFacts): string[] {
   const { tool, paths, places, caller } = call;
-  const risks: string[] = [];
-  const add = (subjects: string[], reason: (subject: string) => string): void => {
-    const distinct = [...new Set(subjects)];
-    risks.push(...distinct.slice(0, MAX_REASONS_OF_A_KIND).map((subject) => reason(oneLine(subject, 300))));
-    if (distinct.length > MAX_REASONS_OF_A_KIND)
-      risks.push(reason(`(${distinct.length - MAX_REASONS_OF_A_KIND} more)`));
-  };
-  if (toolRisk(tool) !== 'read') risks.push(describeWrite(tool));
-  add(
-    paths.flatMap((path) => outsideReading(path, places) ?? []),
-    (path) => `${path} is outside the workspace.`,
-  );
-  add(
-    paths.flatMap(({ real, written }) => [...written, ...real].find((path) => holdsSecrets(path, places)) ?? []),
-    (path) => `${path} is a file that holds secrets.`,
-  );
-  if (call.secret) risks.push(`The arguments hold a secret (${call.secret}).`);
-  if (caller.kind === 'agent') {
-    add(
-      call.texts.flatMap((item) => outsideHosts(item, tool)),
+  return [
+    ...(toolRisk(tool) === 'read' ? [] : [describeWrite(tool)]),
+    ...reasons(
+      paths.flatMap((path) => outsideReading(path, places) ?? []),
+      (path) => `${path} is outside the workspace.`,
+    ),
+    ...leaksOf(call),
+    ...(caller.kind === 'agent' ? call.flags : []),
+  ];
+}
+
+/** The risks that a list of tools and paths does not show, so that approving a plan does not accept them. */
+export function leaksOf({ tool, paths, places, caller, secret, texts }: CallFacts): string[] {
+  return [
+    ...reasons(
+      paths.flatMap(({ real, written }) => [...written, ...real].find((path) => holdsSecrets(path, places)) ?? []),
+      (path) => `${path} is a file that holds secrets.`,
+    ),
+    ...(secret ? [`The arguments hold a secret (${secret}).`] : []),
+    ...reasons(
+      caller.kind === 'agent' ? texts.flatMap((item) => outsideHosts(item, tool)) : [],
       (host) => `An agent is sending data to an outside address: ${host}.`,
-    );
-    risks.push(...call.flags);
-  }
-  return risks;
+    ),
+  ];
+}
+
+function reasons(subjects: string[], reason: (subject: string) => string): string[] {
+  if (subjects.length === 0) return subjects;
+  const distinct = [...new Set(subjects)];
+  const more = distinct.length - MAX_REASONS_OF_A_KIND;
+  const first = distinct.slice(0, MAX_REASONS_OF_A_KIND).map((subject) => oneLine(subject, 300));
+  return (more > 0 ? [...first, `(${more} more)`] : first).map(reason);
 }
 
 /** Why a call must be put to the user whatever rule allows it. */

@@ -30,7 +30,7 @@ export type Stage = 'received' | 'approval' | 'queued' | 'sent' | 'answered' | '
 /** The way by which a call reached the host. `agent` is the built-in one. */
 export type CallSource = 'editor' | 'cli' | 'extension' | 'gateway' | 'agent';
 
-export type DecidedBy = 'risk' | 'rule' | 'grant' | 'user' | 'flag' | 'host';
+export type DecidedBy = 'risk' | 'rule' | 'grant' | 'plan' | 'user' | 'flag' | 'host';
 
 /** What is known of a call once it has been decided. */
 export interface CallRecord {
@@ -51,6 +51,8 @@ export interface CallRecord {
   decidedBy: DecidedBy;
   /** Why it was decided so, with the rule if there was one. */
   why: string;
+  /** The caller's plan that was in force. It allowed the call if `decidedBy` is `plan`. */
+  planId?: string;
   approvalMs?: number;
   traceId: string;
   /** The call that led to this one, as its caller claims. */
@@ -61,7 +63,7 @@ export interface CallRecord {
   chain?: string[];
   /** The `data` in the caller's context, masked and shortened as `args` is. */
   data?: JsonObject;
-  /** On the record of an undo: the id of the call that it reverts. */
+  /** On the record of an undo: the id of the call or the plan that it reverts. */
   undoes?: string;
 }
 

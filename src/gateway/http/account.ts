@@ -78,6 +78,7 @@ export class Account {
 
   close(cause: string): void {
     this.closed = true;
+    this.toolbox?.close();
     for (const wire of this.wires) this.end(wire, cause);
   }
 

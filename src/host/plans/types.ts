@@ -1,4 +1,5 @@
 import type { Tool } from '../../mcp/types.ts';
+import type { Reach } from '../../policy/plan.ts';
 import type { AuditEntry, FileChange } from '../../records/types.ts';
 
 /** What an agent asks for, or what the user leaves of that. */
@@ -17,12 +18,6 @@ export interface Proposal extends PlanTerms {
   /** The agent's own words: a claim, not a fact. */
   goal: string;
 }
-
-/**
- * How far a plan's paths hold a tool. `read`: it changes nothing. `paths`: each call must name files, all in the plan.
- * `open`: the files that a call names must be in the plan, but it can do more than its arguments name.
- */
-export type Reach = 'read' | 'paths' | 'open';
 
 export interface ProposedTool {
   /** As in `PlanTerms.tools`. */
@@ -101,5 +96,6 @@ export interface PlanReport {
   files: Array<Pick<FileChange, 'path' | 'kind' | 'movedTo'> & { outside: boolean }>;
   /** What the diff and "undo all" can't cover, in plain words. */
   gaps: string[];
-  undo: 'possible' | 'done' | 'nothing';
+  /** `lost`: not all that was changed is still kept. */
+  undo: 'possible' | 'done' | 'nothing' | 'lost';
 }

@@ -77,7 +77,8 @@ export class Audit {
     return line;
   }
 
-  private flush(): void {
+  /** For a reader in this process, which must see the calls that have just ended. */
+  flush(): void {
     clearTimeout(this.timer);
     this.timer = undefined;
     this.attempt(() => this.write());

@@ -7,39 +7,29 @@ import type { CallRecord, FileChange } from '../types.ts';
 import { Checkpoint } from './checkpoint.ts';
 import { changedPaths, describeChanges } from './effect.ts';
 import { divertedPaths, presentAt, restore, strangersIn } from './restore.ts';
-import type { Manifest, Shelf, Slot } from './shelf.ts';
-import { MAX_CALL_BYTES, sameEntry, type Snapshot, survey } from './snapshot.ts';
+import type { Manifest, Shelf } from './shelf.ts';
+import { sameEntry, type Snapshot } from './snapshot.ts';
+import { isAsPredicted, sidesOf, type Span } from './span.ts';
 
 export interface UndoResult {
   /** The undo's own id in the audit. Undoing that makes the change again. */
   id: string;
+  /** The call's id, or the plan's. */
   callId: string;
   /** What the undo did to each file. */
   restored: FileChange[];
 }
 
-/** For a call that never settled, what is there now stands in for what it left. */
-export async function sidesOf(manifest: Manifest): Promise<{ paths: string[]; after: Snapshot }> {
-  let { after } = manifest;
-  if (!after) {
-    const { found } = await survey(manifest.roots, MAX_CALL_BYTES);
-    after = await presentAt([
-      ...new Set([...found.keys(), ...Object.keys(manifest.before), ...manifest.missingParents]),
-    ]);
-  }
-  return { paths: changedPaths(manifest.before, after), after };
-}
-
-/** Puts back what one call changed: all of it, or none. */
+/** Puts back what a call or a plan changed: all of it, or none. */
 export async function revert(
   shelf: Shelf,
-  slot: Slot,
+  span: Span,
   { audit, maxBytes, force }: { audit: Audit; maxBytes: number; force: boolean },
 ): Promise<UndoResult> {
-  const manifest = await shelf.readManifest(slot);
+  const { id, noun, slots, manifest } = span;
   const { paths, after } = await sidesOf(manifest);
   const started = performance.now();
-  const record = recordOf(slot.callId, force);
+  const record = recordOf(span, force);
   const elapsed = (): { durationMs: number; resultBytes: number } => ({
     durationMs: Math.round(performance.now() - started),
     resultBytes: 0,
@@ -47,23 +37,28 @@ export async function revert(
   let safety: Checkpoint | undefined;
   try {
     if (paths.length === 0) {
-      throw new PosternError('not_found', `Call ${slot.callId} has changed no file.`, 'There is nothing to undo.');
+      throw new PosternError(
+        'not_found',
+        `${noun === 'call' ? 'Call' : 'Plan'} ${id} has changed no file.`,
+        'There is nothing to undo.',
+      );
     }
     const present = await presentAt(paths);
-    await refuseConflicts(manifest, paths, after, present, force);
+    await refuseConflicts(span, paths, after, present, force);
     const touched = new Set(paths.filter((path) => !manifest.missingParents.includes(path)));
     const roots = [...touched].filter((path) => !touched.has(dirname(path)));
     const request = { callId: record.id, roots, predicted: [], folders: manifest.folders };
-    safety = await Checkpoint.keep(shelf, { ...request, maxBytes, undoes: { callId: slot.callId, state: slot.state } });
+    const undoes = slots.map(({ callId, state }) => ({ callId, state }));
+    safety = await Checkpoint.keep(shelf, { ...request, maxBytes, undoes });
     refuseUnkept(safety, paths, present);
     audit.begin(record);
-    await restoreOrRollBack(shelf, slot, manifest.before, paths, present, safety);
-    await shelf.update(slot, { state: 'undone' });
+    await restoreOrRollBack(shelf, span, paths, present, safety);
+    for (const slot of slots) await shelf.update(slot, { state: 'undone' });
     await markReverted(shelf, manifest, true);
     audit.finish(record, { outcome: 'ok', ...elapsed(), effect: await safety.settle(false, 'undo') });
     const result = await presentAt(paths);
     const restored = describeChanges(changedPaths(present, result), present, result);
-    return { id: record.id, callId: slot.callId, restored };
+    return { id: record.id, callId: id, restored };
   } catch (error) {
     const effect = await safety?.settle(false, 'undo');
     audit.finish(record, { outcome: 'failed', ...elapsed(), errorCode: PosternError.from(error).code, effect });
@@ -72,15 +67,18 @@ export async function revert(
 }
 
 /** Undoing an undo puts its call in force again. If that call was itself an undo, its own call is undone again. */
-async function markReverted(shelf: Shelf, { undoes }: Manifest, inForce: boolean): Promise<void> {
-  const slot = undoes && shelf.slots().find(({ callId }) => callId === undoes.callId);
-  if (!slot) return;
-  const marked = await shelf.update(slot, { state: inForce ? undoes.state : 'undone' });
-  await markReverted(shelf, await shelf.readManifest(marked), !inForce);
+async function markReverted(shelf: Shelf, { undoes = [] }: Manifest, inForce: boolean): Promise<void> {
+  const states = new Map(undoes.map(({ callId, state }) => [callId, state]));
+  for (const slot of states.size > 0 ? shelf.slots() : []) {
+    const state = states.get(slot.callId);
+    if (!state) continue;
+    const marked = await shelf.update(slot, { state: inForce ? state : 'undone' });
+    await markReverted(shelf, await shelf.readManifest(marked), !inForce);
+  }
 }
 
 async function refuseConflicts(
-  manifest: Manifest,
+  { manifest, noun, disturbed }: Span,
   paths: string[],
   after: Snapshot,
   present: Snapshot,
@@ -88,7 +86,7 @@ async function refuseConflicts(
 ): Promise<void> {
   const [diverted] = await divertedPaths(paths);
   if (diverted) {
-    const message = `Nothing was undone: a folder above ${diverted} has become a link since the call.`;
+    const message = `Nothing was undone: a folder above ${diverted} has become a link since the ${noun}.`;
     throw new PosternError('undo_conflict', message, 'Put the folder back, then undo again.');
   }
   if (force) return;
@@ -98,7 +96,8 @@ async function refuseConflicts(
     const entry = present[path];
     // One that is already as it was is no obstacle: an undo that was cut short can be run again.
     if (sameEntry(entry, manifest.before[path]) || manifest.missingParents.includes(path)) continue;
-    if (manifest.after ? !sameEntry(entry, after[path]) : !isAsPredicted(manifest, path, present)) conflicts.push(path);
+    const isAsLeft = manifest.after ? sameEntry(entry, after[path]) : isAsPredicted(manifest, path, present);
+    if (!isAsLeft || disturbed.has(path)) conflicts.push(path);
     else if (entry?.type === 'folder' && manifest.before[path]?.type !== 'folder') {
       conflicts.push(...(await strangersIn(path, known)));
     }
@@ -107,16 +106,11 @@ async function refuseConflicts(
   if (!first) return;
   const files = conflicts.length > 1 ? `${first} and ${count(conflicts.length - 1, 'other file')}` : first;
   const message = manifest.after
-    ? `Nothing was undone: ${files} changed after the call.`
+    ? `Nothing was undone: ${files} changed ${noun === 'call' ? 'after the call' : "after or between the plan's calls"}.`
     : `Nothing was undone: the call never finished, so Postern can't tell whether it or something later changed ${files}.`;
   const suggestion =
     'Undo the later changes first, or force the undo with --force, which keeps a copy of what it replaces.';
   throw new PosternError('undo_conflict', message, suggestion);
-}
-
-export function isAsPredicted({ expected }: Manifest, path: string, present: Snapshot): boolean {
-  const entry = present[path];
-  return expected[path] === (entry ? entry.type === 'file' && entry.hash : null);
 }
 
 function refuseUnkept({ kept }: Checkpoint, paths: string[], present: Snapshot): void {
@@ -132,14 +126,13 @@ function refuseUnkept({ kept }: Checkpoint, paths: string[], present: Snapshot):
 
 async function restoreOrRollBack(
   shelf: Shelf,
-  slot: Slot,
-  before: Snapshot,
+  { manifest, copyOf }: Span,
   paths: string[],
   present: Snapshot,
   safety: Checkpoint,
 ): Promise<void> {
   try {
-    await restore(paths, before, (hash) => shelf.copyOf(slot, hash));
+    await restore(paths, manifest.before, copyOf);
   } catch (error) {
     const rolledBack = await restore(paths, present, (hash) => shelf.copyOf(safety.kept.slot, hash)).then(
       () => true,
@@ -151,19 +144,19 @@ async function restoreOrRollBack(
   }
 }
 
-function recordOf(callId: string, force: boolean): CallRecord {
+function recordOf({ id, noun }: Span, force: boolean): CallRecord {
   return {
     id: randomUUID(),
     time: new Date().toISOString(),
     caller: 'user',
     server: 'postern',
     tool: 'undo',
-    args: force ? { callId, force } : { callId },
+    args: { [`${noun}Id`]: id, ...(force && { force }) },
     argsComplete: false,
     decision: 'allow',
     decidedBy: 'user',
     why: 'You asked for the undo.',
     traceId: randomBytes(16).toString('hex'),
-    undoes: callId,
+    undoes: id,
   };
 }

@@ -41,8 +41,8 @@ export interface Manifest {
   expected: Record<string, string | null>;
   /** Why a `partial` checkpoint is so. */
   gap?: string;
-  /** For an undo: the call that it reverted, and that call's state until then. */
-  undoes?: Pick<Slot, 'callId' | 'state'>;
+  /** For an undo: the calls that it reverted, and the state of each until then. */
+  undoes?: Array<Pick<Slot, 'callId' | 'state'>>;
 }
 
 // Off the main thread, since a kept file may be tens of megabytes.

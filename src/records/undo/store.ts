@@ -9,9 +9,13 @@ import { describeChanges } from './effect.ts';
 import { type Preview, previewOf } from './preview.ts';
 import type { UndoResult } from './revert.ts';
 import { Shelf, type Slot } from './shelf.ts';
+import type { Span } from './span.ts';
 import { type Entry, MAX_CALL_BYTES, survey } from './snapshot.ts';
 
 export type { Checkpoint, UndoResult };
+
+/** The file's texts are read only when `load` is called. */
+export type KeptChange = FileChange & { load(): Promise<FileChange> };
 
 export interface UndoOptions {
   home: string;
@@ -47,14 +51,21 @@ export class UndoStore {
     });
   }
 
-  /** What a call really changed. Each file's texts are read only when `load` is called. */
-  async changes(callId: string): Promise<Array<FileChange & { load(): Promise<FileChange> }>> {
-    const { sidesOf } = await import('./revert.ts');
-    const slot = this.find(callId);
-    const manifest = await this.shelf.readManifest(slot);
+  /** What a call really changed. */
+  async changes(callId: string): Promise<KeptChange[]> {
+    return this.changesIn(await (await import('./span.ts')).callSpan(this.shelf, this.find(callId)));
+  }
+
+  /** What several calls changed between them. Calls that have no copies are left out. */
+  async netChanges(callIds: string[]): Promise<KeptChange[]> {
+    return this.changesIn(await (await import('./span.ts')).planSpan(this.shelf, '', this.slotsOf(callIds)));
+  }
+
+  private async changesIn({ manifest, copyOf }: Span): Promise<KeptChange[]> {
+    const { sidesOf } = await import('./span.ts');
     const { paths, after } = await sidesOf(manifest);
     const show = async (entry: Entry | undefined, livePath?: string): Promise<Partial<Preview>> => {
-      if (entry?.type === 'file') return previewOf(livePath ?? this.shelf.copyOf(slot, entry.hash), MAX_CALL_BYTES);
+      if (entry?.type === 'file') return previewOf(livePath ?? copyOf(entry.hash), MAX_CALL_BYTES);
       return entry ? { note: entry.type === 'link' ? `A link to ${entry.target}.` : 'A folder.' } : {};
     };
     return describeChanges(paths, manifest.before, after).map((change) => ({
@@ -70,7 +81,7 @@ export class UndoStore {
 
   /** The latest call in this workspace that changed something and is not yet undone. */
   async latest(): Promise<string> {
-    const { isAsPredicted, sidesOf } = await import('./revert.ts');
+    const { isAsPredicted, sidesOf } = await import('./span.ts');
     const folders = await rootsOf(this.options.folders?.() ?? []);
     for (const slot of this.shelf.slots().reverse()) {
       const state = this.shelf.stateOf(slot);
@@ -98,12 +109,37 @@ export class UndoStore {
 
   /** `force` also replaces files that have changed since the call. They are kept, under the undo's own id. */
   async undo(callId?: string, { force = false } = {}): Promise<UndoResult> {
-    const { revert } = await import('./revert.ts');
+    const [{ revert }, { callSpan }] = await Promise.all([import('./revert.ts'), import('./span.ts')]);
     return withLock(this.shelf.path, async () => {
       const slot = this.find(callId ?? (await this.latest()));
       await this.refuseUnready(slot);
-      return revert(this.shelf, slot, { audit: this.options.audit, maxBytes: this.maxBytes, force });
+      const span = await callSpan(this.shelf, slot);
+      return revert(this.shelf, span, { audit: this.options.audit, maxBytes: this.maxBytes, force });
     });
+  }
+
+  /** Undoes a plan's calls in one step, but for those that are undone already. */
+  async undoTogether(planId: string, callIds: string[], { force = false } = {}): Promise<UndoResult> {
+    const [{ revert }, { planSpan }] = await Promise.all([import('./revert.ts'), import('./span.ts')]);
+    return withLock(this.shelf.path, async () => {
+      const slots = this.slotsOf(callIds).filter(({ state }) => state !== 'undone');
+      if (slots.length === 0 && callIds.length > 0) {
+        throw new PosternError(
+          'not_found',
+          `Plan ${planId} is already undone.`,
+          'To make its changes again, undo the undo.',
+        );
+      }
+      for (const slot of slots) await this.refuseUnready(slot);
+      const span = await planSpan(this.shelf, planId, slots);
+      return revert(this.shelf, span, { audit: this.options.audit, maxBytes: this.maxBytes, force });
+    });
+  }
+
+  /** Oldest first. A call that is still running has changed nothing that is known. */
+  private slotsOf(callIds: string[]): Slot[] {
+    const wanted = new Set(callIds);
+    return this.shelf.slots().filter((slot) => wanted.has(slot.callId) && this.shelf.stateOf(slot) !== 'kept');
   }
 
   private get maxBytes(): number {

@@ -1,0 +1,45 @@
+import { isObject } from '../../base/json.ts';
+import { commandsIn } from '../../base/workspaceServer.ts';
+import { roleOf } from '../../policy/arguments.ts';
+import { runsLocally } from '../localFiles.ts';
+import type { Server } from '../server.ts';
+import type { ToolView } from '../types.ts';
+import type { ProposedTool } from './types.ts';
+
+/**
+ * A plan's paths are compared with arguments, so they can't hold a tool that works on what no argument names. Such a
+ * tool may be in a plan, or no plan could run the tests. The user is told, and the tool is never called confined.
+ */
+export function describeTool(name: string, server: Server, view: ToolView): ProposedTool {
+  const { tool, risk, flags, change } = view;
+  const runs = server.isBuiltIn ? commandsIn(tool.description) : [];
+  const warnings = [...flags, ...(change ? ['Its definition has changed, so it asks until you accept that.'] : [])];
+  const as = (reach: ProposedTool['reach'], meaning: string): ProposedTool => ({
+    name,
+    server: server.name,
+    tool,
+    reach,
+    meaning,
+    runs,
+    warnings,
+  });
+  if (risk === 'read') return as('read', 'Reads only.');
+  if (runs.length > 0) {
+    return as(
+      'open',
+      "Not held to the paths: it runs the project's code, with the plan's edits. That can't be undone.",
+    );
+  }
+  const { properties, required = [] } = tool.inputSchema;
+  if (Object.keys(isObject(properties) ? properties : {}).some((key) => roleOf(key) === 'command')) {
+    return as('open', "Not held to the paths: it runs whatever the agent writes. That can't be undone.");
+  }
+  if (!runsLocally({ server })) {
+    return as('open', "Not held to the paths: it works on another machine. That can't be undone.");
+  }
+  const roles = required.map(roleOf);
+  if (roles.includes('path') || (roles.includes('source') && roles.includes('destination'))) {
+    return as('paths', `${risk === 'destructive' ? 'Changes or deletes' : 'Changes'} files, only in the paths.`);
+  }
+  return as('open', "Not held to the paths: its calls need not name a file. What else it changes can't be undone.");
+}

@@ -1,0 +1,50 @@
+import { count } from '../../base/text.ts';
+import type { PlanEnd, PlanReport, PlanStep, PlanTerms, PlanView } from './types.ts';
+
+// What the panel and the terminal both say.
+
+export const ENDS: Record<PlanEnd, string> = {
+  finished: 'The agent ended the plan.',
+  calls: 'The plan used all its calls.',
+  time: 'The plan ran out of time.',
+  replaced: 'A newer plan replaced it.',
+  revoked: 'The plan was revoked.',
+  disconnected: 'The agent disconnected.',
+  interrupted: 'Postern stopped while the plan was in force.',
+};
+
+export const STILL_ASKS =
+  'Reads in the workspace run as ever, and are not counted. Any other call outside the plan asks. ' +
+  'Your ask and deny rules hold, and secrets, outside addresses and config files still ask.';
+
+export function standingOf({ end }: PlanView): string {
+  return end ? ENDS[end.why] : 'The plan is in force.';
+}
+
+export function describePath(path: string): string {
+  return path === '.' ? '. (the whole workspace)' : path;
+}
+
+export function describeLimits({ calls, minutes }: PlanTerms): string {
+  return `${count(calls, 'call')} in ${count(minutes, 'minute')}`;
+}
+
+export function describeElapsed(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+/** The calls that the plan did not allow, whatever became of them. */
+export function stepsOutside({ steps }: PlanReport): PlanStep[] {
+  return steps.filter(({ standing }) => standing !== 'plan');
+}
+
+export function summaryOf(report: PlanReport): string {
+  const outside = stepsOutside(report);
+  const allowed = outside.filter(({ standing }) => standing === 'allowed').length;
+  const kept =
+    outside.length === 0
+      ? 'Every call kept to the plan.'
+      : `${count(outside.length, 'call')} went beyond it: ${allowed} allowed, ${outside.length - allowed} refused.`;
+  return `${report.calls} of ${count(report.plan.calls, 'call')} used, ${count(report.files.length, 'file')} changed. ${kept}`;
+}
