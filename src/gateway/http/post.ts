@@ -38,7 +38,7 @@ export function readPost(bytes: Buffer, headers: IncomingHttpHeaders): Post | Re
   }
   const requests = members.filter(isRequest);
   const version = headers['mcp-protocol-version'] as string | undefined;
-  const stateless = version === MODERN_REVISION || requests.some(({ params }) => params?._meta?.[VERSION_KEY]);
+  const stateless = version === MODERN_REVISION || requests.some(({ params }) => VERSION_KEY in (params?._meta ?? {}));
   const opening = requests.find(({ method }) => method === 'initialize');
   if (Array.isArray(parsed) && (stateless || opening)) return new Refusal(400, 'Send this alone, not in a batch.');
 
