@@ -2,6 +2,7 @@ import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextpro
 import { PosternError } from '../base/errors.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
 import type { CallTag } from '../base/wire.ts';
+import { stamped } from '../host/stamp.ts';
 import type { Progress } from '../mcp/types.ts';
 import { MODERN_REVISION, ownMeta, RESERVED_META, resultFor } from './revisions.ts';
 import type { Toolbox } from './toolbox.ts';
@@ -53,13 +54,12 @@ export class CallLane {
     }
 
     const pending: Pending = { abort: new AbortController(), token: meta.progressToken, fresh: true };
-    const context = meta['postern/context'];
     let tag: CallTag | undefined;
     this.pending.set(id, pending);
     const result = await this.toolbox.call(params.name, params.arguments ?? {}, {
       signal: pending.abort.signal,
       meta: ownMeta(meta),
-      reason: isObject(context) && typeof context.reason === 'string' ? context.reason : undefined,
+      source: 'gateway',
       onBegin: (call) => (tag = call),
       onProgress: pending.token === undefined ? undefined : (progress) => this.report(pending, progress),
       onStage: (stage) => {
@@ -72,7 +72,10 @@ export class CallLane {
     });
     if (this.pending.get(id) !== pending) return;
     this.pending.delete(id);
-    this.send({ jsonrpc: '2.0', id, result: resultFor(claimed ?? negotiated(), result) }, tag);
+    this.send(
+      { jsonrpc: '2.0', id, result: resultFor(claimed ?? negotiated(), tag ? stamped(result, tag) : result) },
+      tag,
+    );
   }
 
   cancel(id: RequestId): void {

@@ -2,6 +2,7 @@ import type { Readable, Writable } from 'node:stream';
 import { Emitter, type Disposable } from '../base/events.ts';
 import type { Tap } from '../base/wire.ts';
 import type { Host } from '../host/host.ts';
+import { checkNotNested } from '../host/loops.ts';
 import { AgentWire } from './agentWire.ts';
 import { coalesced } from './coalesced.ts';
 import { Directory } from './directory.ts';
@@ -34,6 +35,7 @@ export class Gateway {
   });
 
   constructor(host: Host, limits: () => GatewayLimits) {
+    checkNotNested(host.options);
     this.parts = { host, limits, directory: new Directory(host), results: new ResultStore() };
     this.listeners = [host.servers, host.tools, host.rules].map((source) => source.onDidChange(this.refresh));
   }

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../base/json.ts';
 import { mapSchema } from '../base/schemaWalk.ts';
+import { VIA_META } from '../host/loops.ts';
 import type { Tool } from '../mcp/types.ts';
 import { publicName } from './names.ts';
 import { STORED_RESULT_SCHEMA } from './results/budget.ts';
@@ -7,6 +8,7 @@ import { STORED_RESULT_SCHEMA } from './results/budget.ts';
 /** A server's tool as agents see it. Its annotations are the server's own, untouched. */
 export function listedTool(server: string, tool: Tool): Tool {
   const { title, description, inputSchema, outputSchema, annotations, icons } = tool;
+  const via = tool._meta?.[VIA_META];
   return {
     name: publicName(server, tool.name),
     title,
@@ -15,6 +17,7 @@ export function listedTool(server: string, tool: Tool): Tool {
     outputSchema: outputSchema?.type === 'object' ? orStoredResult(outputSchema) : undefined,
     annotations,
     icons,
+    _meta: via ? { [VIA_META]: via } : undefined,
   };
 }
 

@@ -1,6 +1,7 @@
 import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from '@modelcontextprotocol/server';
 import { ERROR_CODES, PosternError } from '../base/errors.ts';
 import { VERSION } from '../base/version.ts';
+import { GATEWAY_CAPABILITY } from '../host/loops.ts';
 import type { RequestOptions } from '../mcp/types.ts';
 import type { Offering } from './offering.ts';
 import { blockFor, MODERN_REVISION } from './revisions.ts';
@@ -22,6 +23,7 @@ export function mcpServer(offering: Offering): Server {
         resources: { listChanged: true, subscribe: true },
         prompts: { listChanged: true },
         completions: {},
+        experimental: { [GATEWAY_CAPABILITY]: { id: offering.gatewayId } },
       },
     },
   );

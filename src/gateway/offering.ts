@@ -42,6 +42,10 @@ export class Offering {
     this.masked(listedTemplates(await this.servers())),
   );
 
+  get gatewayId(): string {
+    return this.parts.host.gatewayId;
+  }
+
   /** The lists that are no longer as the agent last got them. */
   async changedLists(): Promise<Set<ListKind>> {
     const changed = new Set<ListKind>();

@@ -17,7 +17,10 @@ import type { GatewayLimits } from './types.ts';
 
 const MAX_LINKS = 10_000;
 
-export type CallOptions = Pick<CallRequest, 'signal' | 'onProgress' | 'onStage' | 'onBegin' | 'meta' | 'reason'>;
+export type CallOptions = Pick<
+  CallRequest,
+  'signal' | 'onProgress' | 'onStage' | 'onBegin' | 'meta' | 'reason' | 'source'
+>;
 
 export interface ToolboxParts {
   host: Host;
