@@ -79,7 +79,7 @@ export class WindowGate {
 }
 
 /** The editor warns of a bad value in a settings file, but hands it over all the same. */
-function readLimits(): GatewayLimits {
+export function readLimits(): GatewayLimits {
   const settings = vscode.workspace.getConfiguration('postern.gateway');
   const read = (key: keyof GatewayLimits): number => {
     const value = settings.get(key);

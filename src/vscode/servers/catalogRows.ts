@@ -121,8 +121,13 @@ function toolTooltip({ tool, risk, flags, change }: ToolView): Tooltip {
   return tooltip.text(tool.description).code(`${tool.name}(${parameters.join(', ')})`);
 }
 
-function resourceRow(server: string, { name, title, uri, mimeType, description }: Resource): Row {
+function resourceRow(
+  server: string,
+  { name, title, uri, mimeType, description }: Resource,
+): Row & { server: string; uri: string } {
   return {
+    server,
+    uri,
     label: title || name || uri,
     description: mimeType,
     icon: /^(image|audio|video)\//.test(mimeType ?? '') ? 'file-media' : 'file',
@@ -136,8 +141,13 @@ function resourceRow(server: string, { name, title, uri, mimeType, description }
   };
 }
 
-function templateRow(server: string, { name, title, uriTemplate, description }: ResourceTemplate): Row {
+function templateRow(
+  server: string,
+  { name, title, uriTemplate, description }: ResourceTemplate,
+): Row & { server: string; uriTemplate: string } {
   return {
+    server,
+    uriTemplate,
     label: title || name || uriTemplate,
     description: uriTemplate,
     icon: 'symbol-snippet',
@@ -151,9 +161,14 @@ function templateRow(server: string, { name, title, uriTemplate, description }: 
   };
 }
 
-function promptRow(server: string, { name, title, description, arguments: parameters = [] }: Prompt): Row {
+function promptRow(
+  server: string,
+  { name, title, description, arguments: parameters = [] }: Prompt,
+): Row & { server: string; prompt: string } {
   const names = parameters.map((parameter) => `${parameter.name}${parameter.required ? '' : '?'}`);
   return {
+    server,
+    prompt: name,
     label: name,
     icon: 'comment',
     context: 'prompt',
