@@ -1,4 +1,4 @@
-import type { Failure } from '../base/errors.ts';
+import type { ErrorCode, Failure } from '../base/errors.ts';
 import type { Event } from '../base/events.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { Effect } from '../records/types.ts';
@@ -9,6 +9,8 @@ export interface Model {
   name: string;
   /** How many tokens a request and its answer may take together. */
   contextTokens: number;
+  /** How long it may send nothing before it is asked again. Five minutes unless set. */
+  silenceMs?: number;
   /**
    * Ends with a `finish` part, and a stream that ends without one counts as dropped.
    * Throws a `ModelError` for what may be recovered from. Any other error ends the task.
@@ -64,6 +66,7 @@ export interface ModelSettings {
   url: string;
   model: string;
   contextTokens?: number;
+  silenceMs?: number;
   /** The environment variable that holds this endpoint's key. */
   keyVariable?: string;
 }
@@ -133,6 +136,8 @@ export interface TaskState {
   filesChanged: Effect['changed'];
   /** The latest run of each of the built-in checks. */
   checks: CheckOutcome[];
+  /** The ids of the plans that were approved for it. */
+  plans: string[];
 }
 
 export interface Usage {
@@ -175,9 +180,14 @@ export interface CallCard {
   reason?: string;
   /** `unknown`: it may have run, and was never answered. */
   status: 'deciding' | 'approval' | 'running' | 'ok' | 'error' | 'refused' | 'cancelled' | 'unknown';
-  /** Its id in the audit and on its frames. Absent for a call that concerns no server, such as `search_tools`. */
+  /**
+   * Its id in the audit and on its frames. Absent for a call that concerns no server, such as `search_tools`.
+   * For `propose_plan` it is the plan's id.
+   */
   callId?: string;
   decision?: { allowed: boolean; why: string };
+  /** Why it got no result from its tool. */
+  errorCode?: ErrorCode;
   /** The start of what the model was told. */
   result?: string;
   durationMs?: number;

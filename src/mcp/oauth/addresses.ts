@@ -32,7 +32,7 @@ export async function addressProblem(target: URL, server: URL, resolve = resolve
   return inside ? undefined : 'is on a private network, and the server is not';
 }
 
-function isLoopback(url: URL): boolean {
+export function isLoopback(url: URL): boolean {
   return literalZone(url) === 'loopback';
 }
 

@@ -1,0 +1,46 @@
+import type { ModelSettings, TaskLimits } from '../agent/types.ts';
+import { PosternError } from '../base/errors.ts';
+import type { CommandContext } from './command.ts';
+
+type Values = CommandContext['values'];
+
+export const MODEL_OPTIONS = {
+  'model-url': { type: 'string' },
+  model: { type: 'string' },
+  'model-api': { type: 'string' },
+  'key-env': { type: 'string' },
+  'context-tokens': { type: 'string' },
+  'model-timeout': { type: 'string' },
+} as const;
+
+export const LIMIT_OPTIONS = { 'max-steps': { type: 'string' }, 'max-tokens': { type: 'string' } } as const;
+
+/** Only the command line names the endpoint, so no file in a workspace can. */
+export function modelSettingsOf(values: Values): ModelSettings {
+  const { 'model-url': url, model } = values;
+  if (typeof url !== 'string' || typeof model !== 'string') {
+    const suggestion = 'Give both, as in --model-url http://localhost:11434/v1 --model qwen3.';
+    throw new PosternError('usage', 'A model needs --model-url and --model.', suggestion);
+  }
+  const seconds = wholeNumber(values, 'model-timeout');
+  return {
+    url,
+    model,
+    api: values['model-api'] as ModelSettings['api'],
+    keyVariable: values['key-env'] as string | undefined,
+    contextTokens: wholeNumber(values, 'context-tokens'),
+    silenceMs: seconds && seconds * 1000,
+  };
+}
+
+export function taskLimitsOf(values: Values): Partial<TaskLimits> {
+  const [steps, tokens] = [wholeNumber(values, 'max-steps'), wholeNumber(values, 'max-tokens')];
+  return { ...(steps && { steps }), ...(tokens && { tokens }) };
+}
+
+function wholeNumber(values: Values, name: string): number | undefined {
+  const value = values[name];
+  if (typeof value !== 'string') return undefined;
+  if (/^[1-9]\d{0,11}$/.test(value)) return Number(value);
+  throw new PosternError('usage', `--${name} is ${JSON.stringify(value)}.`, 'Give a whole number above 0.');
+}
