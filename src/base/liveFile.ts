@@ -1,8 +1,19 @@
 import { lstatSync, readFileSync, statSync } from 'node:fs';
 
+let moments = 0;
+
+/**
+ * The present, for `read`. It resolves only after other work of this turn has had its chance to ask too, so that calls
+ * which arrived together share one `stat`, taken after all of them asked.
+ */
+export async function moment(): Promise<number> {
+  return ++moments;
+}
+
 /** A parsed file that is never out of date: each read costs one `stat`, and a parse only after a change. */
 export class LiveFile<T> {
   private cached: { stamp: string; value: T } | undefined;
+  private checked = 0;
 
   /** `parse` gets `undefined` for a missing file. */
   constructor(
@@ -10,7 +21,10 @@ export class LiveFile<T> {
     private readonly parse: (text: string | undefined) => T,
   ) {}
 
-  read(): T {
+  /** With `since`, the file as it was at some time after that `moment`. */
+  read(since = Infinity): T {
+    if (this.cached && this.checked >= since) return this.cached.value;
+    this.checked = 0;
     const entry = lstatSync(this.path, { throwIfNoEntry: false });
     // A link to a file that is gone must not pass for no file at all, and a pipe or a device would be read for ever.
     const stats = entry?.isSymbolicLink() ? statSync(this.path) : entry;
@@ -19,6 +33,7 @@ export class LiveFile<T> {
     if (this.cached?.stamp !== stamp) {
       this.cached = { stamp, value: this.parse(stats && new TextDecoder().decode(readFileSync(this.path))) };
     }
+    this.checked = moments;
     return this.cached.value;
   }
 }

@@ -19,9 +19,9 @@ export class StateFile<T extends object> {
     this.file = new LiveFile(path, (text) => (text === undefined ? empty : { ...empty, ...this.parse(text) }));
   }
 
-  read(): T {
+  read(since?: number): T {
     try {
-      return this.file.read();
+      return this.file.read(since);
     } catch (error) {
       if (error instanceof PosternError) throw error;
       const suggestion = 'Repair the file, or move it away to start afresh.';

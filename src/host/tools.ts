@@ -38,14 +38,14 @@ export class Tools {
     return tools.map((tool) => this.view(server, tool, pins));
   }
 
-  get(name: string, toolName: string): ToolView | undefined {
+  get(name: string, toolName: string, since?: number): ToolView | undefined {
     const server = this.servers.find(name);
     const tool = server.tool(toolName);
-    return tool && this.view(server, tool, server.pins.read());
+    return tool && this.view(server, tool, server.pins.read(since));
   }
 
-  require(name: string, toolName: string): ToolView {
-    const view = this.get(name, toolName);
+  require(name: string, toolName: string, since?: number): ToolView {
+    const view = this.get(name, toolName, since);
     if (view) return view;
     const catalog = this.servers.find(name).catalog;
     throw new PosternError(

@@ -45,8 +45,8 @@ export class PinStore {
     return this.file.path;
   }
 
-  read(): PinnedTools {
-    const stored = this.file.read();
+  read(since?: number): PinnedTools {
+    const stored = this.file.read(since);
     if (this.indexed?.stored !== stored) this.indexed = { stored, tools: index(stored) };
     return this.indexed.tools;
   }

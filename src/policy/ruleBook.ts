@@ -47,8 +47,8 @@ export class RuleBook {
   }
 
   /** The policy as it is on disk now, so that a rule which was just saved binds the very next call. */
-  current(): Promise<Policy> {
-    const files = this.sources.map(readSource);
+  current(since?: number): Promise<Policy> {
+    const files = this.sources.map((source) => readSource(source, since));
     const parts = [this.grants, ...files];
     if (this.loaded?.parts.length !== parts.length || parts.some((part, index) => part !== this.loaded?.parts[index])) {
       this.loaded = { parts, policy: this.assemble(files, parts) };
@@ -134,9 +134,9 @@ export class RuleBook {
   }
 }
 
-function readSource(source: Source): Promise<PolicyFile> | undefined {
+function readSource(source: Source, since?: number): Promise<PolicyFile> | undefined {
   try {
-    return source.read();
+    return source.read(since);
   } catch (error) {
     if (errnoOf(error) === 'ENOTDIR') return undefined;
     return Promise.resolve(unusable(source.path, [{ line: 1, message: messageOf(error) }]));

@@ -35,8 +35,16 @@ export function createApi({ host }: Editor): PosternApi {
       expect(reason === undefined || typeof reason === 'string', 'options.reason must be a string');
       expect(signal === undefined || signal instanceof AbortSignal, 'options.signal must be an AbortSignal');
       expect(onProgress === undefined || typeof onProgress === 'function', 'options.onProgress must be a function');
-      const request = { server, tool, args, reason, signal, onProgress };
-      return (await host.callTool({ ...request, caller: { name: caller, kind: 'agent' } })).result;
+      const request = {
+        server,
+        tool,
+        args,
+        reason,
+        signal,
+        onProgress,
+        caller: { name: caller, kind: 'agent' } as const,
+      };
+      return (await host.callTool(request)).result;
     },
   });
 }
