@@ -5,6 +5,7 @@ export const ERROR_CODES = {
   check_failed: 1,
   undo_conflict: 1,
   result_not_kept: 1,
+  export_failed: 1,
   internal: 1,
 
   usage: 2,
@@ -56,6 +57,8 @@ export interface Failure {
   fields?: FieldError[];
   /** For `queued`: the id under which the outbox holds the call. */
   outboxId?: string;
+  /** The call that failed, for a caller that has no result to read its id from. */
+  callId?: string;
 }
 
 export interface FieldError {
@@ -68,16 +71,18 @@ export class PosternError extends Error implements Failure {
   override readonly name = 'PosternError';
   readonly fields?: FieldError[];
   readonly outboxId?: string;
+  readonly callId?: string;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
     readonly suggestion: string,
-    options?: { cause?: unknown; fields?: FieldError[]; outboxId?: string },
+    options?: { cause?: unknown; fields?: FieldError[]; outboxId?: string; callId?: string },
   ) {
     super(message, options);
     this.fields = options?.fields;
     this.outboxId = options?.outboxId;
+    this.callId = options?.callId;
   }
 
   static of(failure: Failure): PosternError {
@@ -92,8 +97,15 @@ export class PosternError extends Error implements Failure {
   }
 
   toJSON(): Failure {
-    const { code, message, suggestion, fields, outboxId } = this;
-    return { code, message, suggestion, ...(fields && { fields }), ...(outboxId && { outboxId }) };
+    const { code, message, suggestion, fields, outboxId, callId } = this;
+    return {
+      code,
+      message,
+      suggestion,
+      ...(fields && { fields }),
+      ...(outboxId && { outboxId }),
+      ...(callId && { callId }),
+    };
   }
 }
 
