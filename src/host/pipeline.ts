@@ -7,6 +7,7 @@ import type { CallToolResult } from '../mcp/types.ts';
 import { checkAgentName } from '../policy/callers.ts';
 import type { Audit } from '../records/audit/audit.ts';
 import type { Redactor } from '../records/redactor.ts';
+import type { CallOutcome } from '../records/types.ts';
 import type { UndoStore } from '../records/undo/store.ts';
 import type { Approvals } from './approvals.ts';
 import { takeArguments } from './arguments.ts';
@@ -40,7 +41,7 @@ export class Pipeline {
   constructor(private readonly parts: Parts) {}
 
   async call(request: CallRequest): Promise<CallResult> {
-    const { audit, redactor, servers, stages, lineage } = this.parts;
+    const { redactor, servers, stages, lineage } = this.parts;
     const call = newCall(request, lineage.traceOfParent(request));
     const { callId: id, traceId } = call.tag;
     stages.enter(call);
@@ -60,7 +61,7 @@ export class Pipeline {
       call.resultBytes = jsonSize(result);
       if (validate) checkResult(request.tool, result, validate);
       const outcome = outcomeOf(call, result.isError ? 'error' : 'ok');
-      audit.finish(recordOf(call, why, redactor), outcome);
+      this.finish(call, why, outcome);
       return {
         id,
         traceId,
@@ -73,7 +74,7 @@ export class Pipeline {
     } catch (error) {
       const failure = servers.masked(error);
       const outcome = { ...outcomeOf(call, failedAs(call, failure.code)), errorCode: failure.code };
-      audit.finish(recordOf(call, call.verdict?.why ?? failure.message, redactor), outcome);
+      this.finish(call, call.verdict?.why ?? failure.message, outcome);
       throw failure;
     } finally {
       stages.leave(call);
@@ -90,6 +91,12 @@ export class Pipeline {
       call.planId = plan?.view.id;
       if (verdict.by !== 'plan' || plan!.spend()) return verdict;
     }
+  }
+
+  private finish(call: Call, why: string, outcome: CallOutcome): void {
+    const record = recordOf(call, why, this.parts.redactor);
+    this.parts.audit.finish(record, outcome);
+    call.request.onEnd?.({ ...record, ...outcome });
   }
 
   private async approve(call: Call, judgement: Judgement): Promise<Verdict> {

@@ -113,6 +113,8 @@ export interface CallRequest extends RequestOptions {
   onBegin?: (call: CallTag) => void;
   /** Told when the call starts to wait for approval, and when it is sent. */
   onStage?: (stage: 'approval' | 'sent') => void;
+  /** Told what the audit records of the call, however it ends. */
+  onEnd?: (entry: CallRecord & CallOutcome) => void;
 }
 
 export interface CallResult {
