@@ -4,6 +4,7 @@ export const ERROR_CODES = {
   invalid_result: 1,
   check_failed: 1,
   undo_conflict: 1,
+  task_unfinished: 1,
   result_not_kept: 1,
   export_failed: 1,
   internal: 1,
