@@ -1,17 +1,26 @@
 import type { JSONRPCMessage, JSONRPCRequest, JSONRPCResponse, Transport } from '@modelcontextprotocol/client';
 import type { JsonObject } from '../../base/json.ts';
-import type { SendContext, ServerTransport } from '../transport/types.ts';
+import type { SendOptions, ServerTransport } from '../transport/types.ts';
 
 export const MODERN = '2026-07-28';
 
-/** Lies between a transport and the SDK's client, so that the transport outlives a handshake that fails. */
+/** Told how a request ended: with the server's answer, or with why there will be none. */
+export type Settle = (outcome: JSONRPCResponse | Error) => void;
+
+/**
+ * Lies between a transport and the SDK's client, so that the transport outlives a handshake that fails. The client has
+ * the handshake, subscriptions and all that the server sends unasked. Our requests pass it by, since it would spend more
+ * on each than the whole gate does.
+ */
 export class Channel {
   closed = false;
   readonly whenClosed: Promise<void>;
   /** Takes log messages past the SDK, which fails three schemas on each notification. They come in floods. */
   onLogMessage?: (params: JsonObject) => void;
   private client?: Transport;
-  private context?: SendContext;
+  private readonly asked = new Map<number, Settle>();
+  /** The client's `initialize` has 0, and its subscriptions have names. */
+  private nextId = 1;
   private modern = false;
   private probe?: { id: unknown; settle: (answer?: JSONRPCResponse) => void };
 
@@ -22,6 +31,7 @@ export class Channel {
         this.closed = true;
         this.probe?.settle();
         this.client?.onclose?.();
+        for (const id of this.asked.keys()) this.settle(id, new Error('Connection closed'));
         resolve();
       };
     });
@@ -38,19 +48,27 @@ export class Channel {
         this.modern = version >= MODERN;
         transport.setProtocolVersion?.(version);
       },
-      send: (message, options) => transport.send(message, { ...options, ...this.context }),
+      send: (message, options) => transport.send(message, options),
     };
     return (this.client = client);
   }
 
-  /** Ties what the client sends during `work` to a call. The SDK sends before it first awaits. */
-  tagged<T>(context: SendContext, work: () => T): T {
-    this.context = context;
-    try {
-      return work();
-    } finally {
-      this.context = undefined;
-    }
+  /** Sends a request of an open connection, and gives its id. */
+  request(method: string, params: JsonObject | undefined, options: SendOptions, settle: Settle): number {
+    const id = this.nextId++;
+    this.asked.set(id, settle);
+    this.transport
+      .send(params ? { method, params, jsonrpc: '2.0', id } : { method, jsonrpc: '2.0', id }, options)
+      .catch((error: Error) => this.settle(id, error));
+    return id;
+  }
+
+  /** False where the request has already ended. */
+  settle(id: number, outcome: JSONRPCResponse | Error): boolean {
+    const settle = this.asked.get(id);
+    this.asked.delete(id);
+    settle?.(outcome);
+    return settle !== undefined;
   }
 
   /** Sends a request with no client. Resolves to nothing if the transport closes. */
@@ -63,6 +81,7 @@ export class Channel {
   }
 
   private receive(message: JSONRPCMessage): void {
+    if (!('method' in message) && this.settle(Number(message.id), message)) return;
     if (this.probe && !('method' in message) && (message.id ?? this.probe.id) === this.probe.id) {
       this.probe.settle(message);
       this.probe = undefined;

@@ -18,18 +18,6 @@ import { readGreeting, schemaOf } from './shapes.ts';
 
 export const CLIENT_INFO = { name: 'postern', title: 'Postern', version: VERSION };
 
-/** The SDK would refuse the whole of these results for one part that it does not know. We check them part by part. */
-const CHECKED_HERE = [
-  'tools/list',
-  'prompts/list',
-  'resources/list',
-  'resources/templates/list',
-  'tools/call',
-  'prompts/get',
-  'resources/read',
-  'completion/complete',
-];
-
 const GREETING = schemaOf(readGreeting);
 
 export function capabilitiesFor(requests: ServerRequests, era: ConnectionHints['era']): ClientCapabilities {
@@ -47,8 +35,6 @@ export class AnsweringClient extends Client {
   constructor(requests: ServerRequests, clock: Clock, era: ConnectionHints['era']) {
     const capabilities = capabilitiesFor(requests, era);
     super(CLIENT_INFO, { capabilities, jsonSchemaValidator: new DefaultJsonSchemaValidator(), logger: {} });
-    for (const method of CHECKED_HERE) this.acceptResultType(method, 'complete');
-    this.acceptResultType('tools/call', 'task');
     this.setRequestHandler('roots/list', () => ({ roots: requests.roots() }));
     const elicit = requests.elicit?.bind(requests);
     const sample = requests.sample?.bind(requests);
@@ -71,6 +57,11 @@ export class AnsweringClient extends Client {
         ? super.request(request, GREETING, schema as RequestOptions)
         : super.request(request, schema as StandardSchemaV1, options);
     return sent as Promise<never>;
+  }
+
+  /** What every request carries in its `_meta` in the modern era. */
+  get envelope(): JsonObject | undefined {
+    return this._outboundMetaEnvelope();
   }
 
   /** Answers, one at a time, the requests that a result or a task carries. */

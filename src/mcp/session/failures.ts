@@ -1,5 +1,5 @@
-import { ProtocolError, SdkError, SdkErrorCode } from '@modelcontextprotocol/client';
-import { messageOf, PosternError } from '../../base/errors.ts';
+import { ProtocolError } from '@modelcontextprotocol/client';
+import { PosternError } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Channel } from './channel.ts';
 
@@ -54,9 +54,6 @@ export function requestFailure(error: unknown, { name, method, channel, begun }:
       channel.transport.failure ?? new PosternError('cancelled', `"${name}" was stopped.`, 'Start it again.');
     return isCall ? outcomeUnknown(cause) : cause;
   }
-  const unreadable = [SdkErrorCode.InvalidResult, SdkErrorCode.UnsupportedResultType];
-  if (error instanceof SdkError && unreadable.includes(error.code))
-    return invalidResult(name, method, messageOf(error));
   return PosternError.from(error);
 }
 

@@ -14,8 +14,9 @@ import { SilentStart } from '../transport/serverStream.ts';
 import { OWN_LEVEL, type ConnectionHints, type ConnectOptions } from '../types.ts';
 import { MODERN, type Channel } from './channel.ts';
 import { AnsweringClient, capabilitiesFor, CLIENT_INFO } from './client.ts';
-import { NO_SDK_TIMEOUT } from './requests.ts';
 
+/** The SDK's timer can't be held while the user acts, so ours is the only one that fires. */
+const NO_SDK_TIMEOUT = 2 ** 31 - 1;
 const PROBE_MS = 2000;
 const PROBE_OF_MODERN_SERVER_MS = 20_000;
 const SLOW_START_MS = 5000;

@@ -1,37 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LOG_LEVEL_META_KEY } from '@modelcontextprotocol/client';
+import { LOG_LEVEL_META_KEY, ProtocolError } from '@modelcontextprotocol/client';
 import { abortError } from '../../base/abort.ts';
 import { PosternError } from '../../base/errors.ts';
-import type { JsonObject } from '../../base/json.ts';
+import { type JsonObject, merged } from '../../base/json.ts';
 import { formatDuration } from '../../base/text.ts';
-import type { CallTag } from '../../base/wire.ts';
-import type { Clock, Silence } from '../../base/clock.ts';
+import type { Clock } from '../../base/clock.ts';
 import type { ConnectOptions, Progress, RequestOptions } from '../types.ts';
 import type { Channel } from './channel.ts';
 import type { AnsweringClient } from './client.ts';
-import { requestFailure } from './failures.ts';
-import { schemaOf } from './shapes.ts';
-
-/** The SDK's timer can't be held while the user acts, so ours is the only one that fires. */
-export const NO_SDK_TIMEOUT = 2 ** 31 - 1;
+import { invalidResult, requestFailure } from './failures.ts';
+import { readResultType } from './resultTypes.ts';
+import { Wait } from './wait.ts';
 
 const MAX_INPUT_ROUNDS = 20;
 const EMPTY_ROUND_MS = 250;
-const UNCHECKED = schemaOf((result) => result);
-
-/** One thing that a caller waits for. It may take several requests. */
-export class Wait {
-  readonly abort = new AbortController();
-  /** How many of its requests have been answered. */
-  answers = 0;
-  silence?: Silence;
-  progress?: Progress;
-
-  constructor(
-    readonly token: number,
-    readonly options: RequestOptions & { call?: CallTag },
-  ) {}
-}
 
 /** Sends requests, times their silence, routes their progress, and turns each failure into one of ours. */
 export class Requests {
@@ -40,6 +22,7 @@ export class Requests {
   farewell?: Promise<void>;
   private readonly waits = new Map<number, Wait>();
   private readonly meta: JsonObject | undefined;
+  private readonly envelope: JsonObject | undefined;
   private nextToken = 1;
 
   constructor(
@@ -49,6 +32,7 @@ export class Requests {
     readonly options: Pick<ConnectOptions, 'name' | 'timeoutMs'>,
   ) {
     this.modern = client.getProtocolEra() === 'modern';
+    this.envelope = client.envelope;
     this.meta = this.modern && client.getServerCapabilities()?.logging ? { [LOG_LEVEL_META_KEY]: 'debug' } : undefined;
     // The tokens are ours, not the SDK's, because a task's progress goes on after its request is answered.
     client.setNotificationHandler('notifications/progress', ({ params }) => {
@@ -57,7 +41,7 @@ export class Requests {
       if (!wait) return;
       this.report(wait, { progress, ...(total !== undefined && { total }), ...(message !== undefined && { message }) });
     });
-    void channel.whenClosed.then(() => this.waits.forEach((wait) => wait.abort.abort()));
+    void channel.whenClosed.then(() => this.waits.forEach((wait) => wait.giveUp('Closed')));
   }
 
   /** One request that needs nothing from the user. */
@@ -85,9 +69,7 @@ export class Requests {
     let stopped: PosternError | undefined;
     const stop = (why: PosternError): void => {
       stopped ??= why;
-      channel.tagged({ call: options.call }, () =>
-        wait.abort.abort(why.code === 'timeout' ? 'Timed out' : 'Cancelled'),
-      );
+      wait.giveUp(why.code === 'timeout' ? 'Timed out' : 'Cancelled');
     };
     const cancel = (): void => signal && stop(abortError(signal));
     signal?.addEventListener('abort', cancel);
@@ -104,26 +86,53 @@ export class Requests {
     }
   }
 
-  async send(wait: Wait, method: string, params?: JsonObject, headers?: Record<string, string>): Promise<JsonObject> {
-    const options = { signal: wait.abort.signal, timeout: NO_SDK_TIMEOUT, allowInputRequired: true, headers };
-    const request = params ? { method, params } : { method };
-    const context = { call: wait.options.call, waiting: wait.abort.signal };
-    const result = await this.channel.tagged(context, () => this.client.request(request, UNCHECKED, options));
-    wait.answers++;
-    wait.silence?.touch();
-    return result;
+  send(wait: Wait, method: string, own?: JsonObject, headers?: Record<string, string>): Promise<JsonObject> {
+    const { channel, envelope, modern } = this;
+    return new Promise((resolve, reject) => {
+      if (wait.reason !== undefined || channel.closed) throw new Error(wait.reason ?? 'Not connected');
+      const { call } = wait.options;
+      // Where each request has a stream of its own, closing that is how it is cancelled.
+      const stream = modern && channel.transport.hasPerRequestStream ? new AbortController() : undefined;
+      const params = envelope ? merged(own, { _meta: merged(envelope, own?._meta as JsonObject) }) : own;
+      const id = channel.request(
+        method,
+        params,
+        { call, headers, waiting: wait, requestSignal: stream?.signal },
+        (outcome) => {
+          wait.open.delete(id);
+          if (outcome instanceof Error) return reject(outcome);
+          if ('error' in outcome)
+            return reject(ProtocolError.fromError(outcome.error.code, outcome.error.message, outcome.error.data));
+          const result = readResultType(method, outcome.result, modern);
+          if (typeof result === 'string') return reject(invalidResult(this.options.name, method, result));
+          wait.answers++;
+          wait.silence?.touch();
+          resolve(result);
+        },
+      );
+      wait.open.set(id, (reason) => {
+        channel.settle(id, new Error(reason));
+        if (stream) return stream.abort();
+        const notice = { requestId: id, reason, ...(envelope && { _meta: envelope }) };
+        channel.transport
+          .send({ jsonrpc: '2.0', method: 'notifications/cancelled', params: notice }, { call })
+          .catch(() => undefined);
+      });
+    });
   }
 
   /** Sends a request that may report progress, and sends it again with whatever the server asks for first. */
   async converse(wait: Wait, method: string, own: JsonObject, headers?: Record<string, string>): Promise<JsonObject> {
-    const { signal } = wait.abort;
-    const params = { ...own, _meta: { ...(own._meta as JsonObject), ...this.meta, progressToken: wait.token } };
+    const params = merged(own, {
+      _meta: merged(own._meta as JsonObject, merged(this.meta, { progressToken: wait.token })),
+    });
     let result = await this.send(wait, method, params, headers);
     while (result.resultType === 'input_required') {
       if (wait.answers > MAX_INPUT_ROUNDS) {
         const message = `"${this.options.name}" still asks for more input after ${MAX_INPUT_ROUNDS} rounds.`;
         throw new PosternError('protocol_error', message, "Report this to the server's author.");
       }
+      const { signal } = wait;
       const inputResponses = await this.client.answer(result.inputRequests, signal);
       const asked = Object.keys(inputResponses).length > 0;
       if (!asked) await sleep(EMPTY_ROUND_MS, undefined, { signal });

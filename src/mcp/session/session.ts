@@ -19,11 +19,13 @@ import { LiveCatalog } from './catalog.ts';
 import { Channel } from './channel.ts';
 import { HEADER_MISMATCH, invalidResult, METHOD_NOT_FOUND, ServerError, URL_ELICITATION_REQUIRED } from './failures.ts';
 import { negotiate, type Agreement, type StartOptions } from './negotiate.ts';
-import { Requests, type Wait } from './requests.ts';
+import { Requests } from './requests.ts';
 import { ResourceCache } from './resourceCache.ts';
+import { withoutResultType } from './resultTypes.ts';
 import { faultInDepth, faultInPrompt, faultInResource, faultInToolResult, withoutNulls } from './shapes.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { followTask } from './tasks.ts';
+import type { Wait } from './wait.ts';
 
 const FAREWELL_MS = 500;
 const LOG_LEVEL = /^(?:debug|info|notice|warning|error|critical|alert|emergency)$/;
@@ -117,7 +119,7 @@ class Session implements Connection {
     return (
       cache.get(uri) ??
       requests.run('resources/read', options, async (wait) => {
-        const answer = plain(await requests.converse(wait, 'resources/read', { uri }));
+        const answer = withoutResultType(await requests.converse(wait, 'resources/read', { uri }));
         if (Array.isArray(answer.contents)) {
           answer.contents = answer.contents.map((part: unknown) => (isObject(part) ? withoutNulls(part) : part));
         }
@@ -133,7 +135,7 @@ class Session implements Connection {
     const { requests } = this;
     const params = { name, arguments: args };
     const result = await requests.run('prompts/get', options, (wait) => requests.converse(wait, 'prompts/get', params));
-    return this.checked('prompts/get', withoutNulls(plain(result)), faultInPrompt);
+    return this.checked('prompts/get', withoutNulls(withoutResultType(result)), faultInPrompt);
   }
 
   async complete(params: CompleteParams, options?: RequestOptions): Promise<Completion> {
@@ -170,11 +172,12 @@ class Session implements Connection {
   private async call(wait: Wait, { tool, args, meta }: ToolRequest): Promise<JsonObject> {
     const { requests } = this;
     const asTask = !requests.modern && tool.execution?.taskSupport === 'required';
-    const params = { name: tool.name, arguments: args, _meta: meta, ...(asTask && { task: {} }) };
+    const params: JsonObject = { name: tool.name, arguments: args, _meta: meta };
+    if (asTask) params.task = {};
     const headers = this.mirrorsHeaders ? argumentHeaders(tool.inputSchema, args) : undefined;
     const result = await requests.converse(wait, 'tools/call', params, headers);
     const task = asTask ? result.task : result.resultType === 'task' && result;
-    return plain(isObject(task) ? await followTask(requests, wait, task) : result);
+    return withoutResultType(isObject(task) ? await followTask(requests, wait, task) : result);
   }
 
   /** Prepares for the caller's next try. The call itself is never sent again. */
@@ -216,9 +219,4 @@ class Session implements Connection {
     this.cache.updated(uri);
     this.options.onResourceUpdated(uri);
   }
-}
-
-/** A copy without what only the wire needs. The original is the tap's. */
-function plain({ resultType: _resultType, ...result }: JsonObject): JsonObject {
-  return result;
 }

@@ -87,14 +87,18 @@ function faultIn(type: SpecType, item: unknown): string | undefined {
 /** Most of the SDK's time would go on proving that the properties of a parsed schema are JSON. */
 function outlineOf(item: unknown): unknown {
   if (!isObject(item) || !isObject(item.inputSchema) || !isObject(item.inputSchema.properties)) return item;
-  return { ...item, inputSchema: { ...item.inputSchema, properties: {} } };
+  const [outline, inputSchema] = [{ ...item }, { ...item.inputSchema }];
+  inputSchema.properties = {};
+  outline.inputSchema = inputSchema;
+  return outline;
 }
 
 function isDeeperThan(levels: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return (
-    levels === 0 || (Array.isArray(value) ? value : Object.values(value)).some((part) => isDeeperThan(levels - 1, part))
-  );
+  if (levels === 0) return true;
+  for (const part of Array.isArray(value) ? value : Object.values(value))
+    if (isDeeperThan(levels - 1, part)) return true;
+  return false;
 }
 
 function faultInList(

@@ -3,7 +3,8 @@ import { PosternError } from '../../base/errors.ts';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { oneLine } from '../../base/text.ts';
 import { invalidResult, ServerError } from './failures.ts';
-import type { Requests, Wait } from './requests.ts';
+import type { Requests } from './requests.ts';
+import type { Wait } from './wait.ts';
 
 const DEFAULT_POLL_MS = 1000;
 const SHORTEST_POLL_MS = 50;
@@ -40,12 +41,12 @@ export async function followTask(requests: Requests, wait: Wait, created: JsonOb
         // A poll can show a question again before the server has seen its answer.
         const fresh = Object.entries(task.inputRequests).filter(([key]) => !answered.has(key));
         for (const [key] of fresh) answered.add(key);
-        const inputResponses = await requests.client.answer(Object.fromEntries(fresh), wait.abort.signal);
+        const inputResponses = await requests.client.answer(Object.fromEntries(fresh), wait.signal);
         if (fresh.length > 0) await requests.send(wait, 'tasks/update', { taskId, inputResponses });
       }
       const asked = Number(task.pollIntervalMs ?? task.pollInterval ?? DEFAULT_POLL_MS) || 0;
       const pollMs = ended ? 0 : Math.min(Math.max(asked, SHORTEST_POLL_MS), timeoutMs / 2);
-      const pause = sleep(pollMs, undefined, { signal: wait.abort.signal });
+      const pause = sleep(pollMs, undefined, { signal: wait.signal });
       const early = await (result ? Promise.race([result, pause]) : pause);
       if (early) return early;
       task = await requests.send(wait, 'tasks/get', { taskId });

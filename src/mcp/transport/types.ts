@@ -3,11 +3,11 @@ import type { PosternError } from '../../base/errors.ts';
 import type { CallTag } from '../../base/wire.ts';
 import type { ConnectOptions } from '../types.ts';
 
-/** What the SDK does not pass on about a message. */
-export interface SendContext {
+/** What we know about a message, beyond what the SDK does. */
+interface SendContext {
   call?: CallTag;
-  /** Aborts when we stop waiting for the answer, with the reason as text. */
-  waiting?: AbortSignal;
+  /** Has a reason once we have stopped waiting for the answer. */
+  waiting?: { readonly reason: string | undefined };
 }
 
 export type SendOptions = TransportSendOptions & SendContext;
