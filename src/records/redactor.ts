@@ -1,7 +1,7 @@
 import { withExactIntegersOf } from '../base/exactIntegers.ts';
 import { isObject } from '../base/json.ts';
 import { isSecretKey } from '../base/secretShapes.ts';
-import { atOnce, inTurns, type Steps, tiresOf } from '../base/steps.ts';
+import { atOnce, inTurns, type Steps, STEP, tiresOf } from '../base/steps.ts';
 import { type Cue, cueFinder, sight } from './masking/cue.ts';
 import { isEscaped, scanJson } from './masking/jsonScan.ts';
 import { KnownValues, SHORTEST } from './masking/knownValues.ts';
@@ -15,6 +15,11 @@ export { MASK };
 const MAX_DEPTH = 1000;
 /** JSON inside a string inside JSON is decoded this many times over, and then read as plain text. */
 const MAX_ENCODINGS = 4;
+/** A value is glanced at only this deep, which bounds how often a part of it is read again. */
+const GLANCE_DEPTH = 6;
+const MAX_PLAIN_KEYS = 1024;
+
+let shapes: ShapeScan | undefined;
 
 /** Whether a value carries the marker, as text that was read through masking and is being written back does. */
 export function containsMask(json: unknown): boolean {
@@ -31,12 +36,15 @@ export function containsMask(json: unknown): boolean {
 /** Replaces secrets with `MASK`: values that it was told of, values under secret names, and known shapes. */
 export class Redactor {
   private readonly known = new KnownValues();
-  private shapes: ShapeScan | undefined;
   private allCues: Cue[] | undefined;
+  /** Keys that hold no secret and name none. Records use the same few over and over. */
+  private readonly plainKeys = new Set<string>();
+  private glanced = 0;
 
   add(value: string): void {
     this.known.add(value);
     this.allCues = undefined;
+    this.plainKeys.clear();
   }
 
   /** JSON text, whole or a piece of it, stays valid. Every character outside a secret is kept. */
@@ -48,7 +56,7 @@ export class Redactor {
 
   /** Copies only what leads to a secret, so a value without one comes back as the same object. */
   maskValue<T>(json: T): T {
-    return atOnce(this.walk(json, '', 0, [])) as T;
+    return this.isPlainValue(json) ? json : (atOnce(this.walk(json, '', 0, [])) as T);
   }
 
   /** `maskValue` for a value of any size: other work goes on meanwhile. */
@@ -79,12 +87,39 @@ export class Redactor {
   }
 
   private get cues(): Cue[] {
-    return (this.allCues ??= [...this.known.cues, ...(this.shapes ??= new ShapeScan()).cues]);
+    return (this.allCues ??= [...this.known.cues, ...(shapes ??= new ShapeScan()).cues]);
   }
 
   /** Most texts are short and hold no cue. They are spared the cost of work that can pause. */
   private isPlain(text: string): boolean {
-    return text.length < SHORTEST || (text.length < 1024 && !this.cues.some((cue) => cue.next(text, 0, text.length)));
+    if (text.length < SHORTEST) return true;
+    if (text.length >= 1024) return false;
+    for (const cue of this.cues) if (cue.showsIn(text)) return false;
+    return true;
+  }
+
+  /** The same for most values. One that is large, or in any doubt, is left to `walk`. */
+  private isPlainValue(value: unknown): boolean {
+    this.glanced = 0;
+    return this.glance(value, GLANCE_DEPTH);
+  }
+
+  private glance(value: unknown, levels: number): boolean {
+    if ((this.glanced += typeof value === 'string' ? value.length + 16 : 16) > STEP / 4) return false;
+    if (typeof value === 'string') return this.isPlain(value);
+    if (typeof value !== 'object' || value === null) return true;
+    if (levels === 0) return false;
+    if (!isObject(value)) return (value as unknown[]).every((item) => this.glance(item, levels - 1));
+    for (const key in value) if (!this.isPlainKey(key) || !this.glance(value[key], levels - 1)) return false;
+    return true;
+  }
+
+  private isPlainKey(key: string): boolean {
+    if (this.plainKeys.has(key)) return true;
+    if (isValueKey(key) || isSecretKey(key) || !this.isPlain(key)) return false;
+    if (this.plainKeys.size === MAX_PLAIN_KEYS) this.plainKeys.clear();
+    this.plainKeys.add(key);
+    return true;
   }
 
   private *spansIn(text: string, encodings: number): Steps<Span[]> {
@@ -99,7 +134,7 @@ export class Redactor {
       );
       if (inJson) return joinSpans([...inJson, ...atBackslashes(text, known)]);
     }
-    return joinSpans([...known, ...(yield* this.shapes!.scan(text, sightings))]);
+    return joinSpans([...known, ...(yield* shapes!.scan(text, sightings))]);
   }
 
   private *walk(value: unknown, name: string, depth: number, kinds: string[]): Steps<unknown> {
@@ -117,6 +152,9 @@ export class Redactor {
       kinds.push('data that is nested too deeply to check');
       return MASK;
     }
+    const plain = depth + GLANCE_DEPTH <= MAX_DEPTH && this.isPlainValue(value);
+    if (tiresOf(this.glanced)) yield;
+    if (plain) return value;
     const found = kinds.length;
     if (!isObject(value)) {
       const items: unknown[] = [];
@@ -127,14 +165,17 @@ export class Redactor {
     const entries: Array<[string, unknown]> = [];
     for (const key of Object.keys(value)) {
       // In `{ name: 'API_KEY', value: '…' }` the field before it names the value.
-      const itsName =
-        typeof previous === 'string' && key.length === 5 && key.toLowerCase() === 'value' ? previous : key;
+      const itsName = typeof previous === 'string' && isValueKey(key) ? previous : key;
       const item = (previous = value[key]);
       const shownKey = this.isPlain(key) ? key : ((yield* this.walk(key, '', depth, kinds)) as string);
       entries.push([shownKey, yield* this.walk(item, itsName, depth + 1, kinds)]);
     }
     return kinds.length === found ? value : withExactIntegersOf(value, Object.fromEntries(entries));
   }
+}
+
+function isValueKey(key: string): boolean {
+  return key.length === 5 && key.toLowerCase() === 'value';
 }
 
 /** Text such as `DOMAIN\name` passes for a piece of JSON, and decoding it would hide a value that starts there. */

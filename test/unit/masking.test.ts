@@ -264,3 +264,11 @@ test('the summary of arguments is masked, bounded, and says when it is not whole
     argsComplete: false,
   });
 });
+
+test('a key that was harmless is masked once it is known to be a secret', () => {
+  const own = new Redactor();
+  const value = { rows: [{ swordfish42: 1 }] };
+  assert.equal(own.maskValue(value), value);
+  own.add('swordfish42');
+  assert.deepEqual(own.maskValue(value), { rows: [{ [MASK]: 1 }] });
+});

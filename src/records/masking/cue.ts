@@ -18,6 +18,11 @@ export class Cue {
     this.pattern = new RegExp(source, `g${flags}`);
   }
 
+  showsIn(text: string): boolean {
+    this.pattern.lastIndex = 0;
+    return this.pattern.test(text);
+  }
+
   /** The first match that starts at `from` or later, and before `until`. */
   next(text: string, from: number, until: number): RegExpExecArray | null {
     this.pattern.lastIndex = from;
