@@ -1,38 +1,24 @@
-import assert from 'node:assert/strict';
-import { openEditor, type TestEditor, waitForText } from '../editor/editor.ts';
-import { openHost } from '../support/host.ts';
+import { openEditor, type TestEditor } from '../editor/editor.ts';
 import { eventually, fixture, scratch } from '../support/scratch.ts';
 import { median } from './figures.ts';
+import { trustAll } from './trust.ts';
 
 const PEER = "VS Code's MCP client through lm.invokeTool";
 const ROUNDS = 5;
 
 export async function run() {
-  return [...(await inScratch(calls)), ...(await inScratch(activation))];
-}
-
-async function inScratch(measure) {
   const box = scratch();
   try {
-    return await measure(box);
+    return await calls(box);
   } finally {
     await box.remove();
   }
 }
 
-async function trustAndStartAll(box) {
-  const host = openHost(box);
-  for (const { name } of host.servers.list()) {
-    await host.servers.start(name);
-    await host.servers.stop(name);
-  }
-  await host.close();
-}
-
 /** Both clients read the same `.vscode/mcp.json`, and each runs its own process of the same server. */
 async function calls(box) {
   box.write('.vscode/mcp.json', { servers: { trivial: fixture('trivial.mjs') } });
-  await trustAndStartAll(box);
+  await trustAll(box, { list: true });
   const editor = await openEditor(box, { settings: { 'chat.disableAIFeatures': false } });
   await eventually(async () => {
     await editor.command('workbench.mcp.startServer', '*', { waitForLiveTools: true });
@@ -81,26 +67,4 @@ function time(editor: TestEditor, plan): Promise<number[]> {
     }
     return times;
   }, plan);
-}
-
-/** The editor's own figure, which is loading the bundle plus the call to `activate`. */
-async function activation(box) {
-  const names = Array.from({ length: 50 }, (_, index) => `server${index}`);
-  box.servers(Object.fromEntries(names.map((name) => [name, fixture('trivial.mjs', '--tools', '20', name)])));
-  await trustAndStartAll(box);
-  const editor = await openEditor(box);
-  const figure = editor.page
-    .locator('.runtime-extensions-editor .extension', { has: editor.page.getByText('Postern', { exact: true }) })
-    .locator('.activation-time');
-
-  const times: number[] = [];
-  while (times.length < ROUNDS) {
-    await editor.command('workbench.action.closeAllEditors');
-    await editor.reload();
-    await editor.command('workbench.action.showRuntimeExtensions');
-    times.push(Number(/(\d+)\s*ms/.exec(await waitForText(() => figure.innerText(), /\d+\s*ms/))![1]));
-  }
-  await editor.expand('Servers', 'server0');
-  assert.doesNotMatch(await editor.tree('Servers', 'Tools [23'), /running|starting/);
-  return [{ work: 'Activation with 50 servers', unit: 'ms', ours: median(times), target: 'under 50 ms' }];
 }

@@ -2,10 +2,9 @@ import assert from 'node:assert/strict';
 import { openEditor, type TestEditor } from '../editor/editor.ts';
 import { fixture, scratch } from '../support/scratch.ts';
 import { median } from './figures.ts';
-import { openPeer } from './inspectorPeer.ts';
+import { openPeer, PEER } from './inspectorPeer.ts';
 import { painted, PATIENCE_MS, watch, WORK } from './painting.ts';
 
-const PEER = 'MCP Inspector 2.19';
 const ROUNDS = 3;
 const RACES = [
   ['burst', 'A burst of 50,000 notifications, until the last is painted', 'half its time, all kept'],
@@ -86,7 +85,7 @@ async function openOurs(editor: TestEditor) {
   };
   const time = async (tool: keyof typeof WORK) => {
     await clear();
-    const where = tool === 'big' ? { selector: '.json-tree', via: '.frame' } : { selector: '.frames' };
+    const where = tool === 'big' ? { selector: '.json-tree', via: [['.frame', WORK.big]] } : { selector: '.frames' };
     await watch(page, { ...where, text: WORK[tool] });
     const timing = await painted(page, await call(editor, tool));
     await counted(tool === 'big' ? '2 frames' : '50,002 frames');

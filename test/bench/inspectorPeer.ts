@@ -8,8 +8,10 @@ import { eventually } from '../support/scratch.ts';
 import { painted, PATIENCE_MS, watch, WORK } from './painting.ts';
 import { installPeers } from './peers.ts';
 
-/** The official Inspector on loopback, in the same browser, on its own process of the same server. */
-export async function openPeer(box, beside: Page, config: string) {
+export const PEER = 'MCP Inspector 2.19';
+
+/** The official Inspector on loopback, in the same browser, on its own process of the same server. Gives new pages of it. */
+export async function startPeer(box, beside: Page, config: string) {
   const folder = installPeers('@modelcontextprotocol/inspector@2.19.0');
   const free = createServer().listen(0, '127.0.0.1');
   await once(free, 'listening');
@@ -33,7 +35,7 @@ export async function openPeer(box, beside: Page, config: string) {
   child.stdout.on('data', (text) => (output += text));
   const url = await eventually(() => /http:\/\/127\.0\.0\.1:\d+\S*TOKEN=\w+(?=\s)/.exec(output)?.[0], PATIENCE_MS);
 
-  return async (tool: keyof typeof WORK) => {
+  return async () => {
     const page = await beside.context().browser()!.newPage({ viewport: beside.viewportSize() });
     page.setDefaultTimeout(PATIENCE_MS);
     await page.route(
@@ -41,6 +43,14 @@ export async function openPeer(box, beside: Page, config: string) {
       (route) => route.abort(),
     );
     await page.goto(url);
+    return page;
+  };
+}
+
+export async function openPeer(box, beside: Page, config: string) {
+  const newPage = await startPeer(box, beside, config);
+  return async (tool: keyof typeof WORK) => {
+    const page = await newPage();
     await page.getByRole('switch').first().click({ force: true });
     await page.getByText('Tools', { exact: true }).first().click();
     await page.getByRole('button', { name: tool, exact: true }).click();

@@ -6,17 +6,18 @@ export const WORK = { burst: 'event 50000 of 50000', big: 'Large result.' };
 
 /**
  * Runs in a page. `window.painted` resolves after the first frame in which an element of `selector` holds the text,
- * with the time and the longest wait of the page's timers. `via` is a row that is clicked on the way.
+ * with the time and the longest wait of the page's timers. `via` lists what is clicked on the way, each as a selector
+ * and a text.
  */
-const WATCH = `({ selector, text, via }) => void (window.painted = new Promise((done, fail) => {
+const WATCH = `({ selector, text, via = [] }) => void (window.painted = new Promise((done, fail) => {
   setTimeout(() => fail(new Error('The page never showed: ' + text)), ${PATIENCE_MS});
   let [last, stall] = [performance.now(), 0];
   const beat = () => ([stall, last] = [Math.max(stall, performance.now() - last), performance.now()]);
   const timer = setInterval(beat, 4);
-  const find = (within) => [...document.querySelectorAll(within)].find((one) => one.textContent.slice(0, 1e5).includes(text));
+  const find = (within, wanted) => [...document.querySelectorAll(within)].find((one) => one.textContent.slice(0, 1e5).includes(wanted));
   const observer = new MutationObserver(() => {
-    if (via && find(via)) via = void find(via).click();
-    if (!find(selector)) return;
+    if (via.length > 0 && find(...via[0])) find(...via.shift()).click();
+    if (via.length > 0 || !find(selector, text)) return;
     observer.disconnect();
     requestAnimationFrame(() => setTimeout(() => (beat(), clearInterval(timer), done({ at: Date.now(), stall }))));
   });
