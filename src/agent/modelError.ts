@@ -1,5 +1,9 @@
 import { PosternError } from '../base/errors.ts';
 
+/** How OpenAI, Anthropic, llama.cpp, vLLM and the editor's models say that a request is too long. */
+export const OVERFLOW =
+  /context[ _](length|size|window|limit)|prompt is too long|too many (input )?tokens|token limit/i;
+
 const ADVICE = {
   busy: 'Wait a while, then resume the task.',
   dropped: 'Check that the model is running and reachable, then resume the task.',

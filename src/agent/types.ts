@@ -111,7 +111,7 @@ export interface Task {
   stop(): void;
 }
 
-/** `interrupted`: its process went away. `limited`: it ran out of steps or tokens, or repeated itself. */
+/** `interrupted`: its process went away. `limited`: it ran out of steps or tokens, or the model repeated itself or gave up. */
 export type TaskStatus = 'new' | 'running' | 'done' | 'stopped' | 'interrupted' | 'limited' | 'failed';
 
 /** What is known of a task apart from its conversation. Plain JSON. */
@@ -156,6 +156,8 @@ export interface CheckOutcome {
   passed: boolean;
   /** The verdict and the runner's totals. */
   summary: string;
+  /** The first line on each of the first tests that failed. */
+  failures: string[];
   /** Files have changed since it ran. */
   stale: boolean;
 }

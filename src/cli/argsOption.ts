@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, PosternError } from '../base/errors.ts';
-import { isObject, type JsonObject } from '../base/json.ts';
+import { isObject, textOf, type JsonObject } from '../base/json.ts';
 import { parseJsonc } from '../config/jsonc.ts';
 import type { CommandContext } from './command.ts';
 
@@ -17,6 +17,11 @@ export async function argumentsOf({ values }: CommandContext): Promise<JsonObjec
     'The arguments must be a JSON object.',
     `Write --args '{"name": "value"}'.`,
   );
+}
+
+/** A prompt's arguments are all text. */
+export async function promptArgumentsOf(context: CommandContext): Promise<Record<string, string>> {
+  return Object.fromEntries(Object.entries(await argumentsOf(context)).map(([key, value]) => [key, textOf(value)]));
 }
 
 async function read(file: string): Promise<string> {

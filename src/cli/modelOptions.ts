@@ -1,6 +1,7 @@
 import type { ModelSettings, TaskLimits } from '../agent/types.ts';
 import { PosternError } from '../base/errors.ts';
 import type { CommandContext } from './command.ts';
+import { wholeNumber } from './numberOption.ts';
 
 type Values = CommandContext['values'];
 
@@ -22,25 +23,18 @@ export function modelSettingsOf(values: Values): ModelSettings {
     const suggestion = 'Give both, as in --model-url http://localhost:11434/v1 --model qwen3.';
     throw new PosternError('usage', 'A model needs --model-url and --model.', suggestion);
   }
-  const seconds = wholeNumber(values, 'model-timeout');
+  const seconds = wholeNumber({ values }, 'model-timeout', 1);
   return {
     url,
     model,
     api: values['model-api'] as ModelSettings['api'],
     keyVariable: values['key-env'] as string | undefined,
-    contextTokens: wholeNumber(values, 'context-tokens'),
+    contextTokens: wholeNumber({ values }, 'context-tokens', 1),
     silenceMs: seconds && seconds * 1000,
   };
 }
 
 export function taskLimitsOf(values: Values): Partial<TaskLimits> {
-  const [steps, tokens] = [wholeNumber(values, 'max-steps'), wholeNumber(values, 'max-tokens')];
+  const [steps, tokens] = [wholeNumber({ values }, 'max-steps', 1), wholeNumber({ values }, 'max-tokens', 1)];
   return { ...(steps && { steps }), ...(tokens && { tokens }) };
-}
-
-function wholeNumber(values: Values, name: string): number | undefined {
-  const value = values[name];
-  if (typeof value !== 'string') return undefined;
-  if (/^[1-9]\d{0,11}$/.test(value)) return Number(value);
-  throw new PosternError('usage', `--${name} is ${JSON.stringify(value)}.`, 'Give a whole number above 0.');
 }

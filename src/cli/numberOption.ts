@@ -2,7 +2,7 @@ import { PosternError } from '../base/errors.ts';
 import type { CommandContext } from './command.ts';
 
 export function wholeNumber(
-  { values }: CommandContext,
+  { values }: Pick<CommandContext, 'values'>,
   option: string,
   least: number,
   most = Infinity,

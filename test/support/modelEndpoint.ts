@@ -17,6 +17,9 @@ export async function modelEndpoint(t, script, { api = 'openai' as 'openai' | 'a
       response
         .writeHead(status, { 'content-type': 'application/json', ...headers })
         .end(JSON.stringify({ type: 'error', error: { type: 'error', message } }));
+    if (incoming.method === 'GET' && incoming.url?.startsWith('/v1/models')) {
+      return response.writeHead(200, { 'content-type': 'application/json' }).end('{"data":[{"id":"scripted"}]}');
+    }
     if (incoming.url !== FORMATS[api].path) return refuse(404, 'Not found');
     const request = { headers: incoming.headers, body, ...FORMATS[api].read(body) };
     const index = requests.push(request) - 1;

@@ -2,14 +2,12 @@ import { PosternError } from '../../base/errors.ts';
 import { isObject, textOf } from '../../base/json.ts';
 import { proxiedFetch } from '../../mcp/http/proxy.ts';
 import { networkFailure } from '../../mcp/transport/network.ts';
-import { ModelError } from '../modelError.ts';
+import { ModelError, OVERFLOW } from '../modelError.ts';
 import type { Endpoint } from './endpoint.ts';
 
 const MAX_ERROR_BYTES = 64 * 1024;
 const MAX_STREAM_BYTES = 64 * 1024 ** 2;
 const CHECK_URL = "Check the model's URL and name, and that its server is running.";
-/** As OpenAI, Anthropic, llama.cpp, vLLM and LM Studio word it. */
-const OVERFLOW = /context[ _](length|size|window|limit)|prompt is too long|too many (input )?tokens/i;
 
 /** The `fetch` that a provider is lent. It follows no redirect, since the key and the prompt would go along. */
 export function modelFetch({ origin }: Endpoint, hasKey: boolean, env: NodeJS.ProcessEnv): typeof fetch {
@@ -50,7 +48,7 @@ function refusal(origin: string, hasKey: boolean, { status, headers }: Response,
   if (status === 401 || status === 403) {
     const suggestion = hasKey
       ? 'Check the key, and that it may use this model.'
-      : 'No key was sent. Store one for this endpoint, or name the variable that holds it (--key-env).';
+      : 'No key was sent. Store one for this endpoint, or name the variable that holds it.';
     return new PosternError('sign_in_required', message, suggestion);
   }
   if (body.includes('insufficient_quota')) return new PosternError('denied', message, "Check the account's credit.");

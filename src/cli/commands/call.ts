@@ -4,17 +4,26 @@ import type { Effect } from '../../records/types.ts';
 import { argumentsOf } from '../argsOption.ts';
 import type { Command } from '../command.ts';
 import { resultText } from '../content.ts';
-import { answeringOnce } from '../shell.ts';
+import { MODEL_OPTIONS } from '../modelOptions.ts';
+import { answeringOnce, terminalShell } from '../shell.ts';
 import { say } from '../terminal.ts';
 
 export const command: Command = {
-  options: { args: { type: 'string' }, yes: { type: 'boolean', short: 'y' }, reason: { type: 'string' } },
+  options: {
+    args: { type: 'string' },
+    yes: { type: 'boolean', short: 'y' },
+    reason: { type: 'string' },
+    ...MODEL_OPTIONS,
+  },
   positionals: [2, 2],
   async run(context) {
     const { values, signal, json } = context;
     const [server, tool] = context.positionals as [string, string];
     const args = await argumentsOf(context);
-    const host = await context.host(values.yes ? { shell: answeringOnce() } : {});
+    const shell = values.yes ? answeringOnce() : terminalShell();
+    const host = Object.keys(MODEL_OPTIONS).some((option) => option in values)
+      ? (await (await import('../modelHost.ts')).hostWithModel(context, shell)).host
+      : await context.host({ shell });
     const showProgress = ({ progress, total, message }: Progress): void =>
       say(`${progress}${total === undefined ? '' : `/${total}`} ${message ?? ''}`);
     const { id, result, effect } = await host.callTool({

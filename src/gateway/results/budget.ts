@@ -65,7 +65,7 @@ function textOf(block: Block): string | undefined {
 }
 
 /** All the text of a result, with its structured content unless that only repeats the text. */
-function wholeText({ content, structuredContent: structured }: CallToolResult): string {
+export function wholeText({ content, structuredContent: structured }: CallToolResult): string {
   const texts = content.flatMap((block) => textOf(block) ?? []);
   const wrapsText = isObject(structured) && Object.values(structured).every((value) => texts.includes(value as string));
   if (structured === undefined || (wrapsText && texts.length > 0)) return texts.join('\n');
