@@ -63,6 +63,11 @@ export const COMMANDS: Record<string, CommandEntry> = {
     summary: 'Restore the files that a call changed',
     load: () => import('./commands/undo.ts'),
   },
+  plans: {
+    usage: '[ID | last] [--undo [--force]]',
+    summary: "List agents' plans, show what one did, or undo all of it",
+    load: () => import('./commands/plans.ts'),
+  },
   frames: {
     usage: 'FILE [--filter QUERY]',
     summary: 'Show the frames of a capture',

@@ -1,0 +1,178 @@
+import { access, constants, mkdir } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { changeFrom, parseRun, totalsOf, type SavedRun } from '../../agent/eval/compare.ts';
+import { runTask, type EvalSettings } from '../../agent/eval/run.ts';
+import { parseTasks, shippedTasks } from '../../agent/eval/tasks.ts';
+import { RUN_VERSION, type EvalRun, type EvalTask, type RunCommand, type TaskResult } from '../../agent/eval/types.ts';
+import { openModel } from '../../agent/models/open.ts';
+import { DEFAULT_TASK_LIMITS } from '../../agent/types.ts';
+import { ERROR_CODES, PosternError } from '../../base/errors.ts';
+import { PRIVATE_FILE } from '../../base/home.ts';
+import { unwritable } from '../../base/lock.ts';
+import { realPath } from '../../base/realPath.ts';
+import { count, oneLine } from '../../base/text.ts';
+import { timeLimitFault } from '../../config/ownChecks.ts';
+import { readNamedFile } from '../../doctor/namedFile.ts';
+import { textGlob } from '../../policy/globs.ts';
+import { runCheck } from '../../workspace/checks/run.ts';
+import type { Command, CommandContext } from '../command.ts';
+import { confinement } from '../confinement.ts';
+import { runText, taskText } from '../evalText.ts';
+import { LIMIT_OPTIONS, MODEL_OPTIONS, modelSettingsOf, taskLimitsOf } from '../modelOptions.ts';
+import { print } from '../output.ts';
+
+const MAX_FILE_BYTES = 64 * 1024 ** 2;
+/** An endpoint that is down would otherwise be retried for every task. */
+const MAX_ERRORS_IN_A_ROW = 3;
+
+export const command: Command = {
+  options: {
+    ...MODEL_OPTIONS,
+    ...LIMIT_OPTIONS,
+    task: { type: 'string', multiple: true, default: [] },
+    list: { type: 'boolean' },
+    save: { type: 'string' },
+    baseline: { type: 'string' },
+    'regressions-only': { type: 'boolean' },
+    allow: { type: 'string', multiple: true, default: [] },
+    'no-sandbox': { type: 'boolean' },
+    'time-limit-ms': { type: 'string', default: '120000' },
+    keep: { type: 'boolean' },
+  },
+  positionals: [0, 1],
+  async run(context) {
+    const { values, json, signal, positionals } = context;
+    const [file] = positionals;
+    const all = await (file === undefined
+      ? shippedTasks()
+      : parseTasks(file, await readNamedFile(file, MAX_FILE_BYTES)));
+    const tasks = chosen(all, values.task as string[]);
+    if (values.list) {
+      const rows = tasks.map(({ name, prompt, tools }) => ({ name, prompt, tools }));
+      return context.print(rows, () =>
+        rows.map(({ name, prompt }) => `${oneLine(name)}: ${oneLine(prompt)}`).join('\n'),
+      );
+    }
+    if (values.capture && tasks.length > 1)
+      throw usage('--capture takes one task. Choose it with --task, or use --keep.');
+    if (values['regressions-only'] && !values.baseline) throw usage('--regressions-only needs --baseline.');
+    const baseline = await readRun(values.baseline as string | undefined);
+    const settings = await settingsOf(context);
+    const target = values.save as string | undefined;
+    if (target !== undefined) await prepareSave(target);
+
+    const results: TaskResult[] = [];
+    for (const task of tasks) {
+      const stuck = repeatedError(results);
+      const result = stuck ? notTried(task, stuck) : await runTask(task, settings, signal);
+      if (result.error?.code === 'sandbox_unavailable') {
+        const advice = `${result.error.suggestion} With --no-sandbox, the model's code runs with all your rights.`;
+        throw new PosternError('sandbox_unavailable', result.error.message, advice);
+      }
+      results.push(result);
+      if (!json) print(false, undefined, () => taskText(result));
+    }
+    const run: EvalRun = {
+      postern: 'eval',
+      version: RUN_VERSION,
+      time: new Date().toISOString(),
+      model: settings.model.name,
+      limits: settings.limits,
+      ...totalsOf(results),
+      tasks: results,
+      ...(baseline && { change: changeFrom(baseline, results) }),
+    };
+    context.print(run, () => runText(run));
+    // A run with no verdict at all must not replace a baseline.
+    if (target !== undefined && run.passRate !== null) await save(target, run);
+    return exitStatusOf(run, values['regressions-only'] === true);
+  },
+};
+
+async function settingsOf(context: CommandContext): Promise<EvalSettings> {
+  const { values } = context;
+  const timeLimitMs = Number(values['time-limit-ms']);
+  const fault = timeLimitFault(timeLimitMs);
+  if (fault) throw usage(fault);
+  const [modelSettings, limits] = [modelSettingsOf(values), { ...DEFAULT_TASK_LIMITS, ...taskLimitsOf(values) }];
+  const userHost = await context.host({ recording: false, captureFile: undefined, shell: {} });
+  const { unreadable } = await userHost.rules.current();
+  if (unreadable) throw new PosternError('policy_unreadable', unreadable, 'Fix that file, then try again.');
+  const sandbox = !values['no-sandbox'];
+  const dist = dirname(realPath(process.argv[1]!));
+  const runCommand: RunCommand = (words, { folder, home }, signal) =>
+    runCheck({ words, env: {}, cwd: folder, confine: confinement(sandbox, [folder], home, dist) }, timeLimitMs, signal);
+  return {
+    userHost,
+    model: await openModel(modelSettings, userHost),
+    limits,
+    allowed: values.allow as string[],
+    sandbox,
+    timeLimitMs,
+    runCommand,
+    keep: values.keep === true,
+    captureFile: typeof values.capture === 'string' ? resolve(values.capture) : undefined,
+  };
+}
+
+/** A pattern that matches nothing is refused, or a mistyped name would pass in CI. */
+function chosen(tasks: EvalTask[], globs: string[]): EvalTask[] {
+  const matching = globs.flatMap((glob) => {
+    const matches = textGlob(glob);
+    const found = tasks.filter(({ name }) => name === glob || matches(name));
+    if (found.length > 0) return found;
+    throw new PosternError('not_found', `No task matches ${JSON.stringify(glob)}.`, 'See their names with --list.');
+  });
+  return globs.length > 0 ? tasks.filter((task) => matching.includes(task)) : tasks;
+}
+
+function repeatedError(results: TaskResult[]): TaskResult['error'] {
+  const latest = results.slice(-MAX_ERRORS_IN_A_ROW).filter(({ error }) => error?.source === 'model');
+  return latest.length === MAX_ERRORS_IN_A_ROW ? latest[0]?.error : undefined;
+}
+
+function notTried({ name, digest }: EvalTask, cause: NonNullable<TaskResult['error']>): TaskResult {
+  const error = { ...cause, message: `Not tried, after ${count(MAX_ERRORS_IN_A_ROW, 'such error')} in a row.` };
+  const nothing = { steps: 0, inputTokens: 0, outputTokens: 0, tokensEstimated: false, durationMs: 0 };
+  return { name, digest, status: 'errored', misses: [], error, ...nothing, calls: [] };
+}
+
+function exitStatusOf({ tasks, change }: EvalRun, regressionsOnly: boolean): number {
+  const known = ({ name }: TaskResult): boolean =>
+    regressionsOnly && !change?.regressed.includes(name) && !change?.notCompared.includes(name);
+  const statuses = tasks.map((task) =>
+    task.error ? ERROR_CODES[task.error.code] : Number(task.status === 'failed' && !known(task)),
+  );
+  return Math.max(...statuses);
+}
+
+async function readRun(file: string | undefined): Promise<SavedRun | undefined> {
+  return file === undefined ? undefined : parseRun(file, await readNamedFile(file, MAX_FILE_BYTES));
+}
+
+/** Before the run, which is costly. Only a saved run is ever replaced. */
+async function prepareSave(file: string): Promise<void> {
+  await readRun(file).catch((error: unknown) => {
+    const { code, message } = PosternError.from(error);
+    if (code !== 'not_found') throw new PosternError(code, message, 'It is left as it is. Give --save another name.');
+  });
+  try {
+    await mkdir(dirname(file), { recursive: true });
+    await access(dirname(file), constants.W_OK);
+  } catch (error) {
+    throw unwritable(file, error);
+  }
+}
+
+async function save(file: string, run: EvalRun): Promise<void> {
+  await writeFileAtomic(file, `${JSON.stringify(run, undefined, 2)}\n`, { mode: PRIVATE_FILE }).catch(
+    (error: unknown) => {
+      throw unwritable(file, error);
+    },
+  );
+}
+
+function usage(message: string): PosternError {
+  return new PosternError('usage', message, 'See postern eval --help.');
+}
