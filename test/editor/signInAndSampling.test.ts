@@ -110,7 +110,7 @@ test('sign-in and sampling', async (t) => {
     await editor.pick('Kea');
     await press('to Kea', 'Allow');
     const result = JSON.parse((await answer).replace(/^.*\n/, ''));
-    assert.deepEqual([result.model, result.stopReason], ['kea', 'maxTokens']);
+    assert.deepEqual([result.model, result.stopReason], ['Kea', 'maxTokens']);
     assert.match(result.content.text, /^Resource .* one/);
     assert.doesNotMatch(result.content.text, /five/);
     const [{ texts, modelOptions }] = await modelRequests();
@@ -132,7 +132,7 @@ test('sign-in and sampling', async (t) => {
     const answer = ask();
     await press('modern asks to send 1 message', 'Allow');
     const { model, content } = JSON.parse((await answer).content[0].text);
-    assert.equal(model, 'macaw');
+    assert.equal(model, 'Macaw');
     assert.match(content.text, /Polly/);
   });
 });

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { describeRequest, preferredModel, toModelRequest } from '../../src/vscode/sampling/request.ts';
+import { describeRequest, toModelRequest } from '../../src/agent/sampling.ts';
+import { hintedModel } from '../../src/vscode/sampling/hints.ts';
 
 const asking = (content, rest = {}): any => ({ messages: [{ role: 'user', content }], maxTokens: 5, ...rest });
 const text = (words) => ({ type: 'text', text: words });
@@ -35,8 +36,8 @@ test('what the model would not get whole is refused', () => {
 });
 
 test('hints are tried in order, as parts of a name', () => {
-  const models = ['Macaw 2', 'Kea 1', 'Kea 2'].map((name) => ({ id: name, family: 'parrot', name }));
+  const models = ['Macaw 2', 'Kea 1', 'Kea 2'].map((name) => ({ names: ['parrot', name] }));
   const hinted = (...names) => asking(text(''), { modelPreferences: { hints: names.map((name) => ({ name })) } });
-  assert.equal(preferredModel(models, hinted(undefined, 'owl', 'kea', 'macaw')), models[1]);
-  assert.equal(preferredModel(models, hinted('owl')), models[0]);
+  assert.equal(hintedModel(models, hinted(undefined, 'owl', 'kea', 'macaw')), models[1]);
+  assert.equal(hintedModel(models, hinted('owl')), undefined);
 });

@@ -1,27 +1,32 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import * as vscode from 'vscode';
 import type { Sampler, Shell } from '../../host/types.ts';
 import type { Editor } from '../editor.ts';
+import { editorModels } from '../models/listed.ts';
+import { SavedModels } from '../models/saved.ts';
 
 const MODEL_WAIT_MS = 2000;
 
-export function samplingShell(_editor: Editor): Pick<Shell, 'sampler'> {
-  // Some editors that run our extension have no `lm`.
-  const lm = vscode.lm as typeof vscode.lm | undefined;
-  if (!lm?.selectChatModels) return {};
-
-  const sampler: Sampler = async (...request) => (await import('./sample.ts')).sample(...request);
-  let available = false;
+export function samplingShell({ host }: Editor): Pick<Shell, 'sampler'> {
+  let loaded: Promise<Sampler> | undefined;
+  const sampler: Sampler = async (...request) =>
+    (await (loaded ??= import('./sample.ts').then(({ editorSampler }) => editorSampler(host))))(...request);
+  let inEditor = false;
   return {
     async sampler() {
-      // Asked each time, because `onDidChangeChatModels` can't be relied on to fire.
-      const listed = lm.selectChatModels().then(
-        (models) => (available = models.length > 0),
-        () => (available = false),
-      );
+      if (hasEndpoint(host.options.home)) return sampler;
+      const listed = editorModels().then((models) => (inEditor = models.length > 0));
       // A slow provider must not hold up a server's start, so the last answer stands in for a late one.
       await Promise.race([listed, sleep(MODEL_WAIT_MS)]);
-      return available ? sampler : undefined;
+      return inEditor ? sampler : undefined;
     },
   };
+}
+
+function hasEndpoint(home: string): boolean {
+  try {
+    return new SavedModels(home).read().endpoints.length > 0;
+  } catch {
+    // Whatever uses a model reports the damaged file. It is no reason for a server not to start.
+    return false;
+  }
 }

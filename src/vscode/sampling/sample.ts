@@ -1,70 +1,59 @@
 import * as vscode from 'vscode';
-import { abortable } from '../../base/abort.ts';
+import { describeRequest, samplerOf } from '../../agent/sampling.ts';
+import type { Model, ModelRequest } from '../../agent/types.ts';
 import { PosternError } from '../../base/errors.ts';
 import { count } from '../../base/text.ts';
-import type { CreateMessageResult, SampleParams } from '../../mcp/types.ts';
-import { plainLabel, plainMessage } from '../notify.ts';
+import type { Host } from '../../host/host.ts';
+import type { Sampler } from '../../host/types.ts';
+import type { SampleParams } from '../../mcp/types.ts';
+import { editorModels, refOf } from '../models/listed.ts';
+import { modelOf } from '../models/open.ts';
+import { pickModel } from '../models/pick.ts';
+import { isSameModel, type ModelRef, nameOf, SavedModels } from '../models/saved.ts';
+import { plainMessage, showFailure } from '../notify.ts';
 import { showText } from '../textDocuments.ts';
-import { generate } from './generate.ts';
-import { describeRequest, preferredModel, toModelRequest, type ModelRequest } from './request.ts';
+import { hintedModel } from './hints.ts';
 
-const MAX_WAITING = 16;
-const PATIENCE_MS = 5 * 60_000;
-
-const waiting = new Map<string, number>();
-let lastTurn: Promise<unknown> = Promise.resolve();
-
-export async function sample(server: string, params: SampleParams, signal: AbortSignal): Promise<CreateMessageResult> {
-  const request = toModelRequest(server, params);
-  const ahead = waiting.get(server) ?? 0;
-  if (ahead >= MAX_WAITING) {
-    const message = `${server} already has ${MAX_WAITING} requests for a model waiting.`;
-    throw new PosternError('limit_exceeded', message, 'Answer those first.');
-  }
-
-  const late = new AbortController();
-  const expired = new PosternError('approval_expired', `Nobody allowed ${server} to use a model.`, 'Ask again.');
-  const timer = setTimeout(() => late.abort(expired), PATIENCE_MS);
-  const wanted = AbortSignal.any([signal, late.signal]);
-  waiting.set(server, ahead + 1);
-  // One at a time, so that the document on screen is always the one that the question is about.
-  const turn = lastTurn.then(() =>
-    abortable(wanted.aborted ? Promise.resolve(undefined) : approve(server, params, request, wanted), wanted),
+export function editorSampler(host: Host): Sampler {
+  return samplerOf(
+    (...question) => approve(host, ...question),
+    () => host.redactor,
   );
-  lastTurn = turn.catch(() => undefined);
-  const model = await abortable(turn, wanted).finally(() => {
-    clearTimeout(timer);
-    waiting.set(server, (waiting.get(server) ?? 1) - 1);
-  });
-  if (!model) throw new PosternError('denied', `The user did not let ${server} use a model.`, 'Go on without it.');
-  return generate(server, model, request, signal);
 }
 
 /** Resolves to the model that the user allows this request to go to. */
 async function approve(
+  host: Host,
   server: string,
-  params: SampleParams,
   request: ModelRequest,
+  params: SampleParams,
   signal: AbortSignal,
-): Promise<vscode.LanguageModelChat | undefined> {
-  const models = await vscode.lm.selectChatModels();
-  let model = preferredModel(models, params);
-  if (!model) throw new PosternError('unsupported', 'The editor has no language model now.', 'Sign in to one.');
-
+): Promise<Model | undefined> {
+  let model = await suggestedModel(host, params);
   await showText(`Model request from ${server}`, describeRequest(server, request), 'plaintext');
-  const actions = ['Allow', ...(models.length > 1 ? ['Change Model…'] : []), 'Deny'];
+  const asker = `The MCP server ${plainMessage(server, 80)}`;
+  const messages = count(request.messages.length + (request.system ? 1 : 0), 'message');
   while (!signal.aborted) {
-    const question =
-      `The MCP server ${plainMessage(server, 80)} asks to send ${count(request.turns.length, 'message')} to ` +
-      `${plainMessage(model.name, 80)}. The whole request is open in the editor.`;
-    const answer = await vscode.window.showWarningMessage(question, ...actions);
-    if (answer !== 'Change Model…' || signal.aborted) return answer === 'Allow' ? model : undefined;
-    const items = models.map((other) => ({
-      other,
-      label: plainLabel(other.name),
-      description: plainLabel(other.vendor),
-    }));
-    model = (await vscode.window.showQuickPick(items, { placeHolder: 'Use which model?' }))?.other ?? model;
+    const name = plainMessage(nameOf(model), 80) + ('url' in model ? ` at ${new URL(model.url).host}` : '');
+    const question = `${asker} asks to send ${messages} to ${name}. The whole request is open in the editor.`;
+    const answer = await vscode.window.showWarningMessage(question, 'Allow', 'Change Model…', 'Deny');
+    if (signal.aborted) break;
+    if (answer === 'Allow') return modelOf(host, model, `${asker} asked for an answer, and you allowed it.`);
+    if (answer !== 'Change Model…') break;
+    model = (await pickModel(host, model).catch(showFailure)) ?? model;
   }
   return undefined;
+}
+
+/** The one that the server hints at, or else the agent's, or else the first. */
+async function suggestedModel(host: Host, params: SampleParams): Promise<ModelRef> {
+  const { endpoints, chosen } = new SavedModels(host.options.home).read();
+  const candidates = [
+    ...(await editorModels()).map((chat) => ({ ref: refOf(chat), names: [chat.id, chat.family, chat.name] })),
+    ...endpoints.map((ref) => ({ ref, names: [ref.model] })),
+  ];
+  const model =
+    hintedModel(candidates, params) ?? candidates.find(({ ref }) => isSameModel(ref, chosen)) ?? candidates[0];
+  if (model) return model.ref;
+  throw new PosternError('unsupported', 'There is no language model now.', 'Run Postern: Choose Model.');
 }
