@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { ERROR_CODES, type ErrorCode } from '../base/errors.ts';
+import { ERROR_CODES, type ErrorCode, type PosternError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { CallTag } from '../base/wire.ts';
 import { summarizeArguments, summarizeText } from '../records/audit/summary.ts';
 import type { Redactor } from '../records/redactor.ts';
 import type { CallIdentity, CallOutcome, CallRecord, Effect, Stage } from '../records/types.ts';
 import type { CallContext } from './context.ts';
+import type { Judgement } from './judge.ts';
 import { traceOf } from './trace.ts';
 import type { CallRequest } from './types.ts';
 import type { Verdict } from './verdict.ts';
@@ -42,7 +43,14 @@ export interface Call {
   planId?: string;
   approvalMs?: number;
   record?: CallRecord;
+  /** Whether it may have reached the server. */
   sent?: boolean;
+  /** An earlier verdict that still holds for this judgement, so that nobody is asked twice. */
+  standing?: (judgement: Judgement) => Verdict | undefined;
+  /** Lets its caller go with this error while it goes on, for others who wait for its outcome. */
+  dismiss?: (error: PosternError) => void;
+  retried?: ErrorCode[];
+  replayOf?: string;
   resultBytes: number;
   effect?: Effect;
 }
@@ -102,7 +110,7 @@ export function recordOf(call: Call, why: string, redactor: Redactor): CallRecor
 }
 
 export function outcomeOf(
-  { startedAt, approvalMs = 0, resultBytes, effect, stage, stalled }: Call,
+  { startedAt, approvalMs = 0, resultBytes, effect, stage, stalled, retried, replayOf }: Call,
   outcome: CallOutcome['outcome'],
 ): CallOutcome {
   return {
@@ -112,6 +120,8 @@ export function outcomeOf(
     effect,
     stage,
     stalled,
+    retried,
+    replayOf,
   };
 }
 
@@ -121,8 +131,8 @@ export function isUnanswered({ sent }: Call, code: ErrorCode): boolean {
 }
 
 export function failedAs(call: Call, code: ErrorCode): CallOutcome['outcome'] {
-  if (code === 'cancelled') return 'cancelled';
-  if (isUnanswered(call, code)) return 'unknown';
+  if (code === 'cancelled' || code === 'queued') return code;
+  if (isUnanswered(call, code) || (call.replayOf && code === 'outcome_unknown')) return 'unknown';
   const allowed = call.verdict && !call.verdict.refusal && code !== 'audit_failed';
   return allowed || ERROR_CODES[code] === 4 ? 'failed' : 'refused';
 }

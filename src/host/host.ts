@@ -17,6 +17,7 @@ import { Capture } from '../records/capture/capture.ts';
 import { Redactor } from '../records/redactor.ts';
 import { UndoStore } from '../records/undo/store.ts';
 import { Approvals } from './approvals.ts';
+import { Delivery, type Deliveries } from './delivery/delivery.ts';
 import { Judge } from './judge.ts';
 import { Lineage } from './lineage.ts';
 import { Pipeline } from './pipeline.ts';
@@ -44,6 +45,7 @@ export class Host {
   private readonly serverSet: ServerSet;
   private readonly approvals: Approvals;
   private readonly pipeline: Pipeline;
+  private readonly delivery: Delivery;
   private readonly calls = new Set<Promise<unknown>>();
   private watching: { files: string; watchers: Disposable[] } | undefined;
   private closing: Promise<void> | undefined;
@@ -71,7 +73,10 @@ export class Host {
     const stallMs = (name: string): number => (definitionOf(name)?.timeoutMs ?? Infinity) / 2;
     const stages = (this.stages = new Stages({ home, redactor, stallMs }));
     const lineage = new Lineage(servers.gatewayId, stages, redactor);
-    this.pipeline = new Pipeline({ servers, judge, approvals, audit, undo, redactor, stages, lineage });
+    const gate = (): Pipeline => this.pipeline;
+    const delivery = (this.delivery = new Delivery({ options, gate, servers, judge, stages, audit, redactor }));
+    this.pipeline = new Pipeline({ servers, judge, approvals, audit, undo, redactor, stages, lineage, delivery });
+    for (const source of [rules, tools]) source.onDidChange(() => delivery.hasten());
 
     servers.onDidReplace((name) => rules.lapse(name));
     servers.onDidChange((name) => {
@@ -84,6 +89,10 @@ export class Host {
 
   get servers(): Servers {
     return this.serverSet;
+  }
+
+  get deliveries(): Deliveries {
+    return this.delivery;
   }
 
   /** By which other gateways, and this one, know it. New for each host. */
@@ -163,7 +172,7 @@ export class Host {
       for (const watcher of this.watching?.watchers ?? []) watcher.dispose();
       this.approvals.withdrawAll();
       const plansEnded = this.plans.close();
-      await this.serverSet.close();
+      await this.delivery.close(() => this.serverSet.close());
       await Promise.allSettled([...this.calls, plansEnded]);
       await Promise.all([this.audit.close(), this.capture.close(), this.stages.close()]);
     })());

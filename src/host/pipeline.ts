@@ -12,6 +12,9 @@ import type { UndoStore } from '../records/undo/store.ts';
 import type { Approvals } from './approvals.ts';
 import { takeArguments } from './arguments.ts';
 import { failedAs, isUnanswered, newCall, outcomeOf, recordOf, type Call } from './callRecord.ts';
+import { CONTEXT_META } from './context.ts';
+import type { Delivery } from './delivery/delivery.ts';
+import type { Again, Course } from './delivery/types.ts';
 import { FileTurns } from './fileTurns.ts';
 import type { Judge, Judgement } from './judge.ts';
 import type { Lineage } from './lineage.ts';
@@ -32,6 +35,7 @@ interface Parts {
   redactor: Redactor;
   stages: Stages;
   lineage: Lineage;
+  delivery: Delivery;
 }
 
 /** The one way to a tool: resolve, validate, decide, approve, record, send, check the result, record. */
@@ -40,9 +44,50 @@ export class Pipeline {
 
   constructor(private readonly parts: Parts) {}
 
-  async call(request: CallRequest): Promise<CallResult> {
-    const { redactor, servers, stages, lineage } = this.parts;
-    const call = newCall(request, lineage.traceOfParent(request));
+  /** `course` is for the outbox, which takes the middle steps itself. */
+  call(request: CallRequest, course?: Course): Promise<CallResult> {
+    const call = newCall(request, this.parts.lineage.traceOfParent(request));
+    if (!request.meta?.[CONTEXT_META]) return this.carry(call, course);
+    return new Promise((resolve, reject) => {
+      call.dismiss = reject;
+      this.carry(call, course).then(resolve, reject);
+    });
+  }
+
+  /** Resolves, validates, decides and asks, and throws if the answer is no. A call may be decided more than once. */
+  async decide(call: Call): Promise<Judgement> {
+    for (;;) {
+      const judged = await this.parts.judge.judge(call.request, call.args);
+      const standing = call.standing?.(judged);
+      if (!standing) call.planId = judged.plan?.view.id;
+      const asks = !standing && judged.decision.action === 'ask';
+      const verdict = standing ?? (asks ? await this.approve(call, judged) : verdictOf(judged));
+      const { judgement, refusal, why } = verdict;
+      if (!standing) call.planId = judgement.plan?.view.id;
+      // Calls that are judged together may all find the plan's last call free. Those that miss it are judged again.
+      if (!standing && verdict.by === 'plan' && !judgement.plan!.spend()) continue;
+      call.verdict = verdict;
+      call.record = undefined;
+      call.args = judgement.facts.args;
+      if (!refusal) return judgement;
+      if (!asks) this.announce(call, judgement, false, why);
+      throw refusal;
+    }
+  }
+
+  /** Sends an allowed call and checks its result. With `again`, a failed attempt may be followed by another. */
+  async run(call: Call, judgement: Judgement, again?: Again): Promise<CallToolResult> {
+    const { tool, risk } = judgement.view;
+    const validate = await outputValidator(tool);
+    const result = await (risk === 'read' ? this.send(call, judgement, again) : this.write(call, judgement, again));
+    call.resultBytes = jsonSize(result);
+    if (validate) checkResult(call.request.tool, result, validate);
+    return result;
+  }
+
+  private async carry(call: Call, course: Course | undefined): Promise<CallResult> {
+    const { redactor, servers, stages, lineage, delivery } = this.parts;
+    const { request } = call;
     const { callId: id, traceId } = call.tag;
     stages.enter(call);
     try {
@@ -50,16 +95,10 @@ export class Pipeline {
       if (request.caller.kind === 'agent') checkAgentName(request.caller.name);
       call.args = takeArguments(request.args);
       lineage.admit(call);
-      const { judgement, refusal, why } = (call.verdict = await this.decide(call));
-      call.args = judgement.facts.args;
-      if (refusal) {
-        if (call.approvalMs === undefined) this.announce(call, judgement, false, why);
-        throw refusal;
-      }
-      const validate = await outputValidator(judgement.view.tool);
-      const result = await (judgement.view.risk === 'read' ? this.send(call, judgement) : this.write(call, judgement));
-      call.resultBytes = jsonSize(result);
-      if (validate) checkResult(request.tool, result, validate);
+      if (servers.loading) await servers.loading;
+      const result = await (course?.(call) ??
+        (delivery.governs(call) ? delivery.deliver(call) : this.run(call, await this.decide(call))));
+      const { why } = call.verdict!;
       const outcome = outcomeOf(call, result.isError ? 'error' : 'ok');
       this.finish(call, why, outcome);
       return {
@@ -78,18 +117,6 @@ export class Pipeline {
       throw failure;
     } finally {
       stages.leave(call);
-    }
-  }
-
-  /** Calls that are judged together may all find the plan's last call free. Those that miss it are judged again. */
-  private async decide(call: Call): Promise<Verdict> {
-    for (;;) {
-      const judged = await this.parts.judge.judge(call.request, call.args);
-      call.planId = judged.plan?.view.id;
-      const verdict = judged.decision.action === 'ask' ? await this.approve(call, judged) : verdictOf(judged);
-      const { plan } = verdict.judgement;
-      call.planId = plan?.view.id;
-      if (verdict.by !== 'plan' || plan!.spend()) return verdict;
     }
   }
 
@@ -125,13 +152,13 @@ export class Pipeline {
   }
 
   /** A call that may write is in the audit, and the files that it names are kept, before it leaves. */
-  private async write(call: Call, judgement: Judgement): Promise<CallToolResult> {
+  private async write(call: Call, judgement: Judgement, again?: Again): Promise<CallToolResult> {
     const { audit, undo, redactor } = this.parts;
     const begin = (): void => audit.begin(recordOf(call, call.verdict?.why ?? '', redactor));
     const { paths, changes } = await previewOf(judgement);
     if (paths.length === 0) {
       begin();
-      return this.send(call, judgement);
+      return this.send(call, judgement, again);
     }
     const rewritten = changes.map(({ path }) => path);
     if (this.turns.isTaken(rewritten)) this.parts.stages.move(call, 'queued', 'behind another call to the same file');
@@ -144,7 +171,7 @@ export class Pipeline {
       );
       let succeeded: boolean | undefined;
       try {
-        const result = await this.send(call, judgement);
+        const result = await this.send(call, judgement, again);
         succeeded = !result.isError;
         return result;
       } catch (error) {
@@ -157,7 +184,13 @@ export class Pipeline {
     });
   }
 
-  private async send(call: Call, { server, connection, view }: Judgement): Promise<CallToolResult> {
+  private send(call: Call, judgement: Judgement, again: Again | undefined): Promise<CallToolResult> {
+    const attempt = this.attempt(call, judgement);
+    if (!again) return attempt;
+    return attempt.catch(async (error: unknown) => this.send(call, await again(PosternError.from(error)), again));
+  }
+
+  private async attempt(call: Call, { server, connection, view }: Judgement): Promise<CallToolResult> {
     const { signal, onProgress } = call.request;
     if (signal?.aborted) throw abortError(signal);
     call.sent = true;

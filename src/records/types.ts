@@ -69,11 +69,15 @@ export interface CallRecord {
 
 export interface CallOutcome {
   /** `error` is the tool's own `isError`. `unknown` is a call that may have run but was never answered. */
-  outcome: 'ok' | 'error' | 'refused' | 'failed' | 'cancelled' | 'unknown';
+  outcome: 'ok' | 'error' | 'refused' | 'failed' | 'cancelled' | 'unknown' | 'queued';
   /** Without the wait for approval. */
   durationMs: number;
   resultBytes: number;
   errorCode?: ErrorCode;
+  /** Why each attempt before the last one failed. */
+  retried?: ErrorCode[];
+  /** Nothing was sent: it got the outcome of this call, which had the same idempotency key. */
+  replayOf?: string;
   /** The last stage that it reached. */
   stage?: Stage;
   /** It was flagged as stalled at some time. */

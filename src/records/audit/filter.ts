@@ -3,7 +3,7 @@ import type { AuditEntry } from '../types.ts';
 
 const NAMES = ['server', 'tool', 'caller'] as const;
 const CHOICES = {
-  outcome: ['ok', 'error', 'refused', 'failed', 'cancelled', 'unknown', 'pending'],
+  outcome: ['ok', 'error', 'refused', 'failed', 'cancelled', 'unknown', 'queued', 'pending'],
   decision: ['allow', 'deny'],
   is: ['changed', 'flagged'],
 };

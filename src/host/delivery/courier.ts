@@ -1,0 +1,194 @@
+import { PosternError, type ErrorCode } from '../../base/errors.ts';
+import type { JsonObject } from '../../base/json.ts';
+import type { Hold } from '../../records/delivery/ledger.ts';
+import type { OutboxStep, Parcel, Payload } from '../../records/delivery/outboxStore.ts';
+import type { Call } from '../callRecord.ts';
+import { CONTEXT_META } from '../context.ts';
+import type { Judgement } from '../judge.ts';
+import type { CallRequest } from '../types.ts';
+import { verdictOf, type Verdict } from '../verdict.ts';
+import { Attempts, earlierVerdict } from './attempts.ts';
+import { withDeadline } from './deadline.ts';
+import { bindingOf } from './enqueue.ts';
+import { endingOf, isOutage } from './failures.ts';
+import { requireTrust } from './offline.ts';
+import { answerOf, keepAnswer } from './outcomes.ts';
+import { isOverdue, type Context, type Parcels } from './parcels.ts';
+
+const POLL_MS = 50;
+
+/** These are about the call itself. Any other failure to send it may pass, so it stays in the outbox. */
+const REFUSALS = new Set<ErrorCode>([
+  'denied',
+  'unknown_tool',
+  'invalid_arguments',
+  'invalid_context',
+  'invalid_result',
+  'contract_mismatch',
+  'loop_detected',
+  'server_error',
+  'usage',
+]);
+
+export function requestOf({ envelope }: Parcel, { args, meta }: Payload): CallRequest {
+  const { server, tool, caller, source, reason } = envelope;
+  return { server, tool, args, caller, source, reason, meta };
+}
+
+/** Sends a server's queued calls, one at a time and oldest first, each through the whole pipeline. */
+export class Courier {
+  private readonly passes = new Map<string, Promise<PosternError | undefined>>();
+
+  constructor(
+    private readonly parts: Context,
+    private readonly parcels: Parcels,
+  ) {}
+
+  /** Resolves to what keeps the rest from being sent, or to nothing once none is left. It asks nobody anything. */
+  drain(server: string): Promise<PosternError | undefined> {
+    let pass = this.passes.get(server);
+    if (!pass) this.passes.set(server, (pass = this.pass(server).finally(() => this.passes.delete(server))));
+    return pass;
+  }
+
+  /** With `attended`, the user is there, and is asked about each call that needs it. */
+  async pass(name: string, attended?: AbortSignal): Promise<PosternError | undefined> {
+    const { servers, lifetime } = this.parts;
+    const signal = attended ?? lifetime.closing;
+    try {
+      for (;;) {
+        signal.throwIfAborted();
+        const server = servers.find(name);
+        const parcel = await this.parcels.next(this.parcels.laneOf(server));
+        if (!parcel) return undefined;
+        if (parcel.last.state === 'sending') await lifetime.pause(POLL_MS, attended);
+        else {
+          if (!attended) requireTrust(server);
+          await server.supervisor.ready(signal);
+          await this.offer(parcel, attended);
+        }
+      }
+    } catch (error) {
+      return servers.masked(error);
+    }
+  }
+
+  /** Looks before it takes the call, so that one which can only wait leaves no trail of failed tries. */
+  private async offer(parcel: Parcel, attended: AbortSignal | undefined): Promise<void> {
+    const { judge, lifetime } = this.parts;
+    const payload = await this.parcels.store.payloadOf(parcel);
+    const request = requestOf(parcel, payload);
+    const judged = await judge.judge({ ...request, signal: lifetime.closing }, payload.args).catch((error: unknown) => {
+      // The pipeline will come to the same refusal, and record it.
+      if (!REFUSALS.has(PosternError.from(error).code)) throw error;
+    });
+    if (judged?.policyUnreadable) throw verdictOf(judged).refusal!;
+    const asks = judged?.decision.action === 'ask' && !storedVerdict(parcel, judged);
+    if (asks && !attended) {
+      const failure = needsApproval(parcel, judged);
+      if (parcel.last.state === 'queued' && (await this.parcels.move(parcel, waiting(parcel, failure)))) {
+        this.parts.report(failure);
+      }
+      throw failure;
+    }
+    lifetime.closing.throwIfAborted();
+    await lifetime.attend(this.send(parcel, { ...request, signal: attended }, asks));
+  }
+
+  /** While the user is being asked, the call is not yet taken: it can be cancelled, and a crash leaves it as it was. */
+  private async send(parcel: Parcel, request: CallRequest, asks: boolean): Promise<void> {
+    const { gate, servers, report } = this.parts;
+    let hold: Hold<OutboxStep> | undefined;
+    const take = async (): Promise<boolean> => {
+      if (!isOverdue(parcel)) hold = await parcel.ledger.hold(parcel.last, { state: 'sending' });
+      if (hold) await this.parcels.moved();
+      return hold !== undefined;
+    };
+    if (!asks && !(await take())) return;
+
+    let made: Call | undefined;
+    let step: OutboxStep | undefined;
+    let failure: PosternError | undefined;
+    const course = async (call: Call): ReturnType<typeof gate.run> => {
+      const given = (made = call).args;
+      call.standing = (judgement) => {
+        const verdict =
+          earlierVerdict(call, judgement) ?? (call.args === given ? storedVerdict(parcel, judgement) : undefined);
+        if (!verdict && judgement.decision.action === 'ask' && !request.signal) throw needsApproval(parcel, judgement);
+        return verdict;
+      };
+      const attempts = new Attempts(this.parts, call, servers.find(request.server).definition.retry, true);
+      const judgement = await attempts.decide();
+      if (!hold && !(await take())) throw movedOn();
+      const result = await attempts.run(judgement);
+      step = await keepAnswer(this.parts, call.tag.callId, answerOf(call, given, result));
+      return result;
+    };
+    await gate
+      .call(withTimeLeft(parcel, request), (call) => withDeadline(call, () => course(call)))
+      .catch((error: PosternError) => (failure = error));
+    step ??= made?.sent ? endingOf(made, failure!) : unsent(parcel, failure!);
+
+    const unsaved = hold ? await hold.end(step) : void (await this.parcels.move(parcel, step));
+    if (hold) await this.parcels.moved(unsaved ? undefined : parcel.slot, step);
+    if (unsaved) report(unsaved);
+    if (step.state === 'queued' || step.state === 'held') throw failure!;
+    if (failure) report(lost(parcel, failure));
+    if (unsaved) throw unsaved;
+  }
+}
+
+function storedVerdict({ envelope: { approval } }: Parcel, judgement: Judgement): Verdict | undefined {
+  if (approval?.binds !== bindingOf(judgement)) return undefined;
+  return { judgement, by: approval.by, why: `Approved when it was queued. ${approval.why}` };
+}
+
+/** A call that the user had sent again has a new expiry, and no deadline. */
+function withTimeLeft({ envelope, last }: Parcel, request: CallRequest): CallRequest {
+  if (envelope.deadlineAt === undefined || !('expiresAt' in last) || last.expiresAt !== envelope.expiresAt)
+    return request;
+  const deadlineMs = Math.max(1, envelope.deadlineAt - Date.now());
+  const context = { ...(request.meta?.[CONTEXT_META] as JsonObject), deadlineMs };
+  return { ...request, meta: { ...request.meta, [CONTEXT_META]: context } };
+}
+
+function unsent(parcel: Parcel, failure: PosternError): OutboxStep {
+  const { code, message, suggestion } = failure;
+  if (code === 'deadline_exceeded') return { state: 'expired', failure: { code: 'expired', message, suggestion } };
+  const turnedAway = code === 'server_unreachable' && !isOutage(failure);
+  if (!REFUSALS.has(code) && !turnedAway) return waiting(parcel, failure);
+  return { state: 'refused', failure: { code, message: `The queued call did not run. ${message}`, suggestion } };
+}
+
+function waiting({ last, envelope }: Parcel, { code, message }: PosternError): OutboxStep {
+  const held =
+    code === 'approval_required' || code === 'approval_expired' || (code === 'cancelled' && last.state === 'held');
+  return {
+    state: held ? 'held' : 'queued',
+    note: message,
+    expiresAt: ('expiresAt' in last ? last : envelope).expiresAt,
+  };
+}
+
+function needsApproval({ envelope: { id, tool, server } }: Parcel, { decision }: Judgement): PosternError {
+  return new PosternError(
+    'approval_required',
+    `A queued call of ${tool} on ${server} needs the user's approval, since what allowed it has changed or ended. ${decision.why}`,
+    'Calls after it wait. Send or cancel it in the Outbox view, or run: postern outbox send',
+    { outboxId: id },
+  );
+}
+
+function movedOn(): PosternError {
+  return new PosternError(
+    'cancelled',
+    'The queued call was sent, was cancelled or expired meanwhile.',
+    'See: postern outbox',
+  );
+}
+
+function lost({ envelope: { id, tool, server } }: Parcel, { code, message, suggestion }: PosternError): PosternError {
+  return new PosternError(code, `A queued call of ${tool} on ${server} failed. ${message}`, suggestion, {
+    outboxId: id,
+  });
+}

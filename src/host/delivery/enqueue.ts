@@ -1,0 +1,82 @@
+import { abortError } from '../../base/abort.ts';
+import { digestOf } from '../../base/digest.ts';
+import { PosternError } from '../../base/errors.ts';
+import type { OutboxSettings } from '../../config/types.ts';
+import { summarizeArguments, summarizeText } from '../../records/audit/summary.ts';
+import type { Envelope, Payload } from '../../records/delivery/outboxStore.ts';
+import type { Call } from '../callRecord.ts';
+import { CONTEXT_META } from '../context.ts';
+import type { Judgement } from '../judge.ts';
+import { essenceOf } from '../question.ts';
+import { requireTimeLeft, timeLeft } from './deadline.ts';
+import { requireTrust } from './offline.ts';
+import type { Claim } from './once.ts';
+import { queued } from './outcomes.ts';
+import type { Context, Parcels } from './parcels.ts';
+
+/** A digest of all that an approval binds, but for the arguments. */
+export function bindingOf(judgement: Judgement): string {
+  return digestOf(essenceOf(judgement));
+}
+
+/**
+ * Decides on a call that `obstacle` keeps from being sent, against its server's last known catalog, and stores it.
+ * It always throws: `queued`, or why the call was not.
+ */
+export async function enqueue(
+  parts: Context & { parcels: Parcels },
+  call: Call,
+  { obstacle, settings, claim }: { obstacle: PosternError; settings: OutboxSettings; claim: Claim },
+): Promise<never> {
+  const { servers, gate, redactor, parcels } = parts;
+  const why = servers.masked(obstacle).message;
+  const notQueued = (cause: string, suggestion: string): PosternError =>
+    new PosternError(obstacle.code, `${why} The call was not sent, and was not queued, because ${cause}.`, suggestion);
+  // A masked copy would not be what was approved, and a true one would be a secret on the disk.
+  const secretFree = async (): Promise<Payload> => {
+    const payload = payloadOf(call);
+    if ((await redactor.maskInTurns(payload)) === payload) return payload;
+    throw notQueued('it holds a secret, and the outbox stores none', 'Make it again when the server is back.');
+  };
+
+  const server = servers.find(call.request.server);
+  requireTrust(server);
+  if (!server.catalog) throw notQueued(`the tools of ${server.name} have never been seen`, obstacle.suggestion);
+  await secretFree();
+  call.request = { ...call.request, offline: true };
+  const judgement = await gate.decide(call);
+  const payload = await secretFree();
+  await claim();
+  const { caller, source, tool, reason, signal } = call.request;
+  if (signal?.aborted) throw abortError(signal);
+  requireTimeLeft(call);
+
+  const { by, why: approved } = call.verdict!;
+  const lifeMs = Math.min(settings.expireAfterMs, Math.ceil(timeLeft(call)));
+  const envelope: Envelope = {
+    id: call.tag.callId,
+    time: call.time,
+    traceId: call.tag.traceId,
+    caller: { name: caller.name, kind: caller.kind },
+    source,
+    server: server.name,
+    tool,
+    folders: parcels.folders,
+    reason: reason && summarizeText(reason, redactor),
+    summary: summarizeArguments(call.args, redactor),
+    expiresAt: Date.now() + lifeMs,
+    ...(call.context.deadlineMs !== undefined && { deadlineAt: Date.now() + Math.ceil(timeLeft(call)) }),
+    ...(judgement.decision.action === 'ask' && {
+      approval: { binds: bindingOf(judgement), by, why: summarizeText(approved, redactor) },
+    }),
+  };
+  await parcels.store.add(parcels.laneOf(judgement.server), envelope, payload, why);
+  parts.stages.move(call, 'queued', 'in the outbox');
+  await parcels.moved();
+  throw queued(envelope.id, caller, why, envelope.expiresAt);
+}
+
+/** The call that is sent later is a child of this one. The key, the deadline and the reason are kept elsewhere. */
+function payloadOf({ args, meta, context: { data, chain, via }, tag }: Call): Payload {
+  return { args, meta: { ...meta, [CONTEXT_META]: { parentId: tag.callId, data, chain, via } } };
+}
