@@ -4,11 +4,8 @@ import { oneLine } from '../base/text.ts';
 import type { ApprovalAnswer, ApprovalRequest } from '../host/types.ts';
 import type { FileChange } from '../records/types.ts';
 import { diffText, toolChangeText } from './diffText.ts';
-import { indent } from './output.ts';
+import { indent, QUOTE } from './output.ts';
 import { askLine, say } from './terminal.ts';
-
-// Every line of quoted text carries this mark, so that it can't pass for a line of ours.
-const QUOTE = '    | ';
 
 /** The approval panel's question, in a terminal. Anything but a clear yes denies. */
 export async function approveInTerminal(request: ApprovalRequest, signal: AbortSignal): Promise<ApprovalAnswer> {

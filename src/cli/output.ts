@@ -3,6 +3,9 @@ import type { Failure } from '../base/errors.ts';
 import { escapeControls } from '../base/json.ts';
 import { revealHidden } from '../base/text.ts';
 
+/** Every line of quoted text carries this mark, so that it can't pass for a line of ours. */
+export const QUOTE = '    | ';
+
 export function jsonLine(data: unknown): string {
   return `${escapeControls(stringifyExact(data))}\n`;
 }

@@ -7,6 +7,7 @@ export function terminalShell(): Shell {
   if (!hasTerminal()) return {};
   return {
     approve: async (request, signal) => (await import('./approve.ts')).approveInTerminal(request, signal),
+    approvePlan: async (request, signal) => (await import('./approvePlan.ts')).approvePlanInTerminal(request, signal),
     elicit: async (server, params, signal) => (await import('./elicit.ts')).elicitInTerminal(server, params, signal),
     browser: terminalBrowser,
     async askInput(input, server, signal) {
@@ -17,12 +18,13 @@ export function terminalShell(): Shell {
   };
 }
 
-/** The shell for `--yes`, which answers the first question about each call. */
+/** The shell for `--yes`, which answers the first question about each call, and approves each plan. */
 export function answeringOnce(): Shell {
   const shell = terminalShell();
   const answered = new Set<string>();
   return {
     ...shell,
+    approvePlan: async () => ({ choice: 'approve', flag: true }),
     async approve(request, signal) {
       if (answered.has(request.callId)) {
         return shell.approve?.(request, signal) ?? { choice: 'deny', message: 'it changed after --yes' };

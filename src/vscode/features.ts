@@ -12,6 +12,7 @@ import type { Editor } from './editor.ts';
 import { registerHistory } from './history/index.ts';
 import { registerInspector } from './inspector/index.ts';
 import { registerLanguage } from './language/index.ts';
+import { planShell, registerPlans } from './plan/index.ts';
 import { registerResources } from './resources/index.ts';
 import { registerRules } from './rules/index.ts';
 import { elicitationShell, registerRunner } from './runner/index.ts';
@@ -26,6 +27,7 @@ const FEATURES = [
   registerResources,
   registerRunner,
   registerApprovals,
+  registerPlans,
   registerRules,
   registerHistory,
   registerInspector,
@@ -37,7 +39,7 @@ const FEATURES = [
   registerWatch,
   registerDoctor,
 ];
-const SHELL_PARTS = [trustShell, approvalShell, elicitationShell, inputShell, signInShell, samplingShell];
+const SHELL_PARTS = [trustShell, approvalShell, planShell, elicitationShell, inputShell, signInShell, samplingShell];
 const MEGABYTE = 1024 * 1024;
 
 let active: Host | undefined;

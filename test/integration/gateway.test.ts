@@ -79,7 +79,7 @@ test('an agent sees only what it may use, and each refusal says what to do', asy
   lab.define([...tools.slice(0, 3), reader('shifty', { description: 'Changed.' })]);
 
   const { call, names } = await connectAgent(box, '2.x', ['--as', 'bot', '--headless']);
-  assert.deepEqual(await names(), ['lab__peek', 'lab__poke', 'read_result']);
+  assert.deepEqual(await names(), ['lab__peek', 'lab__poke', 'read_result', 'propose_plan', 'end_plan']);
   const refusals = {
     lab__poke: 'approval_required',
     lab__forbidden: 'denied',
@@ -128,7 +128,7 @@ test('above the limit, search stands in for the list, and policy judges the inne
   ]);
   box.write(join(box.home, 'policy.json'), { rules: [{ action: 'deny', tool: 'drop_*' }] });
   const { client, call, names } = await headless(box, '2.x', { lab: lab.entry });
-  assert.deepEqual(await names(), ['search_tools', 'call_tool', 'read_result']);
+  assert.deepEqual(await names(), ['search_tools', 'call_tool', 'read_result', 'propose_plan', 'end_plan']);
   const search = async (query) =>
     JSON.parse((await call('search_tools', { query })).content[0].text).tools.map(({ name }) => name);
   assert.equal((await search('what is the weather in Oslo'))[0], 'lab__get_forecast');

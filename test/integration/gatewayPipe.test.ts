@@ -50,7 +50,7 @@ for (const place of ['--headless', 'no window', 'a window']) {
     assert.equal(answer(0).protocolVersion, '2025-03-26');
     assert.equal(refusalOf(answer(1)).code, 'approval_required');
     assert.equal(answer('1').content[0].text, '{"last":true}');
-    assert.equal(answer(2).tools.length, 4);
+    assert.equal(answer(2).tools.length, 6);
     assert.deepEqual(
       lines.filter(({ error }) => error).map(({ error }) => error.code),
       [-32700],

@@ -54,10 +54,10 @@ export async function connectAgent(box, kind: (typeof CLIENTS)[number], words: s
 export const refusalOf = (result) => result.isError && JSON.parse(result.content[0].text).error;
 
 /** What the extension does in a window, with the test as its user. */
-export async function openWindow(box, folders = [box.workspace]) {
+export async function openWindow(box, folders = [box.workspace], shell = {}, options = {}) {
   const questions: any[] = [];
   const approve = (request, signal) => new Promise((answer) => questions.push({ request, signal, answer }));
-  const host = openHost(box, { approve }, { folders });
+  const host = openHost(box, { approve, ...shell }, { folders, ...options });
   const gateway = new Gateway(host, () => DEFAULT_LIMITS);
   const door = await openWindowDoor(box.home, (agent) => gateway.serve(agent));
   await door.announce(folders);
@@ -67,5 +67,5 @@ export async function openWindow(box, folders = [box.workspace]) {
     await host.close();
   };
   box.defer(close);
-  return { gateway, close, next: (timeoutMs?) => eventually(() => questions.shift(), timeoutMs) };
+  return { host, gateway, close, next: (timeoutMs?) => eventually(() => questions.shift(), timeoutMs) };
 }

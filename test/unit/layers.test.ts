@@ -68,7 +68,8 @@ test('only the host connects to a server, and only its pipeline calls a tool', (
     target === 'src/mcp/connect.ts' && !/^src\/(mcp\/|host\/launcher\.ts)/.test(file);
   assert.deepEqual(offenders(connects), []);
   const callers = [...new Set(imports.map(({ file }) => file))].filter(
-    (file) => !file.startsWith('src/mcp/') && /connection\??\.callTool\(/.test(readFileSync(join(ROOT, file), 'utf8')),
+    (file) =>
+      !file.startsWith('src/mcp/') && /connection[?!]?\.callTool\(/.test(readFileSync(join(ROOT, file), 'utf8')),
   );
   assert.deepEqual(callers, ['src/host/pipeline.ts']);
 });

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { ApprovalRequest } from '../../src/host/types.ts';
 import type { Deliberate } from '../ui/arming.ts';
 import { Button, LinkButton, TextField } from '../ui/controls.tsx';
 import { Revealed } from '../ui/Revealed.tsx';
+import { Countdown } from './Countdown.tsx';
 import { send } from './host.ts';
 
 export type Step = 'choose' | 'window' | 'always' | 'edit' | 'deny';
@@ -135,19 +136,5 @@ function Denial({ id, children }: { id: string; children: VNode[] }): VNode {
         {children}
       </div>
     </>
-  );
-}
-
-function Countdown({ until }: { until: number }): VNode {
-  const [now, setNow] = useState(Date.now);
-  useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 1000);
-    return () => clearInterval(timer);
-  }, []);
-  const seconds = Math.max(0, Math.round((until - now) / 1000));
-  return (
-    <span class="muted countdown" role="timer">
-      Expires in {Math.floor(seconds / 60)}:{String(seconds % 60).padStart(2, '0')}
-    </span>
   );
 }

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import { LinkButton } from '../ui/controls.tsx';
 
 /** Says so while the end of the call is below the edge: blank lines can make a long command look like a short one. */
-export function EndOfCall(): VNode {
+export function EndOfCall({ subject = 'call' }: { subject?: 'call' | 'plan' }): VNode {
   const end = useRef<HTMLDivElement>(null);
   const [below, setBelow] = useState(false);
   const scroller = (): Element | null | undefined => end.current?.closest('.scroller');
@@ -23,7 +23,7 @@ export function EndOfCall(): VNode {
       <div class="goes-on">
         {below && (
           <LinkButton icon="arrow-down" onClick={pageDown}>
-            The call goes on below
+            The {subject} goes on below
           </LinkButton>
         )}
       </div>

@@ -1,4 +1,5 @@
 import { count } from '../../base/text.ts';
+import type { UndoResult } from '../../records/undo/store.ts';
 import type { Command } from '../command.ts';
 import { columns } from '../output.ts';
 
@@ -10,11 +11,12 @@ export const command: Command = {
   async run(context) {
     const host = await context.host();
     const result = await host.undo.undo(context.positionals[0], { force: context.values.force === true });
-    const { id, callId, restored } = result;
-    context.print(result, () => {
-      const rows = restored.map(({ kind, path, movedTo }) => [`  ${VERBS[kind]}`, JSON.stringify(movedTo ?? path)]);
-      if (rows.length === 0) return `The files were already as they were before call ${callId}.`;
-      return `Undid call ${callId} (${count(rows.length, 'file')}):\n${columns(rows)}\nTo redo it: postern undo ${id}`;
-    });
+    context.print(result, () => undoText('call', result));
   },
 };
+
+export function undoText(noun: 'call' | 'plan', { id, callId, restored }: UndoResult): string {
+  const rows = restored.map(({ kind, path, movedTo }) => [`  ${VERBS[kind]}`, JSON.stringify(movedTo ?? path)]);
+  if (rows.length === 0) return `The files were already as they were before ${noun} ${callId}.`;
+  return `Undid ${noun} ${callId} (${count(rows.length, 'file')}):\n${columns(rows)}\nTo redo it: postern undo ${id}`;
+}

@@ -81,7 +81,7 @@ export class Plans {
     this.revoke(stored.view.id);
     if (!stored.view.end) {
       const suggestion = 'Let the agent finish, or revoke the plan in the window that holds it.';
-      throw new PosternError('undo_conflict', 'Nothing was undone: the plan is still in force.', suggestion);
+      throw new PosternError('usage', 'Nothing was undone: the plan is still in force.', suggestion);
     }
     return (await import('./report.ts')).undoPlan(this.parts, stored, force);
   }

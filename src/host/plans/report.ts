@@ -8,6 +8,7 @@ import type { KeptChange, UndoResult } from '../../records/undo/store.ts';
 import type { PlanParts } from './plans.ts';
 import type { StoredPlan } from './store.ts';
 import type { PlanReport, PlanStep } from './types.ts';
+import { isPlanRecord } from './words.ts';
 
 interface Doings {
   calls: AuditEntry[];
@@ -25,7 +26,7 @@ async function doingsOf({ audit, options: { home } }: PlanParts, { view, since }
   for await (const batch of readAudit(home, { writtenSince: Date.parse(since) - 2000 })) {
     entries.push(...batch.filter(({ planId }) => planId === view.id));
   }
-  const calls = entries.filter(({ server, tool }) => server !== 'postern' || !/^(propose|end)_plan$/.test(tool));
+  const calls = entries.filter((entry) => !isPlanRecord(entry));
   const states = checkpointStates(home);
   const kept = new Map(calls.flatMap(({ id }) => (states.has(id) ? [[id, states.get(id)!] as const] : [])));
   const pruned = calls.filter(({ id, effect }) => effect?.changed.length && !kept.has(id)).length;
@@ -108,7 +109,7 @@ export async function undoPlan(parts: PlanParts, stored: StoredPlan, force: bool
   const running = calls.find(({ id, outcome }) => outcome === 'pending' || kept.get(id) === 'kept');
   if (running) {
     const message = `Nothing was undone: ${oneLine(running.tool)} is still running.`;
-    throw new PosternError('undo_conflict', message, 'Wait for it to end, then undo again.');
+    throw new PosternError('usage', message, 'Wait for it to end, then undo again.');
   }
   return parts.undo.undoTogether(stored.view.id, [...kept.keys()], { force });
 }

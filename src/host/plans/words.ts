@@ -1,7 +1,8 @@
-import { count } from '../../base/text.ts';
+import { count, oneLine } from '../../base/text.ts';
+import type { CallRecord } from '../../records/types.ts';
 import type { PlanEnd, PlanReport, PlanStep, PlanTerms, PlanView } from './types.ts';
 
-// What the panel and the terminal both say.
+// What the editor and the terminal both say of a plan.
 
 export const ENDS: Record<PlanEnd, string> = {
   finished: 'The agent ended the plan.',
@@ -17,6 +18,11 @@ export const STILL_ASKS =
   'Reads in the workspace run as ever, and are not counted. Any other call outside the plan asks. ' +
   'Your ask and deny rules hold, and secrets, outside addresses and config files still ask.';
 
+/** A plan's decision or its end, as against a call that was made under it. */
+export function isPlanRecord({ planId, server, tool }: CallRecord): boolean {
+  return planId !== undefined && server === 'postern' && /^(propose|end)_plan$/.test(tool);
+}
+
 export function standingOf({ end }: PlanView): string {
   return end ? ENDS[end.why] : 'The plan is in force.';
 }
@@ -29,7 +35,7 @@ export function describeLimits({ calls, minutes }: PlanTerms): string {
   return `${count(calls, 'call')} in ${count(minutes, 'minute')}`;
 }
 
-export function describeElapsed(ms: number): string {
+function describeElapsed(ms: number): string {
   const seconds = Math.round(ms / 1000);
   return seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
@@ -47,4 +53,28 @@ export function summaryOf(report: PlanReport): string {
       ? 'Every call kept to the plan.'
       : `${count(outside.length, 'call')} went beyond it: ${allowed} allowed, ${outside.length - allowed} refused.`;
   return `${report.calls} of ${count(report.plan.calls, 'call')} used, ${count(report.files.length, 'file')} changed. ${kept}`;
+}
+
+export function describeStep({ server, tool, standing }: PlanStep): string {
+  return `${standing === 'allowed' ? 'Allowed' : 'Refused'} ${oneLine(tool)} on ${oneLine(server)}`;
+}
+
+/** Promised against done, a row for each term. */
+export function comparisonOf(report: PlanReport): Array<{ name: string; promised: string; done: string }> {
+  const { plan, calls, reads, elapsedMs, tools, files } = report;
+  const strays = files.filter(({ outside }) => outside).length;
+  return [
+    { name: 'Calls', promised: `up to ${plan.calls}`, done: `${calls}${reads ? `, and ${count(reads, 'read')}` : ''}` },
+    { name: 'Time', promised: `up to ${plan.minutes} min`, done: describeElapsed(elapsedMs) },
+    {
+      name: 'Paths',
+      promised: plan.paths.map(describePath).join(', ') || 'none',
+      done: `${count(files.length, 'file')} changed${strays ? `, ${strays} from outside the plan` : ''}`,
+    },
+    ...tools.map((tool, index) => ({
+      name: index === 0 ? 'Tools' : '',
+      promised: tool.name,
+      done: tool.calls ? count(tool.calls, 'call') : 'not used',
+    })),
+  ];
 }

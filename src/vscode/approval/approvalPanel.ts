@@ -8,7 +8,7 @@ import { showDiff } from '../textDocuments.ts';
 import { type IntentShapes, is } from '../webview/intents.ts';
 import { openPage, type Page } from '../webview/page.ts';
 import { asideColumn, createPanel } from '../webview/panel.ts';
-import { waitingIndicator } from './indicator.ts';
+import { showWaiting } from './indicator.ts';
 import { ApprovalQueue } from './queue.ts';
 import { unsavedAmong } from './unsaved.ts';
 
@@ -37,9 +37,8 @@ export class ApprovalPanel {
   private closing: NodeJS.Timeout | undefined;
 
   constructor(private readonly editor: Editor) {
-    const indicate = waitingIndicator(editor.context);
     this.queue.onDidChange((added) => {
-      indicate(this.queue.waiting.length);
+      showWaiting(editor.context, 'calls', this.queue.waiting.length);
       if (added) this.bringUp();
       this.draw();
       this.closeWhenDone();

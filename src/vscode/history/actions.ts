@@ -59,19 +59,29 @@ export async function showChanges(host: Host, { id, tool }: AuditEntry, path?: s
 /** Without an id, the latest call that changed something in this workspace. */
 export async function undo(host: Host, given?: string): Promise<void> {
   const callId = given ?? (await host.undo.latest());
-  const changes = await host.undo.changes(callId);
+  await confirmUndo("Undo this call's changes?", await host.undo.changes(callId), (force) =>
+    host.undo.undo(callId, { force }),
+  );
+}
+
+/** Asks before `run` undoes the changes, and again before it replaces later ones. */
+export async function confirmUndo(
+  question: string,
+  changes: FileChange[],
+  run: (force: boolean) => Promise<unknown>,
+): Promise<void> {
   const lines = changes.slice(0, FILES_IN_DIALOG).map((change) => oneLine(describe(change), 200));
   if (changes.length > lines.length) lines.push(`and ${count(changes.length - lines.length, 'more file')}`);
   const unsaved = unsavedAmong(changes);
   if (unsaved) lines.push('', `${oneLine(unsaved)} has unsaved edits. Saving them would replace the restored file.`);
-  if (changes.length > 0 && !(await confirm("Undo this call's changes?", lines.join('\n'), 'Undo'))) return;
+  if (changes.length > 0 && !(await confirm(question, lines.join('\n'), 'Undo'))) return;
   try {
-    await host.undo.undo(callId);
+    await run(false);
   } catch (error) {
     if (!(error instanceof PosternError) || error.code !== 'undo_conflict') throw error;
     const detail = `${oneLine(error.message, 600)}\n\nPostern keeps a copy of what it replaces, so you can undo the undo.`;
     if (!(await confirm('Replace the later changes too?', detail, 'Undo Anyway'))) return;
-    await host.undo.undo(callId, { force: true });
+    await run(true);
   }
 }
 

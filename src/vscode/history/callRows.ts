@@ -1,6 +1,7 @@
 import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
 import { count, formatBytes, formatDuration } from '../../base/text.ts';
+import { isPlanRecord } from '../../host/plans/words.ts';
 import type { AuditEntry, Effect, FileChange } from '../../records/types.ts';
 import type { CheckpointState } from '../../records/undo/shelf.ts';
 import { type Row, Tooltip } from '../rows.ts';
@@ -51,10 +52,13 @@ export function callRow(entry: AuditEntry, state: CheckpointState | undefined): 
     ...(undoes && outcome === 'ok' && { icon: 'discard', color: undefined }),
     ...(state === 'undone' && { color: 'disabledForeground' }),
     spoken: words,
-    context: ['call', !undoes && 'sent', kept && 'kept', undoable && 'undoable'].filter(Boolean).join(' '),
+    context: ['call', !undoes && !isPlanRecord(entry) && 'sent', kept && 'kept', undoable && 'undoable']
+      .filter(Boolean)
+      .join(' '),
     tooltip: () => tooltipOf(entry, words, state),
   };
-  row.command = ['postern.openCall', { entry }];
+  const showsPlan = isPlanRecord(entry) && outcome === 'ok';
+  row.command = showsPlan ? ['postern.showPlan', entry.planId] : ['postern.openCall', { entry }];
   if (effect?.changed.length) row.children = () => fileRows(entry, effect);
   return row;
 }

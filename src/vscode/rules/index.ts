@@ -8,15 +8,20 @@ import { oneLine } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
 import type { Editor } from '../editor.ts';
 import { registerCommand } from '../notify.ts';
+import { planRows } from '../plan/planRows.ts';
 import { RowProvider } from '../rows.ts';
 import { ruleRows, type RuleRow } from './ruleRows.ts';
 
 export function registerRules(editor: Editor): void {
   const { host } = editor;
-  const provider = new RowProvider(() => ruleRows(host.rules.list(), host.rules.problems()));
+  const provider = new RowProvider(() => [
+    ...planRows(host.plans.active),
+    ...ruleRows(host.rules.list(), host.rules.problems()),
+  ]);
   editor.context.subscriptions.push(
     vscode.window.registerTreeDataProvider('postern.rules', provider),
     host.rules.onDidChange(() => provider.redraw()),
+    host.plans.onDidChange(() => provider.redraw()),
   );
   registerCommand(editor, 'postern.openPolicy', () => openPolicy(host.rules.userFile));
   registerCommand(editor, 'postern.revokeRule', (row: RuleRow) => revoke(host, row));

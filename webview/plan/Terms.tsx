@@ -1,0 +1,150 @@
+import type { VNode } from 'preact';
+import type { PlanRequest, PlanTerms, ProposedTool } from '../../src/host/plans/types.ts';
+import { describeLimits, describePath, STILL_ASKS } from '../../src/host/plans/words.ts';
+import { LongText } from '../approval/LongText.tsx';
+import { Checkbox, TextArea, TextField } from '../ui/controls.tsx';
+import { Icon } from '../ui/marks.tsx';
+import { Revealed } from '../ui/Revealed.tsx';
+
+const ICONS = { read: 'eye', paths: 'edit', open: 'warning' };
+
+/** Terms as they are typed. */
+export interface Draft {
+  tools: string[];
+  paths: string;
+  calls: string;
+  minutes: string;
+}
+
+export function draftOf({ tools, paths, calls, minutes }: PlanTerms): Draft {
+  return { tools, paths: paths.join('\n'), calls: String(calls), minutes: String(minutes) };
+}
+
+/** What is no number becomes 0, which the host refuses with the range that it takes. */
+export function termsOf({ tools, paths, calls, minutes }: Draft): PlanTerms {
+  const lines = paths.split('\n').filter((line) => line.trim() !== '');
+  const [most, longest] = [calls, minutes].map((text) => (/^\s*\d{1,9}\s*$/.test(text) ? Number(text) : 0));
+  return { tools, paths: lines, calls: most!, minutes: longest! };
+}
+
+interface Props {
+  request: PlanRequest;
+  /** With a draft, each term can be edited. */
+  draft?: Draft;
+  onEdit: (draft: Draft) => void;
+}
+
+export function Terms({ request: { proposal, tools, warnings }, draft, onEdit }: Props): VNode {
+  const tick = (from: Draft, name: string, on: boolean): void =>
+    onEdit({ ...from, tools: proposal.tools.filter((other) => (other === name ? on : from.tools.includes(other))) });
+  return (
+    <>
+      <section class="stack">
+        <h2 class="row section-head">Tools</h2>
+        <ul class="plan-tools">
+          {tools.map((tool) => (
+            <li>
+              {draft ? (
+                <Checkbox
+                  label={tool.name}
+                  checked={draft.tools.includes(tool.name)}
+                  onChange={(on) => tick(draft, tool.name, on)}
+                />
+              ) : (
+                <p>
+                  <strong class="mono">
+                    <Revealed text={tool.tool.name} />
+                  </strong>{' '}
+                  <span class="muted">
+                    on <Revealed text={tool.server} />
+                  </span>
+                </p>
+              )}
+              <Meaning tool={tool} />
+            </li>
+          ))}
+        </ul>
+      </section>
+      <section class="stack">
+        <h2 class="row section-head">Paths</h2>
+        {draft ? (
+          <>
+            <TextArea
+              label="Paths, one on each line"
+              class="mono"
+              rows={2}
+              value={draft.paths}
+              onInput={(paths) => onEdit({ ...draft, paths })}
+            />
+            <p class="muted">One file, folder or glob on each line.</p>
+          </>
+        ) : (
+          <ul class="plan-paths">
+            {proposal.paths.length === 0 && <li class="muted">None. A change that names a file asks.</li>}
+            {proposal.paths.map((path) => (
+              <li class="mono">
+                <Revealed text={describePath(path)} />
+              </li>
+            ))}
+          </ul>
+        )}
+        {warnings.length > 0 && <ul class="reasons">{warnings.map(warningItem)}</ul>}
+      </section>
+      <section class="stack">
+        <h2 class="row section-head">Limits</h2>
+        {draft ? (
+          <div class="row plan-limits">
+            At most
+            <TextField label="Calls" value={draft.calls} onInput={(calls) => onEdit({ ...draft, calls })} />
+            calls in
+            <TextField label="Minutes" value={draft.minutes} onInput={(minutes) => onEdit({ ...draft, minutes })} />
+            minutes.
+          </div>
+        ) : (
+          <p>
+            At most <strong>{describeLimits(proposal)}</strong>.
+          </p>
+        )}
+        <p class="muted">{STILL_ASKS}</p>
+      </section>
+    </>
+  );
+}
+
+function warningItem(text: string): VNode {
+  return (
+    <li>
+      <Icon name="warning" tone="warning" />
+      <span>
+        <Revealed text={text} />
+      </span>
+    </li>
+  );
+}
+
+function Meaning({ tool: { reach, meaning, warnings, runs, tool } }: { tool: ProposedTool }): VNode {
+  return (
+    <>
+      <ul class="reasons">
+        <li>
+          <Icon name={ICONS[reach]} tone={reach === 'open' ? 'warning' : undefined} />
+          <span>{meaning}</span>
+        </li>
+        {warnings.map(warningItem)}
+      </ul>
+      {runs.length > 0 && (
+        <pre class="code">
+          <Revealed text={runs.join('\n')} />
+        </pre>
+      )}
+      {runs.length === 0 && tool.description && (
+        <details>
+          <summary>What the server says it does</summary>
+          <p class="prose muted">
+            <LongText text={tool.description} />
+          </p>
+        </details>
+      )}
+    </>
+  );
+}
