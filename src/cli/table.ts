@@ -93,4 +93,9 @@ export const COMMANDS: Record<string, CommandEntry> = {
     summary: 'Run saved calls and check their results',
     load: () => import('./commands/test.ts'),
   },
+  eval: {
+    usage: '[FILE] --model-url URL --model NAME',
+    summary: 'Score a model on tasks, each in a scratch copy',
+    load: () => import('./commands/eval.ts'),
+  },
 };

@@ -48,7 +48,8 @@ export async function runTask(task: EvalTask, settings: EvalSettings, signal: Ab
       await host.close();
     }
     const { status, failure } = attempt.state;
-    if (status === 'failed' && failure) return errored('model', failure);
+    if (status === 'failed' && failure)
+      return errored(/^(internal|state_)/.test(failure.code) ? 'setup' : 'model', failure);
     const left = { work, answer: lastReply(attempt.entries), calls: callsIn(attempt.entries) };
     const misses = await missesOf(task, left, { root, home, runCommand }, signal);
     if (status !== 'done') misses.unshift(failure?.message ?? 'The model did not finish.');

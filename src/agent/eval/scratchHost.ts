@@ -4,8 +4,7 @@ import { DIALECTS } from '../../config/dialects.ts';
 import { userFile } from '../../config/sources.ts';
 import { PosternError } from '../../base/errors.ts';
 import { Host } from '../../host/host.ts';
-import type { Shell } from '../../host/types.ts';
-import { answerUnattended } from './approver.ts';
+import { unattendedShell } from './approver.ts';
 
 export interface ScratchSettings {
   /** The host of the folder that the user is in. It starts nothing, and lends its restrictions and its secrets. */
@@ -26,10 +25,6 @@ export async function scratchHost(copy: string, home: string, settings: ScratchS
   await writeFile(userFile(home), JSON.stringify({ workspace: { sandbox, timeLimitMs } }), { mode: PRIVATE_FILE });
   // With no config file, the built-in server is the only one, and it keeps to the copy.
   const allowed = configFile === undefined ? ['*'] : settings.allowed;
-  const shell: Shell = {
-    approve: async (request) => answerUnattended(request, copy, allowed),
-    approvePlan: async () => ({ choice: 'deny', message: 'No plan is needed here. Make the calls directly.' }),
-  };
   return new Host({
     home,
     folders: [copy],
@@ -39,7 +34,7 @@ export async function scratchHost(copy: string, home: string, settings: ScratchS
     disabledSources: DIALECTS.map(({ id }) => id),
     restrictingPolicies: userHost.rules.files,
     secrets,
-    shell,
+    shell: unattendedShell(copy, allowed),
     recording: true,
     captureFile,
   });
