@@ -38,6 +38,11 @@ export const COMMANDS: Record<string, CommandEntry> = {
   },
   read: { usage: 'SERVER URI', summary: 'Read a resource', load: () => import('./commands/read.ts') },
   prompt: { usage: 'SERVER NAME [--args JSON]', summary: 'Get a prompt', load: () => import('./commands/prompt.ts') },
+  agent: {
+    usage: 'TASK --model-url URL --model NAME [--yes]',
+    summary: 'Run the built-in agent, through the gate',
+    load: () => import('./commands/agent.ts'),
+  },
   gateway: {
     usage: '[--as CALLER] [--headless] [--http PORT]',
     summary: 'Offer every server as one MCP server, on stdio or HTTP',
