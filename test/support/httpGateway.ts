@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
+import { request as requestOverTls } from 'node:https';
 import { createServer, type AddressInfo } from 'node:net';
 import { createInterface } from 'node:readline';
 
@@ -27,12 +28,22 @@ export async function freePort() {
   return port;
 }
 
-/** Resolves once the headers are in. `messages` fills as a stream goes on, and `ended` gives them all. */
-export function send(url, { method = 'POST', headers = {}, body = undefined as any, signal = undefined as any }) {
-  const all = { 'content-type': 'application/json', accept: 'application/json, text/event-stream', ...headers };
+/**
+ * Resolves once the headers are in. `messages` fills as a stream goes on, and `ended` gives them all.
+ * `to` is a URL, or the options of an HTTPS request.
+ */
+export function send(to, { method = 'POST', headers = {}, body = undefined as any, signal = undefined as any }) {
+  const all = {
+    'content-type': 'application/json',
+    accept: 'application/json, text/event-stream',
+    ...to.headers,
+    ...headers,
+  };
   const present = Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
   return new Promise<any>((resolve, reject) => {
-    const sent = request(url, { method, headers: present, signal, agent: false }, (response) => {
+    const options = { method, headers: present, signal, agent: false };
+    const sent = typeof to === 'string' ? request(to, options) : requestOverTls({ ...to, ...options });
+    sent.on('response', (response) => {
       const { statusCode: status, headers: got } = response;
       const reply = { status, headers: got, text: '', messages: [] as any[], hangUp: () => sent.destroy() };
       const streams = got['content-type'] === 'text/event-stream';

@@ -85,7 +85,7 @@ test("a caller's tokens share their route, and go one by one or together", async
   const [a, b, c, other] = await Promise.all(['ann', 'ann', 'ann', 'bob'].map((name) => tokens.add(name)));
   assert.equal(new Set([a, b, c, other].map(({ token }) => token.split('_')[1])).size, 2);
   assert.deepEqual(await tokens.revoke(a.token), [a.record]);
-  assert.deepEqual([tokens.find(a.token), tokens.find(b.token)?.caller], [undefined, 'ann']);
+  assert.deepEqual(new Set(tokens.list()), new Set([b.record, c.record, other.record]));
   assert.equal((await tokens.revoke('ann')).length, 2);
   assert.deepEqual(tokens.list(), [other.record]);
   await assert.rejects(tokens.revoke('ann'), { code: 'not_found' });

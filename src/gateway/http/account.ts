@@ -25,7 +25,7 @@ export class Account {
 
   constructor(
     private readonly gateway: Gateway,
-    private readonly caller: string,
+    readonly caller: string,
     readonly allowance: Allowance,
   ) {}
 

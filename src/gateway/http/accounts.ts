@@ -1,3 +1,4 @@
+import { sha256 } from '../../base/digest.ts';
 import { PosternError } from '../../base/errors.ts';
 import type { Disposable } from '../../base/events.ts';
 import { watchFiles } from '../../config/watch.ts';
@@ -26,13 +27,14 @@ export class Accounts {
   private readonly allowances = new Map<string, Allowance>();
   private readonly watcher: Disposable;
   private readonly timer: NodeJS.Timeout;
+  private valid: ReadonlyMap<string, TokenRecord> = new Map();
   private problem: string | undefined;
 
   constructor(private readonly options: AccountsOptions) {
-    this.watcher = watchFiles([options.tokens.path], () => this.check());
+    this.watcher = watchFiles([options.tokens.path], () => this.refresh());
     this.timer = setInterval(() => {
       // A network file system may tell of no changes.
-      this.check();
+      this.refresh();
       for (const account of this.open.values()) account.tend();
     }, options.limits.keepAliveMs).unref();
   }
@@ -42,44 +44,44 @@ export class Accounts {
     return [...this.allowances.values()].some(({ requests }) => requests > 0);
   }
 
-  of(authorization = ''): Account | Refusal {
-    const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
-    if (!token) return NO_TOKEN;
-    let record: TokenRecord | undefined;
-    try {
-      record = this.options.tokens.find(token);
-    } catch {
-      this.check();
-      return new Refusal(503, "The gateway can't read its tokens. Its log has the cause.");
-    }
-    return record ? (this.open.get(keyOf(record)) ?? this.begin(record)) : NO_TOKEN;
+  /** Whether the tokens could be read. */
+  get ready(): boolean {
+    return this.problem === undefined;
   }
 
-  /** Ends the accounts of revoked tokens, and all of them if the tokens can't be read. Tells whether they can. */
-  check(): boolean {
-    let valid = new Set<string>();
+  /** By the tokens as of the last `refresh`. */
+  of(authorization = ''): Account | Refusal {
+    if (!this.ready) return new Refusal(503, "The gateway can't read its tokens. Its log has the cause.");
+    const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+    const record = token && this.valid.get(sha256(token));
+    return record ? (this.open.get(record.sha256) ?? this.begin(record)) : NO_TOKEN;
+  }
+
+  /** Looks at the file. Ends the accounts of revoked tokens, and all of them if it can't be read. */
+  refresh(): void {
     try {
-      valid = new Set(this.options.tokens.list().map(keyOf));
+      this.keepOnly(this.options.tokens.current(), 'The token was revoked');
       this.problem = undefined;
     } catch (error) {
       const problem = PosternError.from(error);
       if (this.problem !== problem.message) this.options.onProblem(problem);
       this.problem = problem.message;
+      this.keepOnly(new Map(), 'The gateway lost its tokens');
     }
-    this.keepOnly(valid, 'The token was withdrawn');
-    return this.problem === undefined;
   }
 
   close(): void {
     this.watcher.dispose();
     clearInterval(this.timer);
-    this.keepOnly(new Set(), 'The gateway stopped');
+    this.keepOnly(new Map(), 'The gateway stopped');
   }
 
-  private keepOnly(keys: Set<string>, cause: string): void {
-    for (const [key, account] of this.open) {
-      if (keys.has(key)) continue;
-      this.open.delete(key);
+  private keepOnly(valid: ReadonlyMap<string, TokenRecord>, cause: string): void {
+    if (valid === this.valid) return;
+    this.valid = valid;
+    for (const [digest, account] of this.open) {
+      if (valid.get(digest)?.caller === account.caller) continue;
+      this.open.delete(digest);
       account.close(cause);
     }
   }
@@ -89,12 +91,7 @@ export class Accounts {
     const allowance = this.allowances.get(caller) ?? new Allowance(this.options.limits);
     const account = new Account(this.options.gateway, caller, allowance);
     this.allowances.set(caller, allowance);
-    this.open.set(keyOf(record), account);
+    this.open.set(record.sha256, account);
     return account;
   }
-}
-
-/** A token that is given to another caller by an edit of the file keeps nothing of the first. */
-function keyOf({ sha256, caller }: TokenRecord): string {
-  return sha256 + caller;
 }

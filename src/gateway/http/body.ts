@@ -24,7 +24,7 @@ export function readBody(
     chunks = undefined;
     allowance.bodyBytes -= size;
   });
-  request.on('data', (chunk: Buffer) => {
+  const take = (chunk: Buffer): void => {
     if (!chunks) return;
     chunks.push(chunk);
     size += chunk.length;
@@ -32,10 +32,12 @@ export function readBody(
     if (size <= limit && !allowance.overfull) return;
     chunks = undefined;
     done(size > limit ? tooLarge(limit) : new Refusal(429, 'Too many large requests are under way. Wait for some.'));
-  });
-  request.on('end', () => {
-    if (chunks) done(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks, size));
-  });
+  };
+  const end = (): void => chunks && done(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks, size));
+  if (!request.complete) return void request.on('data', take).on('end', end);
+  // A small body is here already, and is spared the stream's events.
+  for (let chunk: Buffer | null; (chunk = request.read() as Buffer | null);) take(chunk);
+  end();
 }
 
 function tooLarge(limit: number): Refusal {

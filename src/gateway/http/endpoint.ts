@@ -28,14 +28,14 @@ export class Endpoint {
   private readonly server: Server;
   private readonly guard: AddressGuard;
   private readonly accounts: Accounts;
+  private arrived: ServerResponse[] = [];
   private stopping = false;
 
   constructor(private readonly options: EndpointOptions) {
     const { stallMs } = options.limits;
     this.guard = new AddressGuard(options.hosts);
     this.accounts = new Accounts(options);
-    const handle = (request: IncomingMessage, response: ServerResponse): void =>
-      this.attempt(response, () => this.route(request, response));
+    const handle = (_request: IncomingMessage, response: ServerResponse): void => this.enqueue(response);
     this.server = createServer(
       {
         headersTimeout: stallMs,
@@ -78,6 +78,25 @@ export class Endpoint {
     server.close();
   }
 
+  /**
+   * Requests that arrive together are taken up together. They share one look at the tokens and the rules, made after
+   * the last of them came, and one write to their server.
+   */
+  private enqueue(response: ServerResponse): void {
+    // One that was pipelined waits for its turn. Until then, Node would not tell it that its client has gone.
+    if (!response.socket) response.once('socket', () => this.enqueue(response));
+    else if (this.arrived.push(response) === 1) setImmediate(this.takeUp);
+  }
+
+  private readonly takeUp = (): void => {
+    const { arrived } = this;
+    this.arrived = [];
+    this.accounts.refresh();
+    for (const response of arrived) {
+      if (!response.req.socket.destroyed) this.attempt(response, () => this.route(response.req, response));
+    }
+  };
+
   private attempt(response: ServerResponse, work: () => Refusal | void): void {
     try {
       work()?.send(response);
@@ -95,7 +114,7 @@ export class Endpoint {
     if (this.stopping) return STOPPING;
     const path = url === '/mcp' ? url : url.replace(/\/?(?:\?.*)?$/, '');
     if (path === '/health' && (method === 'GET' || method === 'HEAD')) {
-      if (!this.accounts.check()) return new Refusal(503, 'The gateway is not ready.');
+      if (!this.accounts.ready) return new Refusal(503, 'The gateway is not ready.');
       return void response.writeHead(200, { 'content-type': 'application/json' }).end('{"status":"ok"}');
     }
     if (path !== '/mcp') return new Refusal(404, 'The MCP endpoint is /mcp.');

@@ -31,11 +31,6 @@ export class Tokens {
     return [...this.current().values()];
   }
 
-  /** It looks at the file each time, so a token that was just revoked is not found. */
-  find(token: string): TokenRecord | undefined {
-    return this.current().get(sha256(token));
-  }
-
   async add(caller: string): Promise<{ record: TokenRecord; token: string }> {
     checkAgentName(caller);
     if (caller !== caller.trim()) {
@@ -65,7 +60,8 @@ export class Tokens {
     return revoked;
   }
 
-  private current(): Map<string, TokenRecord> {
+  /** By their hashes, as the file stands now. It is the same map until the file changes. */
+  current(): ReadonlyMap<string, TokenRecord> {
     const { tokens } = this.file.read();
     if (this.index && this.index.of === tokens) return this.index.byDigest;
     if (!Array.isArray(tokens) || !tokens.every(isRecord)) {
