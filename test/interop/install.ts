@@ -39,5 +39,6 @@ const venv = (name, requirements) => [
 export const installPyPi = () => install('pypi', ...venv('venv', 'requirements.txt'));
 export const installFastMcp = () => install('fastmcp', ...venv('venv', 'requirements.txt'));
 export const installGo = () => install('go', ['go', 'build', '-o', 'server', '.']);
-export const installJava = () =>
-  install('java', ['mvn', '--batch-mode', '--quiet', 'compile', 'dependency:copy-dependencies']);
+const MAVEN = ['mvn', '--batch-mode', '--quiet', 'compile', 'dependency:copy-dependencies'];
+export const installJava = () => install('java', MAVEN);
+export const installJavaClient = () => install('java-client', MAVEN);
