@@ -73,6 +73,11 @@ export const COMMANDS: Record<string, CommandEntry> = {
     summary: "List agents' plans, show what one did, or undo all of it",
     load: () => import('./commands/plans.ts'),
   },
+  outbox: {
+    usage: '[--all | show ID | send | cancel ID | settle ID HOW]',
+    summary: 'See, send, cancel and settle queued calls',
+    load: () => import('./commands/outbox.ts'),
+  },
   frames: {
     usage: 'FILE [--filter QUERY]',
     summary: 'Show the frames of a capture',
