@@ -25,7 +25,7 @@ export async function openHost({ values, home }: CommandContext, overrides?: Par
     shell: terminalShell(),
     ...overrides,
   });
-  host.audit.onDidFail((failure) => printFailure(false, failure));
+  for (const source of [host.audit, host.deliveries]) source.onDidFail((failure) => printFailure(false, failure));
   host.servers.onLog(({ level, text }) => level === OWN_LEVEL && say(`postern: ${text}`));
   const [problem] = host.servers.problems();
   if (values.config !== undefined && problem && host.servers.list().length === 0) {
