@@ -12,6 +12,7 @@ import type { Editor } from './editor.ts';
 import { registerHistory } from './history/index.ts';
 import { registerInspector } from './inspector/index.ts';
 import { registerLanguage } from './language/index.ts';
+import { registerOutbox } from './outbox/index.ts';
 import { planShell, registerPlans } from './plan/index.ts';
 import { registerResources } from './resources/index.ts';
 import { registerRules } from './rules/index.ts';
@@ -30,6 +31,7 @@ const FEATURES = [
   registerPlans,
   registerRules,
   registerHistory,
+  registerOutbox,
   registerInspector,
   registerConfigure,
   registerSignIn,
