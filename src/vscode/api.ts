@@ -21,12 +21,17 @@ export type ListedTool = Tool & { server: string };
 export interface PosternApi {
   listTools(options?: Pick<CallOptions, 'caller'>): Promise<ListedTool[]>;
   callTool(server: string, tool: string, args?: unknown, options?: CallOptions): Promise<CallToolResult>;
+  /** The outcome of a call that `callTool` rejected as `queued`, by that error's `outboxId`. */
+  outboxResult(id: string, options?: Pick<CallOptions, 'caller'>): Promise<CallToolResult>;
 }
 
 export function createApi({ host }: Editor): PosternApi {
   // All extensions share this object, and none may swap its methods under the others.
   return Object.freeze<PosternApi>({
     listTools: (options) => listTools(host, options?.caller ?? DEFAULT_CALLER),
+
+    outboxResult: async (id, options) =>
+      (await host.deliveries.outbox()).resultFor(options?.caller ?? DEFAULT_CALLER, String(id)),
 
     async callTool(server, tool, args = {}, options) {
       const { caller = DEFAULT_CALLER, reason, signal, onProgress } = options ?? {};
