@@ -19,6 +19,7 @@ const OUTCOMES: Record<AuditEntry['outcome'], Pick<Row, 'icon' | 'color'> & { wo
   refused: { icon: 'circle-slash', color: ERROR, words: 'Refused' },
   cancelled: { icon: 'stop-circle', words: 'Cancelled' },
   unknown: { icon: 'question', color: WARNING, words: 'Never answered, so it may or may not have run' },
+  queued: { icon: 'inbox', words: 'Queued in the outbox' },
   pending: { icon: 'loading~spin', words: 'Running' },
 };
 
