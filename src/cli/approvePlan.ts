@@ -1,8 +1,8 @@
-import { oneLine } from '../base/text.ts';
+import { oneLine, revealHidden } from '../base/text.ts';
 import type { PlanAnswer, PlanRequest, PlanTerms } from '../host/plans/types.ts';
 import { describeLimits, describePath, STILL_ASKS } from '../host/plans/words.ts';
 import { indent, QUOTE } from './output.ts';
-import { askLine, say } from './terminal.ts';
+import { askLine, confirm, say } from './terminal.ts';
 
 /** The plan panel's question, in a terminal. Anything but a clear yes denies. */
 export async function approvePlanInTerminal(request: PlanRequest, signal: AbortSignal): Promise<PlanAnswer> {
@@ -16,7 +16,7 @@ export async function approvePlanInTerminal(request: PlanRequest, signal: AbortS
       if (message) return { choice: 'counter', message };
     } else if (choice === 'e') {
       const terms = await narrow(request.rejected?.terms ?? request.proposal, signal);
-      if (terms && /^y(es)?$/i.test((await askLine('Approve it so? [y/N] ', signal))?.trim() ?? '')) {
+      if (terms && (await confirm('Approve it as narrowed?', signal))) {
         return { choice: 'approve', terms };
       }
     } else return { choice: 'deny' };
@@ -26,7 +26,7 @@ export async function approvePlanInTerminal(request: PlanRequest, signal: AbortS
 /** Each line starts out as the agent wrote it. */
 async function narrow(from: PlanTerms, signal: AbortSignal): Promise<PlanTerms | undefined> {
   const ask = (label: string, initial: string): Promise<string | undefined> =>
-    askLine(`${label}: `, signal, { initial: oneLine(initial, Infinity) });
+    askLine(`${label}: `, signal, { initial: revealHidden(initial) });
   const tools = await ask('Tools', from.tools.join(' '));
   say('Edit each path, or clear it (Ctrl+U) to drop it. For several, put " | " between them.');
   const paths: string[] = [];

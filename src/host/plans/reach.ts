@@ -39,7 +39,10 @@ export function describeTool(name: string, server: Server, view: ToolView): Prop
   }
   const roles = required.map(roleOf);
   if (roles.includes('path') || (roles.includes('source') && roles.includes('destination'))) {
-    return as('paths', `${risk === 'destructive' ? 'Changes or deletes' : 'Changes'} files, only in the paths.`);
+    return as(
+      'paths',
+      `Can ${risk === 'destructive' ? 'overwrite or delete' : 'change'} data. Each call must name files, all in the paths.`,
+    );
   }
   return as('open', "Not held to the paths: its calls need not name a file. What else it changes can't be undone.");
 }

@@ -10,6 +10,9 @@ import type { StoredPlan } from './store.ts';
 import type { PlanReport, PlanStep } from './types.ts';
 import { isPlanRecord } from './words.ts';
 
+/** File times are coarse, and clocks are corrected. */
+const CLOCK_MARGIN_MS = 60_000;
+
 interface Doings {
   calls: AuditEntry[];
   /** The calls whose files are kept. */
@@ -23,7 +26,9 @@ async function doingsOf({ audit, options: { home } }: PlanParts, { view, since }
   audit.flush();
   const entries: AuditEntry[] = [];
   // A call that was waiting for the user when the plan was approved is older than the plan, but was written after it.
-  for await (const batch of readAudit(home, { writtenSince: Date.parse(since) - 2000 })) {
+  const writtenSince = Date.parse(since) - CLOCK_MARGIN_MS;
+  const until = view.end && new Date(view.end.at + CLOCK_MARGIN_MS).toISOString();
+  for await (const batch of readAudit(home, { writtenSince, until })) {
     entries.push(...batch.filter(({ planId }) => planId === view.id));
   }
   const calls = entries.filter((entry) => !isPlanRecord(entry));
