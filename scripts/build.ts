@@ -55,6 +55,8 @@ async function buildHost(): Promise<Output[]> {
     chunkNames: 'chunks/[name]-[hash]',
     bundle: true,
     splitting: true,
+    // Puts constants in place, where a loop would otherwise fetch them from another chunk.
+    minifySyntax: true,
     format: 'esm',
     platform: 'node',
     target: 'node20',

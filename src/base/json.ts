@@ -8,7 +8,7 @@ export function isObject(value: unknown): value is JsonObject {
 export function merged<Base extends object, More extends object>(
   base: Base | undefined,
   more: More | undefined,
-): Omit<Base, keyof More> & More {
+): Base & More {
   return { __proto__: Object.prototype, ...base, ...more } as unknown as Base & More;
 }
 
@@ -17,6 +17,20 @@ export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, (_key, item: unknown) =>
     isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
   );
+}
+
+/** A quick proof that two JSON values have one `canonicalJson`. */
+export function isSameJson(a: unknown, b: unknown): boolean {
+  if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return a === b;
+  if (Array.isArray(a) !== Array.isArray(b)) return false;
+  const [ours, theirs] = [a as JsonObject, b as JsonObject];
+  let unmatched = Object.keys(theirs).length;
+  for (const key in ours) {
+    if (ours[key] === undefined) continue;
+    if (!Object.hasOwn(theirs, key) || !isSameJson(ours[key], theirs[key])) return false;
+    unmatched--;
+  }
+  return unmatched === 0;
 }
 
 /** The UTF-8 size of a JSON value, short of its escapes, without building its text. */

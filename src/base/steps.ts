@@ -9,6 +9,12 @@ export const STEP = 16_384;
 const TURN_MS = 10;
 
 let spent = 0;
+let paused = 0;
+
+/** Whether somebody waits for work that is between two turns. Work that nobody waits for can let it finish first. */
+export function isBetweenTurns(): boolean {
+  return paused > 0;
+}
 
 /** Counts work that was done: `if (tiresOf(text.length)) yield`. A pause costs too much to offer one each time. */
 export function tiresOf(work: number): boolean {
@@ -29,7 +35,9 @@ export async function inTurns<T>(steps: Steps<T>, signal?: AbortSignal): Promise
     const step = steps.next();
     if (step.done) return step.value;
     if (performance.now() < (deadline ??= performance.now() + TURN_MS)) continue;
+    paused++;
     await nextTurn();
+    paused--;
     if (signal?.aborted) throw abortError(signal);
     deadline = undefined;
   }

@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { PosternError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
+import { moment } from '../base/liveFile.ts';
 import { isFolder, realPath } from '../base/realPath.ts';
 import { inTurns, type Steps } from '../base/steps.ts';
 import type { Connection } from '../mcp/types.ts';
@@ -51,13 +52,14 @@ export class Judge {
     return (this.knownPlaces ??= this.findPlaces());
   }
 
-  async judge({ caller, signal, ...request }: CallRequest, args: JsonObject): Promise<Judgement> {
+  async judge(request: CallRequest, args: JsonObject): Promise<Judgement> {
+    const { caller, signal } = request;
     if (this.servers.loading) await this.servers.loading;
     const server = this.servers.find(request.server);
     const connection = request.offline
       ? undefined
       : (server.supervisor.connection ?? (await server.supervisor.ready(signal)));
-    const view = this.tools.require(server.name, request.tool);
+    const view = this.tools.require(server.name, request.tool, await moment());
     const { tool } = view;
     if (view.switchedOff && caller.kind === 'agent') {
       throw new PosternError('denied', `The user has switched ${tool.name} off for agents.`, 'Do without this tool.');
@@ -73,7 +75,7 @@ export class Judge {
     const locate = locator(() => (bases ??= this.basesOf(server, places)), places.userHome);
     const texts = textsOf(args);
     const { paths, secret } = await inTurns(this.examine(args, texts, locate), signal);
-    const policy = await this.rules.current();
+    const policy = await this.rules.current(await moment());
     const facts: CallFacts = {
       caller,
       server: server.name,

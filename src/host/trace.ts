@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { isObject, type JsonObject } from '../base/json.ts';
+import { isObject, type JsonObject, merged } from '../base/json.ts';
 
 /** A later version may add fields, and is read by the ones that we know. */
 const TRACEPARENT =
@@ -23,7 +23,7 @@ export function traceOf(callId: string, given?: JsonObject, joins?: string): Tra
   const parent = typeof given?.traceparent === 'string' ? TRACEPARENT.exec(given.traceparent) : null;
   const own = ownTraceId(callId);
   const [traceId, spanId] = [parent?.[1] ?? joins ?? own, own.slice(0, 16)];
-  const meta: JsonObject = { ...given, traceparent: `00-${traceId}-${spanId}-${parent?.[3] ?? SAMPLED}` };
+  const meta: JsonObject = merged(given, { traceparent: `00-${traceId}-${spanId}-${parent?.[3] ?? SAMPLED}` });
   if (!parent && 'tracestate' in meta) delete meta.tracestate;
   return { traceId, spanId, parentSpanId: parent?.[2], meta };
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { digestOf } from '../base/digest.ts';
-import { canonicalJson } from '../base/json.ts';
+import { canonicalJson, isSameJson } from '../base/json.ts';
 import { StateFile } from '../base/stateFile.ts';
 import type { Tool } from '../mcp/types.ts';
 
@@ -102,6 +102,6 @@ function index({ pins, switchedOff }: Stored): PinnedTools {
 }
 
 function fits(tool: Tool, pin: Pin): boolean {
-  if (JSON.stringify(tool) === JSON.stringify(pin.tool)) return true;
+  if (isSameJson(tool, pin.tool)) return true;
   return pin.digest ? digestOf(tool) === pin.digest : canonicalJson(tool) === canonicalJson(pin.tool);
 }

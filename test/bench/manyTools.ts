@@ -68,8 +68,8 @@ async function peer(page: Page) {
   await watch(page, { selector: 'main', text: 'tool_0', via: [['header label', 'Tools']] });
   const listed = (await painted(page, await click(page.getByRole('switch').first()))).ms;
   await page.getByText('tool_0', { exact: true }).first().click();
-  const keystroke = await type(page, page, page.getByLabel('text', { exact: true }));
-  await page.getByLabel('Disconnect from server').click();
+  const keystroke = await type(page, page, page.getByRole('textbox', { name: 'text', exact: true }));
+  await page.getByRole('button', { name: 'Disconnect from server' }).click();
   await page.close();
   return { listed, keystroke };
 }

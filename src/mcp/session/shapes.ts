@@ -14,6 +14,29 @@ const TEXT_FIELDS = new Map<unknown, string[]>([
   ['resource_link', ['uri']],
 ]);
 
+const isText = (value: unknown): boolean => typeof value === 'string';
+
+const ORDINARY_FIELDS = new Map<string, (value: unknown) => boolean>([
+  ['name', isText],
+  ['title', isText],
+  ['description', isText],
+  [
+    'inputSchema',
+    (schema) =>
+      isObject(schema) &&
+      schema.type === 'object' &&
+      (schema.properties === undefined || isObject(schema.properties)) &&
+      (schema.required === undefined || (Array.isArray(schema.required) && schema.required.every(isText))),
+  ],
+  ['outputSchema', (schema) => isObject(schema) && (schema.$schema === undefined || isText(schema.$schema))],
+  [
+    'annotations',
+    (hints) =>
+      isObject(hints) &&
+      Object.keys(hints).every((key) => typeof hints[key] === (key === 'title' ? 'string' : 'boolean')),
+  ],
+]);
+
 /** A result schema for the SDK that refuses nothing. */
 export function schemaOf(read: (result: JsonObject) => JsonObject): StandardSchemaV1<unknown, JsonObject> {
   return {
@@ -46,7 +69,7 @@ export function faultInDepth(value: unknown): string | undefined {
 export function checkItem(type: SpecType, item: unknown): JsonObject | string {
   const deep = faultInDepth(item);
   if (deep) return deep;
-  const fault = faultIn(type, item);
+  const fault = type === 'Tool' && isOrdinaryTool(item) ? undefined : faultIn(type, item);
   if (!fault) return item as JsonObject;
   if (!isObject(item)) return fault;
   const tidied = withoutNulls(item);
@@ -76,6 +99,13 @@ export function faultInPrompt(result: JsonObject): string | undefined {
 
 export function withoutNulls(holder: JsonObject): JsonObject {
   return Object.fromEntries(Object.entries(holder).filter(([, value]) => value !== null));
+}
+
+/** Most tools have only these fields, and are spared the SDK's schema, which is many times slower. */
+export function isOrdinaryTool(item: unknown): boolean {
+  if (!isObject(item) || !isText(item.name) || item.inputSchema === undefined) return false;
+  for (const key in item) if (!ORDINARY_FIELDS.get(key)?.(item[key])) return false;
+  return true;
 }
 
 function faultIn(type: SpecType, item: unknown): string | undefined {

@@ -29,7 +29,7 @@ export class ShapeScan {
     const endsInMark = (start: string): boolean => /[_.-]$/.test(start);
     // Looking back from a punctuation mark is several times quicker than trying every start at every letter.
     const userinfo = '(?<=:)(?=\\\\{0,7}/\\\\{0,7}/[^\\s/@]{1,512}@)';
-    this.marked = new Cue(`[_.:-](?:(?<=(${starts.filter(endsInMark).join('|')}))|${userinfo})`, '', '_.:-');
+    this.marked = new Cue(`[_.:-](?=\\S)(?:(?<=(${starts.filter(endsInMark).join('|')}))|${userinfo})`, '', '_.:-');
     const others = starts.filter((start) => !endsInMark(start)).map((start) => `${start}\\w`);
     this.unmarked = new Cue([...others, 'PRIVATE KEY', 'Bearer '].join('|'), '');
   }
