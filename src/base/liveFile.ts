@@ -1,4 +1,5 @@
 import { lstatSync, readFileSync, statSync } from 'node:fs';
+import { formatBytes } from './text.ts';
 
 let moments = 0;
 
@@ -19,6 +20,7 @@ export class LiveFile<T> {
   constructor(
     readonly path: string,
     private readonly parse: (text: string | undefined) => T,
+    private readonly maxBytes = Infinity,
   ) {}
 
   /** With `since`, the file as it was at some time after that `moment`. */
@@ -29,6 +31,7 @@ export class LiveFile<T> {
     // A link to a file that is gone must not pass for no file at all, and a pipe or a device would be read for ever.
     const stats = entry?.isSymbolicLink() ? statSync(this.path) : entry;
     if (stats && !stats.isFile()) throw new Error('It is not an ordinary file.');
+    if (stats && stats.size > this.maxBytes) throw new Error(`It is larger than ${formatBytes(this.maxBytes)}.`);
     const stamp = stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : '';
     if (this.cached?.stamp !== stamp) {
       this.cached = { stamp, value: this.parse(stats && new TextDecoder().decode(readFileSync(this.path))) };

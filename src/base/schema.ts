@@ -12,19 +12,33 @@ type PatternEngine = NonNullable<NonNullable<Options['code']>['regExp']>;
 const MAX_ERRORS = 50;
 const MAX_UNRESOLVED_REFS = 100;
 const TIME_LIMIT_MS = 1000;
+const UNCHECKED = "can't be checked";
+
+interface SchemaOptions {
+  formats?: boolean;
+  exact?: boolean;
+  /** Other schemas, by the URI that a `$ref` knows them by. */
+  referenced?: Map<string, unknown>;
+}
 
 /**
  * Compiles a schema from anywhere, by its own dialect, to a check that takes bounded time and fetches nothing.
  * What can't be checked that way (a remote `$ref`, a pattern with look-around) accepts any value, or with `exact`
  * is refused. Throws when the schema is not one.
  */
-export async function compileSchema(schema: unknown, { formats = true, exact = false } = {}): Promise<Validator> {
+export async function compileSchema(
+  schema: unknown,
+  { formats = true, exact = false, referenced }: SchemaOptions = {},
+): Promise<Validator> {
   const seen = new Set<string>();
-  const plain = mapSchema(schema, (subschema) => {
-    for (const keyword of Object.keys(subschema)) seen.add(keyword);
-    if (Array.isArray(subschema.items)) seen.add('tuple');
-    return modernize(subschema);
-  });
+  const prepare = (document: unknown): unknown =>
+    mapSchema(document, (subschema) => {
+      for (const keyword of Object.keys(subschema)) seen.add(keyword);
+      if (Array.isArray(subschema.items)) seen.add('tuple');
+      return modernize(subschema, exact);
+    });
+  const plain = prepare(schema);
+  const others = Array.from(referenced ?? [], ([uri, document]) => [uri, prepare(document)] as const);
   const declared = isObject(schema) && typeof schema.$schema === 'string' ? schema.$schema : '';
   const [Dialect, regExp, addFormats] = await Promise.all([
     dialect(declared, seen.has('tuple')),
@@ -45,6 +59,7 @@ export async function compileSchema(schema: unknown, { formats = true, exact = f
   });
   ajv.removeKeyword('id');
   addFormats?.(ajv, { keywords: false });
+  for (const [uri, document] of others) ajv.addSchema(document as JsonObject, uri);
   const validate = exact ? ajv.compile(plain as JsonObject) : compileOffline(ajv, plain as JsonObject);
   const check: Validator = (value) => (validate(value) ? [] : explain(validate.errors ?? []));
   const mayExplode = ['$ref', '$dynamicRef', '$recursiveRef', 'uniqueItems'].some((keyword) => seen.has(keyword));
@@ -59,10 +74,10 @@ async function dialect(declared: string, hasTuples: boolean): Promise<new (optio
 }
 
 /** Restates the draft-03, draft-04 and OpenAPI forms that generators still emit and ajv refuses. */
-function modernize(schema: JsonObject): JsonObject {
+function modernize(schema: JsonObject, exact: boolean): JsonObject {
   delete schema.$schema;
   delete schema.$async;
-  if (!Array.isArray(schema.required)) delete schema.required;
+  if (!exact && !Array.isArray(schema.required)) delete schema.required;
   if (schema.type === undefined) delete schema.nullable;
   for (const [exclusive, bound] of [
     ['exclusiveMinimum', 'minimum'],
@@ -113,11 +128,16 @@ function timeLimited(check: Validator): Validator {
     } catch (error) {
       const slow = errnoOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT';
       if (!slow && !(error instanceof RangeError)) throw error;
-      return [{ path: '', message: `can't be checked: the schema ${slow ? 'takes too long' : 'never ends'}` }];
+      return [{ path: '', message: `${UNCHECKED}: the schema ${slow ? 'takes too long' : 'never ends'}` }];
     } finally {
       delete scope[slot];
     }
   };
+}
+
+/** Whether a check was given up, so that the value is not known to break the schema. */
+export function wasUnchecked(fields: FieldError[]): boolean {
+  return fields[0]?.message.startsWith(UNCHECKED) ?? false;
 }
 
 function explain(errors: ErrorObject[]): FieldError[] {

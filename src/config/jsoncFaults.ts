@@ -13,6 +13,11 @@ export async function faultsIn(parsed: ParsedJsonc, schema: object, whole: strin
   }));
 }
 
+export function repeatedKeyIn(parsed: ParsedJsonc): SyntaxProblem | undefined {
+  const [first] = repeatedKeys(parsed, parsed.value, []);
+  return first && { line: parsed.lineOf(first.path), message: first.message };
+}
+
 // JSON keeps the last of two equal keys, and the first may have held a deny or an expectation.
 function repeatedKeys(parsed: ParsedJsonc, value: unknown, path: JsonPath): Array<{ path: JsonPath; message: string }> {
   if (typeof value !== 'object' || value === null) return [];

@@ -78,6 +78,7 @@ export class Host {
     this.pipeline = new Pipeline({ servers, judge, approvals, audit, undo, redactor, stages, lineage, delivery });
     for (const source of [rules, tools]) source.onDidChange(() => delivery.hasten());
 
+    rules.onDidChange(() => this.watch());
     servers.onDidReplace((name) => rules.lapse(name));
     servers.onDidChange((name) => {
       if (name !== undefined) return;
@@ -206,7 +207,7 @@ export class Host {
     const groups: Array<[string[], () => void]> = [
       [serverSet.files, () => serverSet.reload()],
       [serverSet.stateFiles, () => serverSet.recheckTrust()],
-      [rules.files, () => void rules.current()],
+      [[...rules.files, ...rules.schemaFiles], () => void rules.current()],
     ];
     const files = JSON.stringify(groups.map(([paths]) => paths));
     if (files === this.watching?.files) return;

@@ -7,12 +7,14 @@ import { isFolder, realPath } from '../base/realPath.ts';
 import { inTurns, type Steps } from '../base/steps.ts';
 import type { Connection } from '../mcp/types.ts';
 import { namedPaths, textsOf, type ArgumentText } from '../policy/arguments.ts';
+import { checkContracts, withNearMisses } from '../policy/contracts.ts';
 import { decide, type Decision } from '../policy/decide.ts';
 import type { CallFacts, Places } from '../policy/facts.ts';
 import { locator, type Locate } from '../policy/locate.ts';
 import type { RuleBook } from '../policy/ruleBook.ts';
 import { containsMask, type Redactor } from '../records/redactor.ts';
 import { misfit } from './arguments.ts';
+import { contextOf } from './context.ts';
 import type { RunningPlan } from './plans/running.ts';
 import type { Server } from './server.ts';
 import type { ServerSet } from './servers.ts';
@@ -93,7 +95,10 @@ export class Judge {
     };
     const latest = request.plans?.latest;
     const plan = latest?.isInForce() ? latest : undefined;
-    const decision = decide(facts, policy, latest?.scope);
+    const decision = withNearMisses(decide(facts, policy, latest?.scope), facts, policy);
+    if (policy.contracts.length > 0 && decision.action !== 'deny') {
+      checkContracts(policy.contracts, facts, contextOf(request.meta).data);
+    }
     return { server, connection, view, facts, decision, policyUnreadable: policy.unreadable !== undefined, plan };
   }
 
@@ -109,6 +114,7 @@ export class Judge {
   private findPlaces(): Places {
     const { folders, home, env } = this.options;
     const files = [...this.servers.files, ...this.rules.files];
+    const { rules } = this;
     let controlFiles: string[] | undefined;
     return {
       folders: folders.map((folder) => realPath(folder)),
@@ -116,7 +122,8 @@ export class Judge {
       home: realPath(home),
       hooks: folders.map((folder) => realPath(join(folder, '.git', 'hooks'))),
       get controlFiles() {
-        return (controlFiles ??= files.map((file) => realPath(file)));
+        controlFiles ??= files.map((file) => realPath(file));
+        return [...controlFiles, ...rules.schemaFiles.map((file) => realPath(file))];
       },
     };
   }

@@ -8,6 +8,7 @@ import { didYouMean } from '../host/suggest.ts';
 import { inputValidator } from '../host/tools.ts';
 import type { Tool } from '../mcp/types.ts';
 import { parsePolicy } from '../policy/policyFile.ts';
+import { schemaFolders, SchemaShelf } from '../policy/schemaShelf.ts';
 import type { Rule } from '../policy/types.ts';
 import { inPosternFolder } from './files.ts';
 import { type Knowledge, matcherOf } from './knowledge.ts';
@@ -23,12 +24,17 @@ const STRENGTH = { allow: 0, ask: 1, deny: 2 };
 /** With one of these, `properties` may not list every argument. */
 const OPEN_KEYWORDS = ['$ref', 'allOf', 'anyOf', 'oneOf', 'if', 'patternProperties', 'additionalProperties'];
 
-export async function checkPolicy(source: Source, knowledge: Knowledge): Promise<Diagnostic[]> {
+export async function checkPolicy(source: Source, knowledge: Knowledge, home: string): Promise<Diagnostic[]> {
   const { file, scope } = source.own;
   const fits = await source.fits(policySchema);
   // The editor's JSON support reports syntax anywhere, but has our schema only for a file in a `.postern` folder.
   if (!fits && (inPosternFolder(file) || source.parsed.errors.length > 0)) return [];
-  const { errors, warnings } = await parsePolicy(file, source.text, scope);
+  const { errors, warnings } = await parsePolicy(
+    file,
+    source.text,
+    scope,
+    new SchemaShelf(schemaFolders(file, scope, home)),
+  );
   const found = [
     ...errors.map(({ line, message }) =>
       diagnostic(source.lineRange(line), { code: 'unusable-policy', severity: ERROR, message }),
@@ -43,8 +49,9 @@ export async function checkPolicy(source: Source, knowledge: Knowledge): Promise
     .entries('rules')
     .map(([path, rule]) => ({ path, rule: rule as unknown as Rule }))
     .filter(({ rule }) => scope === 'user' || rule.action !== 'allow');
-  for (const { path, rule } of rules) {
-    const winner = rules.find((other) => overrules(other.rule, rule));
+  const contracts = source.entries('contracts').map(([path, rule]) => ({ path, rule: rule as unknown as Rule }));
+  for (const { path, rule } of [...rules, ...contracts]) {
+    const winner = path[0] === 'rules' && rules.find((other) => overrules(other.rule, rule));
     if (winner) {
       const line = source.parsed.lineOf(winner.path);
       const message = `This rule can never apply: the ${winner.rule.action} rule on line ${line} covers all its calls, and wins.`;

@@ -83,7 +83,7 @@ export class LanguageServer {
 
   private suggestions({ textDocument, position }: TextDocumentPositionParams): Suggestions | undefined {
     const open = this.open(textDocument.uri);
-    return open && !isTooLarge(open[0]) ? new Suggestions(...open, this.knowledge, position) : undefined;
+    return open && !isTooLarge(open[0]) ? new Suggestions(...open, this.knowledge, position, this.home) : undefined;
   }
 
   private schedule(uri: string): void {
@@ -107,7 +107,7 @@ export class LanguageServer {
     }
     const source = new Source(document, own);
     if (own.kind === 'calls') return checkCalls(source, this.knowledge);
-    if (own.kind === 'policy') return checkPolicy(source, this.knowledge);
+    if (own.kind === 'policy') return checkPolicy(source, this.knowledge, this.home);
     return [...checkSecrets(source), ...(await checkCommands(source, this.knowledge, signal))];
   }
 

@@ -14,6 +14,8 @@ import { POSTERN } from '../config/dialects.ts';
 import type { Tool } from '../mcp/types.ts';
 import { literalGlob } from '../policy/globs.ts';
 import { toolRisk } from '../policy/risk.ts';
+import { schemaFolders } from '../policy/schemaShelf.ts';
+import { namesIn } from '../records/missing.ts';
 import { argumentsOf } from './checkPolicy.ts';
 import type { OwnFile } from './files.ts';
 import type { Knowledge } from './knowledge.ts';
@@ -40,6 +42,7 @@ export class Suggestions {
     private readonly own: OwnFile,
     private readonly knowledge: Knowledge,
     private readonly position: Position,
+    private readonly home: string,
   ) {
     // With no `schemaRequestService` it can fetch nothing, and with no capabilities it gives no Markdown.
     this.service = getLanguageService({});
@@ -74,9 +77,8 @@ export class Suggestions {
   private focus(root: ASTNode | undefined): Focus | undefined {
     if (root?.type !== 'object') return undefined;
     if (this.own.kind === 'servers') return this.inServers(root);
-    const entry = childOf(root, this.own.kind === 'calls' ? 'calls' : 'rules')?.children?.find((item) =>
-      this.isIn(item),
-    );
+    const lists = this.own.kind === 'calls' ? ['calls'] : ['rules', 'contracts'];
+    const entry = lists.flatMap((key) => childOf(root, key)?.children ?? []).find((item) => this.isIn(item));
     if (entry?.type !== 'object') return undefined;
     return this.own.kind === 'calls' ? this.inCall(entry) : this.inRule(entry);
   }
@@ -99,11 +101,28 @@ export class Suggestions {
         name,
         { description: isObject(schema) ? schema.description : undefined },
       ]);
+      const condition = args.children?.map((member) => member.children?.[1]).find((node) => this.isIn(node));
+      if (condition?.type === 'object') return { root: condition, schema: names({ schema: this.schemas() }) };
       return { root: args, schema: { properties: Object.fromEntries(properties) as object } };
     }
     const tools = this.knowledge.toolsMatching(server?.value).map((known) => toolChoice(known.server, known.tool));
     const asGlobs = (choices: Choice[]): Choice[] => choices.map(([name, text]) => [literalGlob(name), text]);
-    return { root: rule, schema: names({ server: asGlobs(this.servers()), tool: asGlobs(tools) }) };
+    return {
+      root: rule,
+      schema: names({
+        server: asGlobs(this.servers()),
+        tool: asGlobs(tools),
+        ...(childOf(rule, 'data') && { data: this.schemas() }),
+      }),
+    };
+  }
+
+  private schemas(): Choice[] {
+    return schemaFolders(this.own.file, this.own.scope, this.home).flatMap(([owner, folder]) =>
+      namesIn(folder).flatMap((name): Choice[] =>
+        name.endsWith('.json') ? [[name.slice(0, -5), `A ${owner} schema.`]] : [],
+      ),
+    );
   }
 
   private inServers(root: ObjectASTNode): Focus | undefined {

@@ -1,8 +1,9 @@
 import { basename, isAbsolute, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import type { FieldError } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
 import { comparable, isWithin } from '../base/realPath.ts';
-import { compileSchema } from '../base/schema.ts';
+import { wasUnchecked, type Validator } from '../base/schema.ts';
 import type { CallFacts } from './facts.ts';
 import { textGlob } from './globs.ts';
 import { isPossible, type Location } from './locate.ts';
@@ -17,7 +18,12 @@ const ANCHOR = /^(\$\{workspaceFolder\}|\$\{userHome\}|~)(?:[/\\]+|$)/;
  * Where an argument can be read in several ways (a list, a link, a relative path), doubt counts against the call:
  * a rule that `loosens` must hold for every reading, and one that tightens for any.
  */
-export async function compileCondition(argument: string, condition: Condition, loosens: boolean): Promise<CallTest> {
+export async function compileCondition(
+  argument: string,
+  condition: Omit<Condition, 'schema'>,
+  loosens: boolean,
+  validate?: Validator,
+): Promise<CallTest> {
   const holds = <T>(items: T[], test: (item: T) => boolean): boolean =>
     loosens ? items.length > 0 && items.every(test) : items.some(test);
   const readings = ({ real, written }: Location): string[] => (loosens ? real : [...real, ...written]);
@@ -46,7 +52,7 @@ export async function compileCondition(argument: string, condition: Condition, l
   };
 
   const tests: ValueTest[] = [];
-  const { within, glob, equals, schema } = condition;
+  const { within, glob, equals } = condition;
   if (within !== undefined) {
     tests.push(onPaths((path, call) => placesOf(within, call, loosens).some((folder) => isWithin(path, folder))));
   }
@@ -66,11 +72,21 @@ export async function compileCondition(argument: string, condition: Condition, l
       tests.push(asPathOrText(ANCHOR.test(equals), asPath, asValue));
     }
   }
-  if (schema !== undefined) {
-    const validate = await compileSchema(schema, { exact: true });
-    tests.push((value) => validate(value).length === 0);
+  if (validate) {
+    tests.push((value) => {
+      const fields = validate(value);
+      return wasUnchecked(fields) ? !loosens : fields.length === 0;
+    });
   }
   return (call) => holds(valuesAt(call.args, argument), (value) => tests.every((test) => test(value, call)));
+}
+
+/** What keeps an argument from fitting a schema, with each field named from the top of the arguments. */
+export function misfitsOf(argument: string, validate: Validator, { args }: CallFacts): FieldError[] {
+  const values = valuesAt(args, argument);
+  const fields =
+    values.length > 0 ? values.flatMap((value) => validate(value)) : [{ path: '', message: 'is required' }];
+  return fields.slice(0, 10).map(({ path, message }) => ({ path: `/${argument}${path}`, message }));
 }
 
 /** Every item of a long list asks the same things about its call. */

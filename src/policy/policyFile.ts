@@ -4,11 +4,14 @@ import { messageOf } from '../base/errors.ts';
 import { parseJsonc, type SyntaxProblem } from '../config/jsonc.ts';
 import { faultsIn } from '../config/jsoncFaults.ts';
 import type { ConfigProblem } from '../config/types.ts';
+import { compileContract, type CompiledContract } from './contracts.ts';
 import { compileRule, describeRule, type CompiledRule } from './rule.ts';
-import type { Rule } from './types.ts';
+import type { SchemaShelf } from './schemaShelf.ts';
+import type { Contract, Rule } from './types.ts';
 
 export interface PolicyFile {
   rules: CompiledRule[];
+  contracts: CompiledContract[];
   /** With any of these the file can't be used, since the part that is wrong might have been a deny. */
   errors: ConfigProblem[];
   warnings: ConfigProblem[];
@@ -19,17 +22,22 @@ export function ruleId(file: string, rule: unknown): string {
 }
 
 export function unusable(file: string, errors: SyntaxProblem[]): PolicyFile {
-  return { rules: [], errors: errors.map((error) => ({ ...error, file })), warnings: [] };
+  return { rules: [], contracts: [], errors: errors.map((error) => ({ ...error, file })), warnings: [] };
 }
 
-export async function parsePolicy(file: string, text: string, origin: 'user' | 'workspace'): Promise<PolicyFile> {
+export async function parsePolicy(
+  file: string,
+  text: string,
+  origin: 'user' | 'workspace',
+  schemas: SchemaShelf,
+): Promise<PolicyFile> {
   const parsed = parseJsonc(text);
   if (parsed.errors.length > 0) return unusable(file, parsed.errors);
   if (parsed.value === undefined) return unusable(file, [{ line: 1, message: 'It is empty. Write { "rules": [] }.' }]);
   const faults = await faultsIn(parsed, policySchema, 'The policy');
   if (faults.length > 0) return unusable(file, faults);
 
-  const policy: PolicyFile = { rules: [], errors: [], warnings: [] };
+  const policy: PolicyFile = { rules: [], contracts: [], errors: [], warnings: [] };
   for (const [index, rule] of ((parsed.value as { rules?: Rule[] }).rules ?? []).entries()) {
     const line = parsed.lineOf(['rules', index]);
     if (origin === 'workspace' && rule.action === 'allow') {
@@ -43,9 +51,17 @@ export async function parsePolicy(file: string, text: string, origin: 'user' | '
     try {
       checkVariables(rule);
       const view = { id: ruleId(file, rule), rule, summary: describeRule(rule), origin, file, line };
-      policy.rules.push(await compileRule(view));
+      policy.rules.push(await compileRule(view, schemas));
     } catch (error) {
       policy.errors.push({ file, line, message: `This rule can't be used: ${messageOf(error)}` });
+    }
+  }
+  for (const [index, contract] of ((parsed.value as { contracts?: Contract[] }).contracts ?? []).entries()) {
+    const line = parsed.lineOf(['contracts', index]);
+    try {
+      policy.contracts.push(await compileContract(contract, { origin, file, line }, schemas));
+    } catch (error) {
+      policy.errors.push({ file, line, message: `This contract can't be used: ${messageOf(error)}` });
     }
   }
   return policy;

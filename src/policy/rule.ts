@@ -1,44 +1,59 @@
-import { compileCondition, type CallTest } from './conditions.ts';
+import type { FieldError } from '../base/errors.ts';
+import { compileCondition, misfitsOf, type CallTest } from './conditions.ts';
 import { textGlob, type TextMatcher } from './globs.ts';
+import { SchemaShelf } from './schemaShelf.ts';
 import type { Condition, Rule, RuleView } from './types.ts';
 
 export interface CompiledRule {
   view: RuleView;
   /** Whether it is about this caller and tool, whatever the arguments. */
-  covers(caller: string, server: string, tool: string): boolean;
+  covers: (caller: string, server: string, tool: string) => boolean;
   matches: CallTest;
+  /** For a call that meets all of the rule but its schemas: what breaks them. */
+  misfits: (call: CallFacts) => FieldError[];
 }
 
-export async function compileRule(view: RuleView): Promise<CompiledRule> {
+export async function compileRule(view: RuleView, schemas = new SchemaShelf([])): Promise<CompiledRule> {
   const { rule } = view;
-  const name = (glob: string | undefined): TextMatcher => (glob === undefined ? () => true : textGlob(glob));
-  const [caller, server, tool] = [name(rule.caller), name(rule.server), name(rule.tool)];
+  const loosens = rule.action === 'allow';
   const conditions = await Promise.all(
-    Object.entries(rule.args ?? {}).map(([argument, condition]) =>
-      compileCondition(argument, condition, rule.action === 'allow'),
-    ),
+    Object.entries(rule.args ?? {}).map(async ([argument, { schema, ...rest }]) => {
+      const validate = schema === undefined ? undefined : await schemas.compile(schema);
+      return { argument, validate, test: await compileCondition(argument, rest, loosens, validate) };
+    }),
   );
-  const covers: CompiledRule['covers'] = (callerName, serverName, toolName) =>
-    tool(toolName) && server(serverName) && caller(callerName);
+  const covers = coverageOf(rule);
+  const isAbout: CallTest = (call) => covers(call.caller.name, call.server, call.tool.name);
   return {
     view,
     covers,
-    matches: (call) => covers(call.caller.name, call.server, call.tool.name) && conditions.every((test) => test(call)),
+    matches: (call) => isAbout(call) && conditions.every(({ test }) => test(call)),
+    misfits: (call) =>
+      isAbout(call) && conditions.every(({ test, validate }) => validate ?? test(call))
+        ? conditions.flatMap(({ argument, validate }) => (validate ? misfitsOf(argument, validate, call) : []))
+        : [],
   };
 }
 
-/** A rule in plain words. */
-export function describeRule({ action, server, tool, caller, args }: Rule): string {
-  const verb = { allow: 'Allow', ask: 'Ask before', deny: 'Deny' }[action];
-  const conditions = Object.entries(args ?? {}).flatMap(([name, condition]) => describeCondition(name, condition));
-  return [
-    `${verb} ${tool ?? 'any tool'}`,
-    server !== undefined && `on ${server}`,
-    caller !== undefined && `for ${caller}`,
-    conditions.length > 0 && `when ${conditions.join(' and ')}`,
-  ]
+type Scope = Pick<Rule, 'server' | 'tool' | 'caller'>;
+
+export function coverageOf(scope: Scope): CompiledRule['covers'] {
+  const name = (glob: string | undefined): TextMatcher => (glob === undefined ? () => true : textGlob(glob));
+  const [caller, server, tool] = [name(scope.caller), name(scope.server), name(scope.tool)];
+  return (callerName, serverName, toolName) => tool(toolName) && server(serverName) && caller(callerName);
+}
+
+export function describeScope({ server, tool = 'any tool', caller }: Scope): string {
+  return [tool, server !== undefined && `on ${server}`, caller !== undefined && `for ${caller}`]
     .filter(Boolean)
     .join(' ');
+}
+
+/** A rule in plain words. */
+export function describeRule({ action, args, ...scope }: Rule): string {
+  const verb = { allow: 'Allow', ask: 'Ask before', deny: 'Deny' }[action];
+  const conditions = Object.entries(args ?? {}).flatMap(([name, condition]) => describeCondition(name, condition));
+  return `${verb} ${describeScope(scope)}${conditions.length > 0 ? ` when ${conditions.join(' and ')}` : ''}`;
 }
 
 function describeCondition(name: string, condition: Condition): string[] {
@@ -46,6 +61,7 @@ function describeCondition(name: string, condition: Condition): string[] {
     condition.within !== undefined && `${name} is within ${condition.within}`,
     condition.glob !== undefined && `${name} matches ${condition.glob}`,
     'equals' in condition && `${name} is ${JSON.stringify(condition.equals)}`,
-    condition.schema !== undefined && `${name} fits a schema`,
+    condition.schema !== undefined &&
+      `${name} fits ${typeof condition.schema === 'string' ? condition.schema : 'a schema'}`,
   ].filter((part) => part !== false);
 }

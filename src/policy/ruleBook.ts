@@ -1,27 +1,33 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { errnoOf, messageOf, PosternError } from '../base/errors.ts';
+import { PosternError } from '../base/errors.ts';
 import { Emitter } from '../base/events.ts';
 import { makePrivateFolder } from '../base/home.ts';
 import { isObject } from '../base/json.ts';
-import { LiveFile } from '../base/liveFile.ts';
 import type { ConfigProblem } from '../config/types.ts';
+import type { CompiledContract } from './contracts.ts';
 import type { Policy } from './decide.ts';
-import { parsePolicy, ruleId, unusable, type PolicyFile } from './policyFile.ts';
+import { ruleId, type PolicyFile } from './policyFile.ts';
+import { PolicySource } from './policySource.ts';
 import { compileRule, describeRule, type CompiledRule } from './rule.ts';
-import type { Rule, RuleView } from './types.ts';
+import type { ContractView, Rule, RuleView } from './types.ts';
 
-type Source = LiveFile<Promise<PolicyFile> | undefined>;
+type WholePolicy = Policy & { contracts: CompiledContract[] };
 
 /** The rules in force: the user's, the workspace's, and the grants of this window. */
 export class RuleBook {
   readonly userFile: string;
   private readonly changed = new Emitter();
   readonly onDidChange = this.changed.event;
-  private sources: Source[] = [];
+  private sources: PolicySource[] = [];
   private grants: CompiledRule[] = [];
-  private loaded: { parts: unknown[]; policy: Promise<Policy> } | undefined;
-  private shown: { rules: RuleView[]; problems: ConfigProblem[] } = { rules: [], problems: [] };
+  private loaded: { parts: unknown[]; policy: Promise<WholePolicy> } | undefined;
+  private shown: { rules: RuleView[]; contracts: ContractView[]; schemaFiles: string[]; problems: ConfigProblem[] } = {
+    rules: [],
+    contracts: [],
+    schemaFiles: [],
+    problems: [],
+  };
 
   constructor(
     private readonly home: string,
@@ -36,19 +42,24 @@ export class RuleBook {
     return this.sources.map(({ path }) => path);
   }
 
+  /** The named schemas that the policy used, or looked for, when it was last loaded. */
+  get schemaFiles(): string[] {
+    return this.sources.flatMap(({ schemaFiles }) => schemaFiles);
+  }
+
   setFolders(folders: string[]): void {
     const workspaceFiles = folders.map((folder) => join(folder, '.postern', 'policy.json'));
     // With the home folder open as a workspace, the user's file is the workspace's too.
     const files = new Set([this.userFile, ...workspaceFiles, ...this.restrictingFiles]);
     this.sources = [...files].map((file) => {
       const origin = file === this.userFile ? 'user' : 'workspace';
-      return new LiveFile(file, (text) => (text === undefined ? undefined : parsePolicy(file, text, origin)));
+      return new PolicySource(file, origin, this.home);
     });
   }
 
   /** The policy as it is on disk now, so that a rule which was just saved binds the very next call. */
-  current(since?: number): Promise<Policy> {
-    const files = this.sources.map((source) => readSource(source, since));
+  current(since?: number): Promise<WholePolicy> {
+    const files = this.sources.map((source) => source.read(since));
     const parts = [this.grants, ...files];
     if (this.loaded?.parts.length !== parts.length || parts.some((part, index) => part !== this.loaded?.parts[index])) {
       this.loaded = { parts, policy: this.assemble(files, parts) };
@@ -60,6 +71,10 @@ export class RuleBook {
   list(): RuleView[] {
     void this.current();
     return this.shown.rules;
+  }
+
+  contracts(): ContractView[] {
+    return this.shown.contracts;
   }
 
   problems(): ConfigProblem[] {
@@ -114,14 +129,17 @@ export class RuleBook {
     await this.current();
   }
 
-  private async assemble(sources: Array<Promise<PolicyFile> | undefined>, parts: unknown[]): Promise<Policy> {
+  private async assemble(sources: Array<Promise<PolicyFile> | undefined>, parts: unknown[]): Promise<WholePolicy> {
     const { grants } = this;
     const files = await Promise.all(sources.filter((file) => file !== undefined));
     const rules = [...files.flatMap((file) => file.rules), ...grants];
+    const contracts = files.flatMap((file) => file.contracts);
     const errors = files.flatMap((file) => file.errors);
     if (this.loaded?.parts === parts) {
       const shown = {
         rules: rules.map(({ view }) => view),
+        contracts: contracts.map(({ view }) => view),
+        schemaFiles: this.schemaFiles,
         problems: [...errors, ...files.flatMap((file) => file.warnings)],
       };
       // A file that can't be opened is tried afresh each time, and a listener may well look again.
@@ -130,16 +148,11 @@ export class RuleBook {
       if (!same) this.changed.fire();
     }
     const [error] = errors;
-    return { rules, unreadable: error && `The policy can't be read. ${error.file}:${error.line}: ${error.message}` };
-  }
-}
-
-function readSource(source: Source, since?: number): Promise<PolicyFile> | undefined {
-  try {
-    return source.read(since);
-  } catch (error) {
-    if (errnoOf(error) === 'ENOTDIR') return undefined;
-    return Promise.resolve(unusable(source.path, [{ line: 1, message: messageOf(error) }]));
+    return {
+      rules,
+      contracts,
+      unreadable: error && `The policy can't be read. ${error.file}:${error.line}: ${error.message}`,
+    };
   }
 }
 

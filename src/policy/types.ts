@@ -2,11 +2,14 @@ import type { JsonObject } from '../base/json.ts';
 
 export type Action = 'allow' | 'ask' | 'deny';
 
+/** A JSON Schema, or the name of one in a `schemas` folder. */
+export type SchemaOrName = JsonObject | boolean | string;
+
 export interface Condition {
   within?: string;
   glob?: string;
   equals?: unknown;
-  schema?: JsonObject | boolean;
+  schema?: SchemaOrName;
 }
 
 /** A rule as it is written in `policy.json`. */
@@ -16,6 +19,19 @@ export interface Rule {
   tool?: string;
   caller?: string;
   args?: Record<string, Condition>;
+}
+
+/** A requirement on the `data` in a caller's context. */
+export interface Contract extends Pick<Rule, 'server' | 'tool' | 'caller'> {
+  data: SchemaOrName;
+}
+
+export interface ContractView {
+  contract: Contract;
+  summary: string;
+  origin: 'user' | 'workspace';
+  file: string;
+  line: number;
 }
 
 export interface Caller {

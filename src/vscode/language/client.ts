@@ -46,6 +46,8 @@ export async function startClient({ context, host }: Editor): Promise<void> {
       tell();
     }),
     host.servers.onDidChange(tell),
+    // A saved schema can mend or break an open policy.
+    host.rules.onDidChange(() => tell()),
     { dispose: () => void client.dispose().catch(() => undefined) },
   );
   await client.start();

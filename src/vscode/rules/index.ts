@@ -16,7 +16,7 @@ export function registerRules(editor: Editor): void {
   const { host } = editor;
   const provider = new RowProvider(() => [
     ...planRows(host.plans.active),
-    ...ruleRows(host.rules.list(), host.rules.problems()),
+    ...ruleRows(host.rules.list(), host.rules.contracts(), host.rules.problems()),
   ]);
   editor.context.subscriptions.push(
     vscode.window.registerTreeDataProvider('postern.rules', provider),

@@ -1,5 +1,5 @@
 import type { ConfigProblem } from '../../config/types.ts';
-import type { Action, RuleView } from '../../policy/types.ts';
+import type { Action, ContractView, RuleView } from '../../policy/types.ts';
 import { openLine, placeOf, problemRow, type Row, Tooltip } from '../rows.ts';
 
 export type RuleRow = Row & { view: RuleView };
@@ -16,11 +16,18 @@ const ORIGINS: Record<RuleView['origin'], Row> = {
   workspace: { label: 'Workspace', icon: 'root-folder' },
 };
 
-export function ruleRows(views: RuleView[], problems: ConfigProblem[]): Row[] {
+export function ruleRows(views: RuleView[], contracts: ContractView[], problems: ConfigProblem[]): Row[] {
   const groups = Object.entries(ORIGINS).flatMap(([origin, heading]): Row[] => {
-    const own = views.filter((view) => view.origin === origin);
+    const own = [...views, ...contracts].filter((view) => view.origin === origin);
     if (own.length === 0) return [];
-    return [{ ...heading, description: String(own.length), expanded: true, children: () => own.map(ruleRow) }];
+    return [
+      {
+        ...heading,
+        description: String(own.length),
+        expanded: true,
+        children: () => own.map((view) => ('rule' in view ? ruleRow(view) : contractRow(view))),
+      },
+    ];
   });
   return [...problems.map((problem) => problemRow(problem)), ...groups];
 }
@@ -39,5 +46,19 @@ function ruleRow(view: RuleView): RuleRow {
         .text(summary)
         .code(JSON.stringify(rule, undefined, 2))
         .text(place ? placeOf(place) : 'It lasts until this window closes.'),
+  };
+}
+
+function contractRow(view: ContractView): Row {
+  const { contract, summary } = view;
+  return {
+    label: summary,
+    icon: 'law',
+    command: openLine(view),
+    tooltip: () =>
+      new Tooltip()
+        .text(summary)
+        .code(JSON.stringify(contract, undefined, 2))
+        .text(placeOf(view)),
   };
 }
