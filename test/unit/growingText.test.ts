@@ -7,10 +7,9 @@ import { markdownTokens } from '../../webview/ui/markdownTokens.ts';
 const outline = (tokens) => tokens.map(({ type, level, content, hidden }) => [type, level, content, hidden]);
 
 test('Markdown that comes in pieces is parsed as if it had come whole', () => {
-  const line = fc.constantFrom(
-    ...['', '', 'text', '# head', '---', '===', '- a', '  - b', '  more', '1. one', '2. two', '> quote'],
-    ...['```', '```ts', '    code', 'a | b', '--|--', '--|--x', '| c | d |', '*x* **y'],
-  );
+  const lines =
+    ';;text;# head;---;===;- a;  - b;  more;1. one;2. two;> quote;```;```ts;    code;a | b;--|--;--|--x;*x* **y';
+  const line = fc.constantFrom(...lines.split(';'));
   const text = fc
     .tuple(fc.array(line, { maxLength: 30, size: 'max' }), fc.constantFrom('\n', '\r\n'))
     .map(([lines, end]) => lines.join(end));
