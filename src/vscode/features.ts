@@ -3,6 +3,7 @@ import { posternHome } from '../base/home.ts';
 import { withSharedInputs } from '../base/secretStore.ts';
 import { Host } from '../host/host.ts';
 import type { Shell } from '../host/types.ts';
+import { closeAgentView, registerAgentView } from './agent/index.ts';
 import { closeAgents, registerAgents } from './agents/index.ts';
 import { createApi, type PosternApi } from './api.ts';
 import { approvalShell, registerApprovals } from './approval/index.ts';
@@ -36,6 +37,7 @@ const FEATURES = [
   registerConfigure,
   registerSignIn,
   registerAgents,
+  registerAgentView,
   registerLanguage,
   registerSavedCalls,
   registerWatch,
@@ -81,7 +83,7 @@ export function open(context: vscode.ExtensionContext): PosternApi {
 }
 
 export async function close(): Promise<void> {
-  await closeAgents();
+  await Promise.all([closeAgentView(), closeAgents()]);
   await active?.close();
 }
 
