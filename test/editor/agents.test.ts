@@ -7,6 +7,7 @@ import { TOKEN } from '../support/config.ts';
 import { reader, recorder } from '../support/recorder.ts';
 import { eventually, filesystem, fixture, scratch } from '../support/scratch.ts';
 import { openEditor, PATIENCE_MS, type TestEditor, waitForText } from './editor.ts';
+import { reviewPage, watchPageFaults } from './pageChecks.ts';
 
 const box = scratch();
 const at = (name: string) => join(box.workspace, name);
@@ -124,9 +125,73 @@ test('the official clients come through the launcher, answer a question, and out
   agents[0].heard.length = 0;
   await limit(3);
   await eventually(() => agents[0].heard.length > 0);
-  assert.deepEqual(await agents[0].names(), ['search_tools', 'call_tool', 'read_result']);
+  assert.deepEqual(await agents[0].names(), ['search_tools', 'call_tool', 'read_result', 'propose_plan', 'end_plan']);
   await limit(undefined);
   await Promise.all(agents.map(({ client }) => client.close()));
+});
+
+test('a plan is countered, narrowed, kept to, revoked, reviewed and undone', async () => {
+  const faults = watchPageFaults(editor);
+  const { call, client } = await outside('2.x', 'planner');
+  const goal = 'Rewrite the notes <img src=x> [here](command:x)';
+  const propose = async (paths) => {
+    const terms = { goal, tools: ['files__write_file', 'files__move_file', 'asker__ask'], paths };
+    return JSON.parse((await call('propose_plan', terms, { timeout: 4 * PATIENCE_MS })).content[0].text);
+  };
+  const write = (path, content) => call('files__write_file', { path: at(path), content });
+  const tabClosed = () => editor.page.locator('.tab', { hasText: 'Approve' }).waitFor({ state: 'hidden' });
+  box.write('notes/kept/a.md', 'one\ntwo\n');
+
+  const countered = propose(['~']);
+  let page = await editor.webview('Approve a plan', 'h1');
+  await page.getByText('holds your whole home folder').waitFor();
+  await page.getByRole('button', { name: 'Counter-propose' }).click();
+  await page.getByRole('textbox', { name: 'Message to the agent' }).fill('Only the notes');
+  await page.getByRole('button', { name: 'Send Counter-Proposal' }).click();
+  assert.equal((await countered).message, 'Only the notes');
+  await tabClosed();
+
+  const approved = propose(['notes']);
+  page = await editor.webview('Approve a plan', 'h1');
+  await page.getByText(goal).waitFor();
+  await editor.page.locator('.statusbar-item', { hasText: '1 to approve' }).waitFor();
+  await page.getByRole('button', { name: 'Approve Plan', disabled: false }).waitFor();
+  await reviewPage(editor, page, 'plan-proposal');
+  await page.getByRole('button', { name: 'Narrow the plan' }).click();
+  await page.getByRole('checkbox', { name: 'files__move_file' }).click();
+  const narrowTo = async (paths) => {
+    await page.getByRole('textbox', { name: 'Paths' }).fill(paths);
+    await page.getByRole('button', { name: 'Approve as Narrowed' }).click();
+  };
+  await narrowTo('notes/..');
+  await page.getByRole('alert').getByText('did not ask for the path').waitFor();
+  await editor.screenshot('plan-narrowing');
+  await narrowTo('notes/kept');
+  const { tools, paths } = (await approved).plan;
+  assert.deepEqual([tools, paths], [['files__write_file', 'asker__ask'], ['notes/kept']]);
+  await tabClosed();
+
+  assert.ok(!(await write('notes/kept/a.md', 'one\n2\n')).isError);
+  assert.ok(!(await write('notes/kept/b.md', 'new\n')).isError);
+  const stray = write('notes/c.md', 'stray');
+  await answer('planner', 'notes/c.md is not in its paths', 'Deny');
+  assert.equal(refusalOf(await stray).code, 'denied');
+
+  await editor.command('postern.rules.focus');
+  await editor.rowAction('Rules', /Rewrite the notes/, 'Revoke Plan');
+  const toast = await editor.notification('2 of 30 calls used, 2 files changed');
+  await toast.getByRole('button', { name: 'Review Changes' }).click();
+  page = await editor.webview('Plan report', 'h1');
+  const text = await waitForText(() => page.locator('main').innerText(), 'The plan was revoked');
+  assert.match(text, /Refused write_file on files[^]*notes\/kept\/a\.md[^]*two[^]*notes\/kept\/b\.md/);
+  await reviewPage(editor, page, 'plan-report');
+  await page.getByRole('button', { name: 'Undo All' }).click();
+  await editor.answerDialog('Undo');
+  await page.getByText('All of it has been undone').waitFor();
+  assert.deepEqual([box.read('notes/kept/a.md'), existsSync(at('notes/kept/b.md'))], ['one\ntwo\n', false]);
+  assert.deepEqual(faults, []);
+  await editor.command('workbench.action.closeAllEditors');
+  await client.close();
 });
 
 test('connecting an agent shows no token, moves its server with all it had, and can be undone', async () => {
