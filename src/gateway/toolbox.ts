@@ -7,6 +7,7 @@ import { inputValidator } from '../host/tools.ts';
 import type { CallRequest } from '../host/types.ts';
 import type { CallToolResult, Tool } from '../mcp/types.ts';
 import type { Directory } from './directory.ts';
+import { OUTBOX_RESULT } from './outboxTool.ts';
 import { END_PLAN, endPlan, PROPOSE_PLAN, proposePlan, type ProposalArguments } from './planTools.ts';
 import { withinBudget } from './results/budget.ts';
 import { READ_RESULT, readResult, type ReadResultArguments } from './results/readResult.ts';
@@ -50,6 +51,7 @@ export class Toolbox {
       READ_RESULT,
       PROPOSE_PLAN,
       END_PLAN,
+      ...(this.parts.host.deliveries.hasOutbox ? [OUTBOX_RESULT] : []),
     ];
   }
 
@@ -88,6 +90,11 @@ export class Toolbox {
       return proposePlan(this.parts, this.plans, await checked<ProposalArguments>(PROPOSE_PLAN, args), options);
     }
     if (name === END_PLAN.name) return endPlan(host, this.plans);
+    if (name === OUTBOX_RESULT.name) {
+      const { id } = await checked<{ id: string }>(OUTBOX_RESULT, args);
+      const result = await (await host.deliveries.outbox()).resultFor(this.caller, id, options.signal);
+      return withinBudget(result, limits().resultTokens, this.caller, results);
+    }
     const { server, name: tool } = directory.knownTool(name) ?? (await directory.findTool(name));
     const caller = { name: this.caller, kind: 'agent' } as const;
     const { result } = await host

@@ -157,7 +157,9 @@ function unsent(parcel: Parcel, failure: PosternError): OutboxStep {
   if (code === 'deadline_exceeded') return { state: 'expired', failure: { code: 'expired', message, suggestion } };
   const turnedAway = code === 'server_unreachable' && !isOutage(failure);
   if (!REFUSALS.has(code) && !turnedAway) return waiting(parcel, failure);
-  return { state: 'refused', failure: { code, message: `The queued call did not run. ${message}`, suggestion } };
+  // The host's own hint may name tools that are hidden from the caller.
+  const next = code === 'unknown_tool' ? 'List the tools again.' : suggestion;
+  return { state: 'refused', failure: { code, message: `The queued call did not run. ${message}`, suggestion: next } };
 }
 
 function waiting({ last, envelope }: Parcel, { code, message }: PosternError): OutboxStep {

@@ -73,7 +73,7 @@ export async function enqueue(
   await parcels.store.add(parcels.laneOf(judgement.server), envelope, payload, why);
   parts.stages.move(call, 'queued', 'in the outbox');
   await parcels.moved();
-  throw queued(envelope.id, caller, why, envelope.expiresAt);
+  throw queued(envelope, why, envelope.expiresAt);
 }
 
 /** The call that is sent later is a child of this one. The key, the deadline and the reason are kept elsewhere. */

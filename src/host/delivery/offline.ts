@@ -6,6 +6,9 @@ import type { CallRequest } from '../types.ts';
 import { verdictOf } from '../verdict.ts';
 import type { DeliveryParts } from './types.ts';
 
+/** Any other code would read as "correct the call and make it anew". */
+const KEPT_CODES = ['cancelled', 'deadline_exceeded', 'untrusted', 'policy_unreadable'];
+
 /** The check that a start makes, for work that starts nothing and so can ask nobody. */
 export function requireTrust(server: Server): void {
   const obstacle = server.obstacle();
@@ -38,6 +41,6 @@ export async function requireNotDenied(
   } catch (error) {
     const { code, message } = PosternError.from(error);
     const withheld = `This call was made before and may have run, but its outcome is withheld. ${message}`;
-    throw new PosternError(code, withheld, 'Do not make it anew. Ask the user.');
+    throw new PosternError(KEPT_CODES.includes(code) ? code : 'denied', withheld, 'Do not make it anew. Ask the user.');
   }
 }

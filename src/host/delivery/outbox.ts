@@ -21,9 +21,9 @@ export class Outbox {
   ) {}
 
   /** Oldest first, from every workspace. With `ended`, also the calls that have left it in the last 7 days. */
-  async list({ ended = false } = {}): Promise<QueuedCall[]> {
+  async list({ ended, ids }: { ended?: boolean; ids?: Set<string> } = {}): Promise<QueuedCall[]> {
     await this.parts.servers.loading;
-    const slots = ended ? this.parcels.slotsOf(() => true) : this.parcels.store.slots('open');
+    const slots = ended ? this.parcels.slotsOf((id) => ids?.has(id) ?? true) : this.parcels.store.slots('open');
     const lanes = this.lanes();
     const views: QueuedCall[] = [];
     for (const slot of slots.sort((a, b) => a.order - b.order)) {

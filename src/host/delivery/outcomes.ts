@@ -2,6 +2,7 @@ import { PosternError } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { CallToolResult } from '../../mcp/types.ts';
 import type { Answer, AnswerShelf, Ending } from '../../records/delivery/endings.ts';
+import type { Envelope } from '../../records/delivery/outboxStore.ts';
 import type { Redactor } from '../../records/redactor.ts';
 import type { Call } from '../callRecord.ts';
 
@@ -46,8 +47,11 @@ export function notKept(callId: string, cause: string): PosternError {
   );
 }
 
-export function queued(id: string, { kind }: Call['request']['caller'], why: string, expiresAt: number): PosternError {
-  const how = kind === 'agent' ? `call the tool outbox_result with {"id": "${id}"}` : `run: postern outbox show ${id}`;
+export function queued({ id, caller, source }: Envelope, why: string, expiresAt: number): PosternError {
+  let how = `call the tool outbox_result with {"id": "${id}"}`;
+  if (source === 'extension') how = `call outboxResult("${id}")`;
+  else if (caller.name === 'user') how = 'run "Postern: Show Queued Call".';
+  else if (caller.kind === 'user') how = `run: postern outbox show ${id}`;
   return new PosternError(
     'queued',
     `The call has not run yet: it is queued in the outbox until ${new Date(expiresAt).toISOString()}. ${why}`,

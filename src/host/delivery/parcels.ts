@@ -105,7 +105,8 @@ export class Parcels {
     return last.state === 'refused' || last.state === 'cancelled' || last.state === 'expired';
   }
 
-  async outcomeOf({ envelope: { id: callId, caller, expiresAt }, last, abandoned }: Parcel): Promise<Outcome> {
+  async outcomeOf({ envelope, last, abandoned }: Parcel): Promise<Outcome> {
+    const { id: callId, expiresAt } = envelope;
     const failed = (failure: PosternError): Outcome => ({ callId, failure });
     const unsettled = (cause: string): Outcome => {
       const suggestion = 'Do not make it anew. The user settles it in the outbox, and may have it sent again.';
@@ -114,9 +115,9 @@ export class Parcels {
     switch (last.state) {
       case 'queued':
       case 'held':
-        return failed(queued(callId, caller, last.note, last.expiresAt));
+        return failed(queued(envelope, last.note, last.expiresAt));
       case 'sending':
-        return abandoned ? unsettled(SENDER_GONE) : failed(queued(callId, caller, 'It is being sent now.', expiresAt));
+        return abandoned ? unsettled(SENDER_GONE) : failed(queued(envelope, 'It is being sent now.', expiresAt));
       case 'unknown':
         return unsettled(last.failure.message);
       case 'settled':
