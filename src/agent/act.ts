@@ -11,6 +11,7 @@ import { summarizeArguments, summarizeText } from '../records/audit/summary.ts';
 import type { CallOutcome, CallRecord } from '../records/types.ts';
 import { inDoubt } from './conversation.ts';
 import { textForModel } from './input.ts';
+import { isServerTool } from './instructions.ts';
 import type { Journal } from './journal.ts';
 import type { WantedCall } from './modelCall.ts';
 import { CHECK_TOOLS, withChanges, withCheck } from './progress.ts';
@@ -52,7 +53,8 @@ export async function act(
   let sent = false;
   if (!fault) {
     const definition = tools.find(({ name }) => name === kept.tool);
-    kept.begun = check || !definition || toolRisk(definition) === 'read' ? 'harmless' : 'risky';
+    const reads = definition ? toolRisk(definition) === 'read' : !isServerTool(kept.tool);
+    kept.begun = reads || check ? 'harmless' : 'risky';
     await journal.save();
     const options: CallOptions & Pick<CallRequest, 'onEnd'> = {
       signal,
@@ -112,7 +114,7 @@ export function failureIn(text: string): Failure | undefined {
 }
 
 function statusOf(audited: CallOutcome | undefined, isError: boolean, code: string | undefined): CallCard['status'] {
-  if (audited) return audited.outcome === 'failed' ? 'error' : audited.outcome;
+  if (audited) return audited.outcome === 'failed' || audited.outcome === 'queued' ? 'error' : audited.outcome;
   if (code === 'cancelled') return code;
   return code ? 'refused' : isError ? 'error' : 'ok';
 }

@@ -21,6 +21,7 @@ import type { Model, ModelRequest, TaskInput, TaskLimits } from './types.ts';
 const MAX_CALLS_IN_A_STEP = 100;
 const MAX_OVERFLOWS = 3;
 const LEAST_ANSWER_TOKENS = 256;
+const LEAST_CUT_TOKENS = 1000;
 const LAST_STEPS = 3;
 /** The most that each may take of the model's window. */
 const SHARES = { tools: 0.4, result: 0.25, map: 0.06 };
@@ -42,6 +43,7 @@ export class Loop implements Hands {
   private readonly repeats = new Repeats();
   private toolsFit = true;
   private spentTokens = 0;
+  private warnedOfCut = false;
 
   constructor(
     shared: ToolboxParts,
@@ -140,6 +142,7 @@ export class Loop implements Hands {
   private account(request: ModelRequest, answer: Answer): void {
     const { window, journal } = this;
     const { usage, steps, stepsLeft } = journal.record.state;
+    this.noticeCut(window.tokensIn(request), answer.inputTokens);
     if (answer.inputTokens) window.learn(request, answer.inputTokens);
     const input = answer.inputTokens || window.tokensIn(request);
     const output = answer.outputTokens || window.tokensIn([answer.text, answer.calls]);
@@ -155,6 +158,16 @@ export class Loop implements Hands {
         windowTokens: window.tokens,
       },
     });
+  }
+
+  /** Ollama cuts a prompt down to its window, and only its count shows that. */
+  private noticeCut(sent: number, counted = 0): void {
+    if (this.warnedOfCut || counted < LEAST_CUT_TOKENS || counted > sent * 0.6) return;
+    this.warnedOfCut = true;
+    const text =
+      `The model counted ${count(counted, 'token')} of about ${count(sent, 'token')}, so its server may be cutting ` +
+      "the prompt. Give the server a larger window, or tell Postern the window's true size.";
+    this.journal.add({ kind: 'notice', text });
   }
 
   /** One after another, since a later call may rest on an earlier one. */

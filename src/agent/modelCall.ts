@@ -44,7 +44,7 @@ export function understand(
   const given = wraps && isObject(written.arguments) ? written.arguments : wraps ? {} : written;
   const { [REASON]: stated, ...rest } = given;
   // A model also gives a reason to tools that were offered without one.
-  const toolArgs = definition?.name.includes('__') && !takesReason(definition) ? given : rest;
+  const toolArgs = definition && !takesReason(definition) ? given : rest;
   const args = wraps ? { ...written, ...(isObject(written.arguments) && { arguments: toolArgs }) } : toolArgs;
   const reason = [stated, wraps && written.reason, written[REASON]].find((text) => typeof text === 'string');
 

@@ -8,8 +8,8 @@ import { PRIVATE_FILE } from '../base/home.ts';
 import { unwritable, withLock } from '../base/lock.ts';
 import { oneLine } from '../base/text.ts';
 import { mayBeAlive, newOwner } from '../records/owner.ts';
-import type { Conversation } from './conversation.ts';
-import type { Entry, TaskState } from './types.ts';
+import { settleCalls, type Conversation } from './conversation.ts';
+import type { CallCard, Entry, TaskState } from './types.ts';
 
 const VERSION = 1;
 const MAX_TASKS = 100;
@@ -40,8 +40,13 @@ export class TaskStore {
     return found.flatMap((record) => record?.state ?? []).sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
   }
 
-  load(id: string): Promise<TaskRecord> {
-    return this.read(id, true);
+  async load(id: string): Promise<TaskRecord> {
+    const record = await this.read(id, true);
+    if (record.state.status === 'interrupted') {
+      settleCalls(record.conversation);
+      for (const card of unsettledCards(record.entries)) card.status = 'unknown';
+    }
+    return record;
   }
 
   async save({ state, ...rest }: TaskRecord): Promise<void> {
@@ -109,7 +114,10 @@ export class TaskStore {
       // A process id says nothing from another container, or once it has been used again.
       const gone = !mayBeAlive(owner) || Date.now() - mtimeMs > LAPSE_MS;
       if (state.status === 'running' && gone) state.status = 'interrupted';
-      return { ...(whole ? JSON.parse(rest) : {}), state } as TaskRecord;
+      const record = { ...(whole ? JSON.parse(rest) : {}), state } as TaskRecord;
+      const lists = [state.folders, ...(whole ? [record.entries, record.conversation?.turns] : [])];
+      if (typeof state.updatedAt !== 'string' || !lists.every(Array.isArray)) throw new Error('a part is missing');
+      return record;
     } catch (error) {
       if (error instanceof PosternError) throw error;
       throw errnoOf(error) === 'ENOENT' ? missing(id) : unreadable(path, error);
@@ -124,6 +132,10 @@ async function firstLines(path: string, wanted: number): Promise<string[]> {
     if (wanted === 1 && chunk.includes('\n')) break;
   }
   return text.split('\n', wanted);
+}
+
+export function unsettledCards(entries: readonly Entry[]): CallCard[] {
+  return entries.filter((entry) => entry.kind === 'call').filter(({ result }) => result === undefined);
 }
 
 export function alreadyRunning(id: string): PosternError {

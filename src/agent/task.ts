@@ -7,7 +7,7 @@ import type { Said } from './input.ts';
 import { Journal } from './journal.ts';
 import { Loop } from './loop.ts';
 import { progressLines } from './progress.ts';
-import { alreadyRunning, type TaskRecord, type TaskStore } from './store.ts';
+import { alreadyRunning, unsettledCards, type TaskRecord, type TaskStore } from './store.ts';
 import {
   DEFAULT_TASK_LIMITS,
   type Entry,
@@ -31,7 +31,6 @@ export class StoredTask implements Task {
   ) {
     this.journal = new Journal(record, store);
     this.onEvent = this.journal.onEvent;
-    if (record.state.status === 'interrupted') this.settle();
   }
 
   get state(): TaskState {
@@ -80,7 +79,6 @@ export class StoredTask implements Task {
     const { journal } = this;
     const before = structuredClone(stored ?? journal.record);
     if (stored) journal.adopt(stored);
-    this.settle();
     const { conversation, state } = journal.record;
     if (conversation.turns.length === 0) {
       const text = state.folders.length > 0 ? `The workspace is ${state.folders.join(', ')}` : 'No folder is open.';
@@ -105,7 +103,8 @@ export class StoredTask implements Task {
 
   private async end({ toolbox }: Loop, ending: Partial<TaskState>): Promise<void> {
     const { journal } = this;
-    this.settle();
+    settleCalls(journal.record.conversation);
+    for (const card of unsettledCards(this.entries)) journal.replace({ ...card, status: 'unknown' });
     await toolbox.endPlan();
     toolbox.close();
     journal.update(ending);
@@ -119,13 +118,5 @@ export class StoredTask implements Task {
     }
     const failure = this.parts.host.redactor.maskValue(PosternError.from(error).toJSON());
     return { status: failure.code === 'task_unfinished' ? 'limited' : 'failed', failure };
-  }
-
-  private settle(): void {
-    settleCalls(this.journal.record.conversation);
-    for (const entry of this.entries) {
-      const open = entry.kind === 'call' && ['deciding', 'approval', 'running'].includes(entry.status);
-      if (open) this.journal.replace({ ...entry, status: 'unknown' });
-    }
   }
 }

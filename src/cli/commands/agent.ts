@@ -1,7 +1,8 @@
 import { Agent } from '../../agent/agent.ts';
 import type { CallCard, Entry, TaskInput, TaskState } from '../../agent/types.ts';
 import { PosternError, type Failure } from '../../base/errors.ts';
-import { count } from '../../base/text.ts';
+import { count, oneLine } from '../../base/text.ts';
+import type { Host } from '../../host/host.ts';
 import { agentShell } from '../agentShell.ts';
 import { promptArgumentsOf } from '../argsOption.ts';
 import type { Command, CommandContext } from '../command.ts';
@@ -39,6 +40,10 @@ export const command: Command = {
     const task = typeof values.resume === 'string' ? await agent.open(values.resume) : agent.create();
     const before = { plans: task.state.plans.length, entry: task.entries.at(-1)?.id ?? 0 };
     task.onEvent(json ? (event) => process.stdout.write(jsonLine(event)) : taskPrinter());
+    const listening = task.onEvent(() => {
+      listening.dispose();
+      nameAbsentServers(host);
+    });
     const state = await task.run({ model, input, limits, signal });
     if (!json) {
       say(summaryOf(state));
@@ -55,6 +60,13 @@ export const command: Command = {
     throw new PosternError(failure.code, failure.message, failure.suggestion + resume);
   },
 };
+
+function nameAbsentServers(host: Host): void {
+  for (const { name, disabled, trust, state, failure } of host.servers.list()) {
+    const why = trust === 'trusted' ? state === 'failed' && failure?.message : `Run postern trust ${name} first.`;
+    if (why && !disabled) say(`postern: The agent can't use ${oneLine(name)}. ${oneLine(why, 300)}`);
+  }
+}
 
 async function list(context: CommandContext): Promise<void> {
   const tasks = await new Agent(await context.host()).list();
