@@ -18,13 +18,12 @@ export function terminalShell(): Shell {
   };
 }
 
-/** The shell for `--yes`, which answers the first question about each call, and approves each plan. */
+/** The shell for `--yes`, which answers the first question about each call. */
 export function answeringOnce(): Shell {
   const shell = terminalShell();
   const answered = new Set<string>();
   return {
     ...shell,
-    approvePlan: async () => ({ choice: 'approve', flag: true }),
     async approve(request, signal) {
       if (answered.has(request.callId)) {
         return shell.approve?.(request, signal) ?? { choice: 'deny', message: 'it changed after --yes' };

@@ -20,7 +20,7 @@ const MAX_LINKS = 10_000;
 
 export type CallOptions = Pick<
   CallRequest,
-  'signal' | 'onProgress' | 'onStage' | 'onBegin' | 'meta' | 'reason' | 'source'
+  'signal' | 'onProgress' | 'onStage' | 'onBegin' | 'onEnd' | 'meta' | 'reason' | 'source'
 >;
 
 export interface ToolboxParts {

@@ -24,7 +24,9 @@ export function verdictOf(judgement: Judgement): Verdict {
 }
 
 export function denial(judgement: Judgement, message: string | undefined): Verdict {
-  const why = message ? `The user denied the call, saying: ${message}` : 'The user denied the call.';
+  const denied = message ? `The user denied the call, saying: ${message}` : 'The user denied the call.';
+  // The agent and the plan's report both need to know why a plan did not cover it.
+  const why = judgement.plan ? `${judgement.decision.why} ${denied}` : denied;
   const suggestion = message ? "Follow the user's message." : 'Do not retry it. Ask the user how to go on.';
   return { judgement, by: 'user', why, refusal: new PosternError('denied', why, suggestion) };
 }

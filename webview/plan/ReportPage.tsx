@@ -33,7 +33,7 @@ export function ReportPage({ report, changes }: { report: PlanReport; changes: S
           <header class="stack">
             <div>
               <h1 id="heading">
-                Plan of <Revealed text={plan.caller} />
+                What <Revealed text={plan.caller} /> promised, and did
               </h1>
               <p class="muted">
                 Approved {new Date(plan.approvedAt).toLocaleString()}

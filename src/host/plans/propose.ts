@@ -8,7 +8,7 @@ import { pinnedPart } from '../../policy/pins.ts';
 import type { PlannedTool } from '../../policy/plan.ts';
 import { compilePath } from '../../policy/planPaths.ts';
 import { newOwner } from '../../records/owner.ts';
-import type { CallRecord } from '../../records/types.ts';
+import type { CallOutcome, CallRecord } from '../../records/types.ts';
 import { traceOf } from '../trace.ts';
 import type { CallRequest } from '../types.ts';
 import { PLAN_LIMITS } from './limits.ts';
@@ -21,7 +21,10 @@ import { savePlan, type StoredPlan } from './store.ts';
 import { narrowed, pathWarnings, plainTerms } from './terms.ts';
 import type { PlanAnswer, PlanRequest, PlanTerms, PlanView, Proposal, ProposedTool } from './types.ts';
 
-export interface ProposalRequest extends Pick<CallRequest, 'signal' | 'onBegin' | 'onStage' | 'meta' | 'reason'> {
+export interface ProposalRequest extends Pick<
+  CallRequest,
+  'signal' | 'onBegin' | 'onStage' | 'onEnd' | 'meta' | 'reason'
+> {
   proposal: Proposal;
   /** What each of the proposal's tools stands for. */
   targets: Array<{ name: string; server: string; tool: string }>;
@@ -55,7 +58,11 @@ export async function propose(
     const fields = { id, time, caller, tool: 'propose_plan', args, reason, decidedBy, why, approvalMs, traceId };
     return planRecord({ ...fields, decision, planId: id }, redactor);
   };
-  const figures = { durationMs: 0, resultBytes: 0 };
+  const finish = (record: CallRecord, ending: Pick<CallOutcome, 'outcome' | 'errorCode'>): void => {
+    const outcome = { ...ending, durationMs: 0, resultBytes: 0 };
+    audit.finish(record, outcome);
+    request.onEnd?.({ ...record, ...outcome });
+  };
   let decidedBy: CallRecord['decidedBy'] = 'host';
   try {
     request.onBegin?.({ callId: id, caller, traceId });
@@ -72,7 +79,7 @@ export async function propose(
         ...proposal,
         counterProposal: answer.terms,
       });
-      audit.finish(record, { outcome: 'refused', ...figures });
+      finish(record, { outcome: 'refused' });
       return { approved: false, message, terms: answer.terms };
     }
 
@@ -94,14 +101,14 @@ export async function propose(
     // A plan that could not be recorded allows nothing.
     audit.begin(record);
     await savePlan(options.home, stored);
-    audit.finish(record, { outcome: 'ok', ...figures });
     hold(stored, (onEnd) => new RunningPlan(view, { id, tools, paths }, onEnd));
+    finish(record, { outcome: 'ok' });
     return { approved: true, plan: view };
   } catch (error) {
     const failure = parts.servers.masked(error);
     const outcome = failure.code === 'cancelled' ? 'cancelled' : 'refused';
     const record = recordOf(false, decidedBy, failure.message, request.proposal);
-    audit.finish(record, { outcome, ...figures, errorCode: failure.code });
+    finish(record, { outcome, errorCode: failure.code });
     throw failure;
   }
 }

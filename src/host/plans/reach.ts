@@ -32,6 +32,9 @@ export function describeTool(name: string, server: Server, view: ToolView): Prop
   }
   const { properties, required = [] } = tool.inputSchema;
   if (Object.keys(isObject(properties) ? properties : {}).some((key) => roleOf(key) === 'command')) {
+    warnings.push(
+      'Approving it is like giving the agent a terminal, or all of a database, for as long as the plan lasts.',
+    );
     return as('open', "Not held to the paths: it runs whatever the agent writes. That can't be undone.");
   }
   if (!runsLocally({ server })) {

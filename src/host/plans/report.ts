@@ -92,10 +92,12 @@ function gapsIn(steps: AuditEntry[], targets: StoredPlan['targets'], kept: Doing
     const target = targets.find(({ server, tool }) => server === call.server && tool === call.tool);
     return target ? target.reach === 'open' : !call.effect;
   };
-  const unseen = steps.filter((call) => call.decision === 'allow' && isOpen(call));
+  const unseen = steps.filter((call) => call.decision === 'allow' && call.outcome !== 'queued' && isOpen(call));
   const names = [...new Set(unseen.map(({ tool }) => oneLine(tool)))].join(', ');
   const unanswered = [...kept.values()].filter((state) => state === 'unsettled').length;
+  const queued = steps.filter(({ outcome }) => outcome === 'queued').length;
   return [
+    queued > 0 && `${count(queued, 'call')} went to the outbox. What is sent from there is no part of the plan.`,
     names && `Only files that calls name are kept. Whatever else ${names} changed is not shown, and can't be undone.`,
     unanswered > 0 && `${count(unanswered, 'call')} got no answer. Only changes that are just as predicted count.`,
   ].filter((gap): gap is string => Boolean(gap));

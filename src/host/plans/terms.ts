@@ -38,7 +38,7 @@ export function narrowed(proposed: PlanTerms, given: PlanTerms, places: Anchors)
   const path = terms.paths.find((inner) => !proposed.paths.some((outer) => liesWithin(inner, outer, places)));
   const wider =
     (tool !== undefined && `the tool ${oneLine(tool)}`) ||
-    (path !== undefined && `the path ${oneLine(path, 300)}`) ||
+    (path !== undefined && `the path "${oneLine(path, 300)}"`) ||
     (terms.calls > proposed.calls && `more than ${proposed.calls} calls`) ||
     (terms.minutes > proposed.minutes && `more than ${proposed.minutes} minutes`);
   if (!wider) return terms;

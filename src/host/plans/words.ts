@@ -6,8 +6,8 @@ import type { PlanEnd, PlanReport, PlanStep, PlanTerms, PlanView } from './types
 
 export const ENDS: Record<PlanEnd, string> = {
   finished: 'The agent ended the plan.',
-  calls: 'The plan used all its calls.',
-  time: 'The plan ran out of time.',
+  calls: 'The plan used all its calls. Later ones are no part of it.',
+  time: 'The plan ran out of time. Later calls are no part of it.',
   replaced: 'A newer plan replaced it.',
   revoked: 'The plan was revoked.',
   disconnected: 'The agent disconnected.',
