@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { PosternError } from '../base/errors.ts';
+import { count } from '../base/text.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { Endpoint } from '../gateway/http/endpoint.ts';
 import { DEFAULT_HTTP_LIMITS, type HttpLimits } from '../gateway/http/limits.ts';
@@ -44,6 +45,7 @@ export async function serveHttp(context: CommandContext, folders: string[], offe
   }
   context.print({ url }, () => `Listening on ${url}`);
   if (!signal.aborted) await once(signal, 'abort');
+  say(`postern: Stopping. Calls under way have ${count(limits.drainMs / 1000, 'second')} to finish.`);
   await endpoint.drain();
   await gateway.close();
 }

@@ -34,7 +34,7 @@ export function mcpServer(offering: Offering): Server {
     answer(async () => ({ resourceTemplates: await offering.templates() })),
   );
   server.setRequestHandler('resources/read', ({ params }, context) =>
-    answer(async () => ({ contents: await offering.read(params.uri, optionsOf(context)) })),
+    answer(async () => ({ contents: await offering.read(params.uri, optionsOf(context)) }), params.uri),
   );
   server.setRequestHandler('prompts/get', ({ params }, context) =>
     answer(async () => {
@@ -72,12 +72,13 @@ function optionsOf({ mcpReq }: ServerContext): RequestOptions {
   };
 }
 
-async function answer<T>(work: () => Promise<T>): Promise<T> {
+/** `uri` is the resource that an error is about. */
+async function answer<T>(work: () => Promise<T>, uri?: string): Promise<T> {
   try {
     return await work();
   } catch (error) {
     const failure = PosternError.from(error).toJSON();
     const code = ERROR_CODES[failure.code] === 2 ? ProtocolErrorCode.InvalidParams : ProtocolErrorCode.InternalError;
-    throw new ProtocolError(code, `${failure.message} ${failure.suggestion}`, failure);
+    throw new ProtocolError(code, `${failure.message} ${failure.suggestion}`, { ...failure, uri });
   }
 }

@@ -15,6 +15,9 @@ import type { OfferedServer, Target } from './directory.ts';
 import { listedResources, listedTemplates, routeResource, type ResourceRoute } from './resources.ts';
 import type { Toolbox, ToolboxParts } from './toolbox.ts';
 
+/** Resources that one session or one subscription may watch. */
+export const MAX_WATCHED = 1000;
+
 export type ListKind = 'tools' | 'prompts' | 'resources';
 
 /** All that one agent is offered, with secrets masked. It remembers what it listed, so that it can tell of changes. */
@@ -78,6 +81,9 @@ export class Offering {
     const { host } = this.parts;
     const held: Disposable[] = [];
     this.unwatch(key);
+    if (this.watches.size + uris.length > MAX_WATCHED) {
+      throw new PosternError('limit_exceeded', `At most ${MAX_WATCHED} resources can be watched.`, 'Watch fewer.');
+    }
     this.watches.set(key, held);
     await Promise.all(
       uris.map(async (uri) => {

@@ -16,6 +16,8 @@ const IDLE_CONNECTION_MS = 75_000;
 const BODY_STALLS = 6;
 const DRAIN_POLL_MS = 20;
 const LAST_WRITES_MS = 1000;
+/** A wildcard is no address to dial. */
+const LOOPBACK_WITHIN: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
 const STOPPING = new Refusal(503, 'The gateway is stopping, and did not act on this. Send it again.');
 
 export interface EndpointOptions extends AccountsOptions {
@@ -58,7 +60,7 @@ export class Endpoint {
     });
     this.server.on('error', (error) => this.options.onProblem(cannotListen(error, `${inUrl(address)}:${port}`)));
     const bound = this.server.address() as AddressInfo;
-    return `http://${inUrl(bound.address)}:${bound.port}/mcp`;
+    return `http://${inUrl(LOOPBACK_WITHIN[bound.address] ?? bound.address)}:${bound.port}/mcp`;
   }
 
   /** Stops listening, lets the requests under way finish for a while, and cancels the rest. */

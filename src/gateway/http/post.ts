@@ -12,10 +12,12 @@ import {
 import { isObject } from '../../base/json.ts';
 import { adoptTraceHeaders } from '../../host/trace.ts';
 import { standardHeaders } from '../../mcp/http/mirroredHeaders.ts';
+import { MAX_WATCHED } from '../offering.ts';
 import { MODERN_REVISION, RESERVED_META } from '../revisions.ts';
 import { Refusal } from './refusal.ts';
 
 const [PARSE_ERROR, INVALID_PARAMS, HEADER_MISMATCH, UNSUPPORTED_VERSION] = [-32700, -32602, -32020, -32022];
+const MAX_BATCH = 1000;
 const VERSION_KEY = `${RESERVED_META}protocolVersion`;
 const CAPABILITIES_KEY = `${RESERVED_META}clientCapabilities`;
 
@@ -33,6 +35,7 @@ export function readPost(bytes: Buffer, headers: IncomingHttpHeaders): Post | Re
   const parsed = parse(bytes);
   if (parsed === undefined) return new Refusal(400, 'The body is not JSON in UTF-8.', { code: PARSE_ERROR });
   const members: unknown[] = Array.isArray(parsed) ? parsed : [parsed];
+  if (members.length > MAX_BATCH) return new Refusal(413, `A batch may hold ${MAX_BATCH} messages. Send fewer.`);
   if (members.length === 0 || !members.every(isMessage)) {
     return new Refusal(400, 'The body must be a JSON-RPC message, with "jsonrpc": "2.0" and a method.');
   }
@@ -44,7 +47,7 @@ export function readPost(bytes: Buffer, headers: IncomingHttpHeaders): Post | Re
 
   const [first] = requests;
   if (stateless) {
-    const refusal = first && (checkEnvelope(first) ?? checkMirrored(first, headers));
+    const refusal = first && (checkEnvelope(first) ?? checkMirrored(first, headers) ?? checkWatched(first));
     if (refusal) return refusal;
   } else if (opening && !isInitializeRequest(opening as unknown)) {
     const message = 'initialize needs a protocolVersion, capabilities, and a clientInfo with a name and a version.';
@@ -80,7 +83,7 @@ function isId(value: unknown): boolean {
   return typeof value === 'string' || Number.isSafeInteger(value);
 }
 
-function isRequest(message: JSONRPCMessage): message is JSONRPCRequest {
+export function isRequest(message: JSONRPCMessage): message is JSONRPCRequest {
   return 'method' in message && 'id' in message;
 }
 
@@ -103,6 +106,13 @@ function checkMirrored(request: JSONRPCRequest, headers: IncomingHttpHeaders): R
     if (name === 'mcp-protocol-version' && given !== MODERN_REVISION) return unsupported(request, given!);
   }
   return undefined;
+}
+
+/** The SDK would acknowledge them all, though none is watched. */
+function checkWatched({ id, params }: JSONRPCRequest): Refusal | undefined {
+  const uris = isObject(params?.notifications) && params.notifications.resourceSubscriptions;
+  if (!Array.isArray(uris) || uris.length <= MAX_WATCHED) return undefined;
+  return new Refusal(400, `A subscription may name ${MAX_WATCHED} resources.`, { id, code: INVALID_PARAMS });
 }
 
 function decoded(value: string | undefined): string | undefined {

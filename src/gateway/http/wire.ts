@@ -5,7 +5,7 @@ import type { Tap } from '../../base/wire.ts';
 import { failedAnswer } from '../../mcp/framing/messages.ts';
 import type { SendOptions } from '../../mcp/transport/types.ts';
 import type { Wire } from '../session.ts';
-import type { Post } from './post.ts';
+import { isRequest, type Post } from './post.ts';
 import type { Reply } from './reply.ts';
 
 const METHOD_NOT_FOUND = -32601;
@@ -42,17 +42,13 @@ export class HttpWire implements Wire {
   }
 
   /** `reply` is for the post's requests, where it has any. */
-  receive({ bytes, parsed, messages, requests }: Post, reply?: Reply): void {
+  receive({ bytes, parsed, messages }: Post, reply?: Reply): void {
     this.usedAt = performance.now();
     this.tap({ kind: 'message', dir: 'in', bytes, boundary: NO_BOUNDARY, parsed });
-    for (const { id, params } of requests) {
-      const progressToken = params?._meta?.progressToken;
-      this.pending.set(id, { reply: reply!, progressToken });
-      if (progressToken !== undefined) this.byProgressToken.set(progressToken, reply!);
+    for (const message of messages) {
+      if (reply && isRequest(message)) this.expect(message, reply);
+      this.deliver(message);
     }
-    // In a session a lost connection cancels nothing. Without one, hanging up is the only way to cancel.
-    if (reply && this.stateless) reply.onAbandon = () => this.abandon(requests[0]!.id);
-    for (const message of messages) this.deliver(message);
   }
 
   /** The newer stream takes the place of the older, whose client may be gone without a word. */
@@ -68,7 +64,7 @@ export class HttpWire implements Wire {
   /** A subscription has a wire to itself, and all that is said there goes to its stream, its answer too. */
   subscribe(post: Post): void {
     this.subscribed = true;
-    if (!this.closed) this.receive({ ...post, requests: [] });
+    if (!this.closed) this.receive(post);
   }
 
   async send(message: JSONRPCMessage, options?: SendOptions): Promise<void> {
@@ -105,6 +101,14 @@ export class HttpWire implements Wire {
     this.closed = true;
     this.stopListening();
     this.onclose?.();
+  }
+
+  private expect({ id, params }: JSONRPCRequest, reply: Reply): void {
+    const progressToken = params?._meta?.progressToken;
+    this.pending.set(id, { reply, progressToken });
+    if (progressToken !== undefined) this.byProgressToken.set(progressToken, reply);
+    // In a session a lost connection cancels nothing. Without one, hanging up is the only way to cancel.
+    if (this.stateless) reply.onAbandon = () => this.abandon(id);
   }
 
   private stopListening(answer?: string): void {
