@@ -5,12 +5,16 @@ import { isObject, textOf, type JsonObject } from '../base/json.ts';
 import { parseJsonc } from '../config/jsonc.ts';
 import type { CommandContext } from './command.ts';
 
-/** The value of `--args`: JSON, `@FILE`, or `@-` for standard input. */
-export async function argumentsOf({ values }: CommandContext): Promise<JsonObject> {
-  const option = values.args;
+/** The value of an option that takes JSON, `@FILE`, or `@-` for standard input. */
+export async function jsonOption({ values }: CommandContext, name: string): Promise<unknown> {
+  const option = values[name];
   if (typeof option !== 'string') return {};
   const file = option.startsWith('@') ? option.slice(1) : undefined;
-  const value = parse(file === undefined ? option : await read(file), file ?? '--args');
+  return parse(file === undefined ? option : await read(file), file ?? `--${name}`, name);
+}
+
+export async function argumentsOf(context: CommandContext): Promise<JsonObject> {
+  const value = await jsonOption(context, 'args');
   if (isObject(value)) return value;
   throw new PosternError(
     'invalid_arguments',
@@ -38,7 +42,7 @@ async function read(file: string): Promise<string> {
   }
 }
 
-function parse(text: string, source: string): unknown {
+function parse(text: string, source: string, option: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -48,7 +52,7 @@ function parse(text: string, source: string): unknown {
     throw new PosternError(
       'invalid_arguments',
       `${source} is not valid JSON, on line ${errors[0].line}: ${errors[0].message}`,
-      `Check your shell's quoting, as in --args '{"name": "value"}', or use --args @FILE.`,
+      `Check your shell's quoting, as in --${option} '{"name": "value"}', or use --${option} @FILE.`,
     );
   }
 }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { PosternError } from '../base/errors.ts';
 import { realPath } from '../base/realPath.ts';
 import { fileSecretStore } from '../base/secretStore.ts';
+import { oneLine } from '../base/text.ts';
 import type { Host } from '../host/host.ts';
 import type { HostOptions } from '../host/types.ts';
 import { OWN_LEVEL } from '../mcp/types.ts';
@@ -26,6 +27,10 @@ export async function openHost({ values, home }: CommandContext, overrides?: Par
     ...overrides,
   });
   for (const source of [host.audit, host.deliveries]) source.onDidFail((failure) => printFailure(false, failure));
+  host.otlp.onDidFail((failure) => printFailure(false, failure));
+  host.stages.onDidStall(({ id, server, tool }) =>
+    say(`postern: call ${id.slice(0, 8)} to ${oneLine(`${server} ${tool}`)} has stalled. See: postern status`),
+  );
   host.servers.onLog(({ level, text }) => level === OWN_LEVEL && say(`postern: ${text}`));
   const [problem] = host.servers.problems();
   if (values.config !== undefined && problem && host.servers.list().length === 0) {

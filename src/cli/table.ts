@@ -58,8 +58,18 @@ export const COMMANDS: Record<string, CommandEntry> = {
     summary: 'Offer the built-in coding tools to another host, on stdio',
     load: () => import('./commands/workspace.ts'),
   },
+  status: {
+    usage: '',
+    summary: 'Show the calls that are under way, and their stages',
+    load: () => import('./commands/status.ts'),
+  },
+  otlp: {
+    usage: '[URL | off]',
+    summary: 'Export spans and audit events to a collector',
+    load: () => import('./commands/otlp.ts'),
+  },
   audit: {
-    usage: '[verify]',
+    usage: '[verify] [--trace ID]',
     summary: 'Show every call, or check the hash chain',
     load: () => import('./commands/audit.ts'),
   },

@@ -1,7 +1,6 @@
 import { PosternError } from '../base/errors.ts';
 import { Emitter, type Disposable } from '../base/events.ts';
 import type { Tap } from '../base/wire.ts';
-import type { ServerDefinition } from '../config/types.ts';
 import { watchFiles } from '../config/watch.ts';
 import type {
   CompleteParams,
@@ -14,6 +13,7 @@ import type {
 import { RuleBook } from '../policy/ruleBook.ts';
 import { Audit } from '../records/audit/audit.ts';
 import { Capture } from '../records/capture/capture.ts';
+import { OtlpExport, type Peer } from '../records/otlp/export.ts';
 import { Redactor } from '../records/redactor.ts';
 import { UndoStore } from '../records/undo/store.ts';
 import { Approvals } from './approvals.ts';
@@ -25,6 +25,7 @@ import { Plans } from './plans/plans.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
 import { maskedProgress } from './progress.ts';
 import { checkPromptArguments } from './prompts.ts';
+import type { Server } from './server.ts';
 import { ServerSet, type Servers } from './servers.ts';
 import { Stages } from './stages.ts';
 import { Tools } from './tools.ts';
@@ -40,6 +41,7 @@ export class Host {
   readonly tools: Tools;
   readonly plans: Plans;
   readonly stages: Stages;
+  readonly otlp: OtlpExport;
   private readonly userCalled = new Emitter<UserCall>();
   readonly onUserCall = this.userCalled.event;
   private readonly serverSet: ServerSet;
@@ -67,10 +69,9 @@ export class Host {
     const judge = new Judge(options, servers, tools, rules, redactor);
     const approvals = (this.approvals = new Approvals({ options, judge, servers, tools, rules, undo }));
     this.plans = new Plans({ options, servers, tools, judge, approvals, audit, undo, redactor });
-    const definitionOf = (name: string): ServerDefinition | undefined =>
-      servers.all().find((server) => server.name === name)?.definition;
+    const named = (name: string): Server | undefined => servers.all().find((server) => server.name === name);
     // Half the silence that the server is allowed, so that a stall shows well before it becomes a time-out.
-    const stallMs = (name: string): number => (definitionOf(name)?.timeoutMs ?? Infinity) / 2;
+    const stallMs = (name: string): number => (named(name)?.definition.timeoutMs ?? Infinity) / 2;
     const stages = (this.stages = new Stages({ home, redactor, stallMs }));
     const lineage = new Lineage(servers.gatewayId, stages, redactor);
     const gate = (): Pipeline => this.pipeline;
@@ -79,6 +80,9 @@ export class Host {
     for (const source of [rules, tools]) source.onDidChange(() => delivery.hasten());
 
     rules.onDidChange(() => this.watch());
+    this.otlp = new OtlpExport({ home, redactor, peerOf: (name) => peerOf(named(name)) });
+    audit.onDidFinish((call) => this.otlp.add(call));
+
     servers.onDidReplace((name) => rules.lapse(name));
     servers.onDidChange((name) => {
       if (name !== undefined) return;
@@ -175,7 +179,7 @@ export class Host {
       const plansEnded = this.plans.close();
       await this.delivery.close(() => this.serverSet.close());
       await Promise.allSettled([...this.calls, plansEnded]);
-      await Promise.all([this.audit.close(), this.capture.close(), this.stages.close()]);
+      await Promise.all([this.audit.close(), this.capture.close(), this.stages.close(), this.otlp.close()]);
     })());
   }
 
@@ -214,4 +218,9 @@ export class Host {
     for (const watcher of this.watching?.watchers ?? []) watcher.dispose();
     this.watching = { files, watchers: groups.map(([paths, onChange]) => watchFiles(paths, onChange)) };
   }
+}
+
+function peerOf(server: Server | undefined): Peer | undefined {
+  const { transport, url, catalog } = server?.view() ?? {};
+  return server && { transport, url, protocolVersion: catalog?.protocolVersion };
 }

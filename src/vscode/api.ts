@@ -1,6 +1,8 @@
 import { PosternError } from '../base/errors.ts';
 import { usableServers } from '../gateway/usable.ts';
+import { CONTEXT_META, type CallContext } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
+import { callStamped } from '../host/stamp.ts';
 import type { CallToolResult, Progress, Tool } from '../mcp/types.ts';
 import type { Editor } from './editor.ts';
 
@@ -11,6 +13,9 @@ export interface CallOptions {
   caller?: string;
   /** Why the call is made. The user reads it when asked to approve. */
   reason?: string;
+  context?: CallContext;
+  /** The W3C trace that the call continues. */
+  traceparent?: string;
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
 }
@@ -34,7 +39,7 @@ export function createApi({ host }: Editor): PosternApi {
       (await host.deliveries.outbox()).resultFor(options?.caller ?? DEFAULT_CALLER, String(id)),
 
     async callTool(server, tool, args = {}, options) {
-      const { caller = DEFAULT_CALLER, reason, signal, onProgress } = options ?? {};
+      const { caller = DEFAULT_CALLER, reason, context, traceparent, signal, onProgress } = options ?? {};
       expect(typeof server === 'string' && typeof tool === 'string', 'The server and the tool must be names');
       expect(typeof caller === 'string' && caller !== '', 'options.caller must be a name');
       expect(reason === undefined || typeof reason === 'string', 'options.reason must be a string');
@@ -45,11 +50,13 @@ export function createApi({ host }: Editor): PosternApi {
         tool,
         args,
         reason,
+        meta: { traceparent, [CONTEXT_META]: context },
+        source: 'extension' as const,
         signal,
         onProgress,
         caller: { name: caller, kind: 'agent' } as const,
       };
-      return (await host.callTool(request)).result;
+      return (await callStamped(host, request)).result;
     },
   });
 }

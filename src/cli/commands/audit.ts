@@ -3,18 +3,22 @@ import { errnoOf, messageOf, PosternError } from '../../base/errors.ts';
 import { count, formatDuration, oneLine } from '../../base/text.ts';
 import { compileFilter, type FilterTerm, parseFilter } from '../../records/audit/filter.ts';
 import { latestCalls, readAudit } from '../../records/audit/read.ts';
+import { readTrace, treesOf } from '../../records/audit/tree.ts';
 import { verifyAudit } from '../../records/audit/verify.ts';
 import type { AuditEntry } from '../../records/types.ts';
 import { checkpointStates } from '../../records/undo/shelf.ts';
 import type { Command, CommandContext } from '../command.ts';
 import { jsonLine } from '../output.ts';
+import { traceText } from '../traceText.ts';
 
 const FIELDS = ['server', 'tool', 'caller', 'outcome', 'decision', 'id'];
 const UNITS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 export const command: Command = {
   options: {
-    ...Object.fromEntries([...FIELDS, 'filter', 'since', 'until', 'last'].map((name) => [name, { type: 'string' }])),
+    ...Object.fromEntries(
+      [...FIELDS, 'filter', 'since', 'until', 'last', 'trace'].map((name) => [name, { type: 'string' }]),
+    ),
     changed: { type: 'boolean' },
   },
   positionals: [0, 1],
@@ -25,7 +29,7 @@ export const command: Command = {
       throw new PosternError('usage', `There is no audit command ${JSON.stringify(word)}.`, suggestion);
     }
     try {
-      return await (word ? verify(context) : list(context));
+      return await (word ? verify(context) : context.values.trace === undefined ? list(context) : trace(context));
     } catch (error) {
       if (error instanceof PosternError || !errnoOf(error)) throw error;
       throw new PosternError('state_unreadable', `Can't read the audit: ${messageOf(error)}`, 'Check its permissions.');
@@ -46,6 +50,18 @@ async function verify(context: CommandContext): Promise<number> {
     ].join('\n'),
   );
   return problems.length > 0 ? 1 : 0;
+}
+
+async function trace(context: CommandContext): Promise<number> {
+  const other = Object.keys(context.values).find((name) => name !== 'trace' && name in command.options!);
+  if (other) {
+    const suggestion = 'To narrow a trace, use --filter trace:ID in place of --trace.';
+    throw new PosternError('usage', `--trace shows a whole trace, so it can't go with --${other}.`, suggestion);
+  }
+  const calls = await readTrace(context.home, String(context.values.trace));
+  if (context.json) process.stdout.write(calls.toReversed().map(jsonLine).join(''));
+  else context.print(undefined, () => treesOf(calls).map(traceText).join('\n'));
+  return 0;
 }
 
 async function list({ values, home, json, signal }: CommandContext): Promise<number> {

@@ -1,7 +1,9 @@
 import { count } from '../../base/text.ts';
+import { CONTEXT_META } from '../../host/context.ts';
+import { callStamped } from '../../host/stamp.ts';
 import type { Progress } from '../../mcp/types.ts';
 import type { Effect } from '../../records/types.ts';
-import { argumentsOf } from '../argsOption.ts';
+import { argumentsOf, jsonOption } from '../argsOption.ts';
 import type { Command } from '../command.ts';
 import { resultText } from '../content.ts';
 import { MODEL_OPTIONS } from '../modelOptions.ts';
@@ -13,6 +15,8 @@ export const command: Command = {
     args: { type: 'string' },
     yes: { type: 'boolean', short: 'y' },
     reason: { type: 'string' },
+    context: { type: 'string' },
+    traceparent: { type: 'string' },
     ...MODEL_OPTIONS,
   },
   positionals: [2, 2],
@@ -20,17 +24,19 @@ export const command: Command = {
     const { values, signal, json } = context;
     const [server, tool] = context.positionals as [string, string];
     const args = await argumentsOf(context);
+    const meta = { traceparent: values.traceparent, [CONTEXT_META]: await jsonOption(context, 'context') };
     const shell = values.yes ? answeringOnce() : terminalShell();
     const host = Object.keys(MODEL_OPTIONS).some((option) => option in values)
       ? (await (await import('../modelHost.ts')).hostWithModel(context, shell)).host
       : await context.host({ shell });
     const showProgress = ({ progress, total, message }: Progress): void =>
       say(`${progress}${total === undefined ? '' : `/${total}`} ${message ?? ''}`);
-    const { id, result, effect } = await host.callTool({
+    const { id, result, effect } = await callStamped(host, {
       server,
       tool,
       args,
       signal,
+      meta,
       caller: { name: 'cli', kind: 'user' },
       reason: values.reason as string | undefined,
       onProgress: process.stderr.isTTY ? showProgress : undefined,

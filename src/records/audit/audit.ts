@@ -21,6 +21,7 @@ export class Audit {
   private readonly home: string;
   private maxBytes: number | undefined;
   private readonly failed = new Emitter<PosternError>();
+  private readonly finished = new Emitter<{ record: CallRecord; outcome: CallOutcome }>();
   private readonly begun = new Set<string>();
   private readonly onExit = (): void => this.letGo();
   private owner: string | undefined;
@@ -32,6 +33,7 @@ export class Audit {
 
   /** Fires when `finish` can't write, once until writing works again. */
   readonly onDidFail = this.failed.event;
+  readonly onDidFinish = this.finished.event;
 
   constructor({ home, maxBytes }: { home: string; maxBytes?: number }) {
     this.layout = new Layout(home);
@@ -54,7 +56,9 @@ export class Audit {
 
   /** Never throws: the call has happened, and its caller needs the result. */
   finish(record: CallRecord, outcome: CallOutcome): void {
-    this.enqueue({ v: FORMAT, kind: 'call', ...bounded(record), ...listingFew(outcome) });
+    const kept = { record: bounded(record), outcome: listingFew(outcome) };
+    this.enqueue({ v: FORMAT, kind: 'call', ...kept.record, ...kept.outcome });
+    this.finished.fire(kept);
     if (this.state === 'closed') this.letGo();
     else if (this.begun.delete(record.id) || (this.waiting.length >= BATCH_LINES && !this.failing)) this.flush();
     else this.timer ??= setTimeout(() => this.flush(), BATCH_MS).unref();

@@ -1,0 +1,19 @@
+import { formatDuration, oneLine } from '../../base/text.ts';
+import { describeStage, liveCalls } from '../../records/live.ts';
+import type { Command } from '../command.ts';
+import { columns } from '../output.ts';
+
+export const command: Command = {
+  positionals: [0, 0],
+  async run(context) {
+    const calls = await liveCalls(context.home);
+    const rows = calls.map((call) => [
+      call.id.slice(0, 8),
+      formatDuration(Math.max(0, Date.now() - Date.parse(call.time))),
+      oneLine(describeStage(call)),
+      `${oneLine(call.caller, 40)} → ${oneLine(call.server, 40)} ${oneLine(call.tool, 60)}`,
+    ]);
+    context.print(calls, () => columns(rows) || 'No call is under way.');
+    return calls.some(({ stalled }) => stalled) ? 1 : 0;
+  },
+};
