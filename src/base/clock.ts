@@ -11,6 +11,10 @@ export class Clock {
   private readonly silences = new Set<Silence>();
   private holds = 0;
 
+  get standsStill(): boolean {
+    return this.holds > 0;
+  }
+
   watch(ms: number, onSilence: () => void): Silence {
     let verdict: NodeJS.Immediate | undefined;
     // After a stall of our own, timers run before reads do. What is waiting to be read gets its turn first.

@@ -70,9 +70,7 @@ export class Host {
     const approvals = (this.approvals = new Approvals({ options, judge, servers, tools, rules, undo }));
     this.plans = new Plans({ options, servers, tools, judge, approvals, audit, undo, redactor });
     const named = (name: string): Server | undefined => servers.all().find((server) => server.name === name);
-    // Half the silence that the server is allowed, so that a stall shows well before it becomes a time-out.
-    const stallMs = (name: string): number => (named(name)?.definition.timeoutMs ?? Infinity) / 2;
-    const stages = (this.stages = new Stages({ home, redactor, stallMs }));
+    const stages = (this.stages = new Stages({ home, redactor, named }));
     const lineage = new Lineage(servers.gatewayId, stages, redactor);
     const gate = (): Pipeline => this.pipeline;
     const delivery = (this.delivery = new Delivery({ options, gate, servers, judge, stages, audit, redactor }));

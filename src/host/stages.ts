@@ -4,6 +4,7 @@ import type { LiveBoard } from '../records/live.ts';
 import type { Redactor } from '../records/redactor.ts';
 import type { LiveCall, Stage } from '../records/types.ts';
 import type { Call } from './callRecord.ts';
+import type { Server } from './server.ts';
 
 const LOOK_MS = 250;
 const MAX_SHOWN = 1000;
@@ -11,8 +12,7 @@ const MAX_SHOWN = 1000;
 interface Parts {
   home: string;
   redactor: Redactor;
-  /** How long a call to this server may show no sign of life before it is flagged. */
-  stallMs(server: string): number;
+  named(server: string): Server | undefined;
 }
 
 /**
@@ -62,8 +62,7 @@ export class Stages {
     const lingering: LiveCall[] = [];
     for (const call of this.open.values()) {
       if (now - call.startedAt < LOOK_MS) break;
-      // An approval waits for a person, who can see it, and it expires by itself.
-      const stalled = call.stage !== 'approval' && now - call.activeAt > this.parts.stallMs(call.request.server);
+      const stalled = this.hasStalled(call, now);
       if (stalled && !call.stalled) {
         call.stalled = true;
         this.stalls.fire(this.describe(call, true));
@@ -77,6 +76,16 @@ export class Stages {
     if (this.open.size > 0) return;
     clearInterval(this.timer);
     this.timer = undefined;
+  }
+
+  /** After half the silence that its server is allowed, so that a stall shows well before it becomes a time-out. */
+  private hasStalled(call: Call, now: number): boolean {
+    const server = this.parts.named(call.request.server);
+    if (!server) return false;
+    const { state, connection } = server.supervisor;
+    // A server stays stopped while the user is asked to trust it. No wait for a person is a stall.
+    if (call.stage === 'approval' || state === 'stopped' || connection?.awaitsUser) call.activeAt = now;
+    return now - call.activeAt > server.definition.timeoutMs / 2;
   }
 
   private async show(calls: LiveCall[]): Promise<void> {

@@ -184,8 +184,8 @@ function listOf(choices: Choice[]): JSONSchema {
   return { items: oneOf(choices), uniqueItems: true };
 }
 
-function names({ server, tool }: Record<'server' | 'tool', Choice[]>): JSONSchema {
-  return { properties: { server: oneOf(server), tool: oneOf(tool) } };
+function names(choices: Record<string, Choice[]>): JSONSchema {
+  return { properties: Object.fromEntries(Object.entries(choices).map(([key, list]) => [key, oneOf(list)])) };
 }
 
 function readable(text: string): string {

@@ -134,6 +134,8 @@ export interface Connection {
   readonly catalog: Catalog;
   readonly hints: ConnectionHints;
   readonly pid: number | undefined;
+  /** The user is answering the server, or signing in. */
+  readonly awaitsUser: boolean;
   callTool(request: ToolRequest): Promise<CallToolResult>;
   readResource(uri: string, options?: RequestOptions): Promise<ReadResourceResult>;
   getPrompt(name: string, args: Record<string, string>, options?: RequestOptions): Promise<GetPromptResult>;

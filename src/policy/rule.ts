@@ -1,5 +1,6 @@
 import type { FieldError } from '../base/errors.ts';
 import { compileCondition, misfitsOf, type CallTest } from './conditions.ts';
+import type { CallFacts } from './facts.ts';
 import { textGlob, type TextMatcher } from './globs.ts';
 import { SchemaShelf } from './schemaShelf.ts';
 import type { Condition, Rule, RuleView } from './types.ts';

@@ -57,7 +57,7 @@ class Session implements Connection {
   constructor(
     { client, era }: Agreement,
     private readonly channel: Channel,
-    clock: Clock,
+    private readonly clock: Clock,
     private readonly options: ConnectOptions,
   ) {
     const { transport } = options.launch;
@@ -79,6 +79,10 @@ class Session implements Connection {
       this.askForLogs();
       this.subscriptions.renew();
     };
+  }
+
+  get awaitsUser(): boolean {
+    return this.clock.standsStill;
   }
 
   get catalog(): Catalog {
