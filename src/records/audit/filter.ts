@@ -1,11 +1,11 @@
 import { PosternError } from '../../base/errors.ts';
-import type { AuditEntry } from '../types.ts';
+import type { AuditEntry, CallIdentity } from '../types.ts';
 
 const NAMES = ['server', 'tool', 'caller'] as const;
 const CHOICES = {
   outcome: ['ok', 'error', 'refused', 'failed', 'cancelled', 'unknown', 'queued', 'pending'],
   decision: ['allow', 'deny'],
-  is: ['changed', 'flagged'],
+  is: ['changed', 'flagged', 'stalled'],
 };
 const TERM = /(-)?(?:(server|tool|caller|outcome|decision|is|id|trace):)?(?:"([^"]*)"?|(\S+))/g;
 
@@ -16,7 +16,7 @@ export interface FilterTerm {
   negated?: boolean;
 }
 
-type Test = (entry: AuditEntry) => boolean;
+type Test = (entry: CallIdentity & Partial<AuditEntry>) => boolean;
 
 /** Reads `server:files tool:write_* -outcome:ok "some text"`. */
 export function parseFilter(query: string): FilterTerm[] {
@@ -48,6 +48,7 @@ function testOf(key: string, value: string): Test {
     throw new PosternError('usage', `"${value}" is no value for ${key}.`, `Use ${CHOICES[choice].join(', ')}.`);
   }
   if (choice !== 'is') return (entry) => entry[choice] === value;
+  if (value === 'stalled') return ({ stalled }) => stalled === true;
   return ({ effect }) => Boolean(value === 'changed' ? effect?.changed.length : effect?.flag);
 }
 

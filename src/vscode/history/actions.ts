@@ -28,7 +28,11 @@ export async function rerun({ server, tool, args, argsComplete }: AuditEntry): P
   );
 }
 
-export async function showChanges(host: Host, { id, tool }: AuditEntry, path?: string): Promise<void> {
+export async function showChanges(
+  host: Host,
+  { id, tool }: Pick<AuditEntry, 'id' | 'tool'>,
+  path?: string,
+): Promise<void> {
   const changes = (await host.undo.changes(id)).filter((change) => path === undefined || change.path === path);
   if (changes.length === 0) {
     void vscode.window.showInformationMessage('No change was kept for this call or file.');

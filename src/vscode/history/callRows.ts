@@ -2,6 +2,7 @@ import { basename, dirname } from 'node:path';
 import * as vscode from 'vscode';
 import { count, formatBytes, formatDuration } from '../../base/text.ts';
 import { isPlanRecord } from '../../host/plans/words.ts';
+import { STAGE_WORDS } from '../../records/live.ts';
 import type { AuditEntry, Effect, FileChange } from '../../records/types.ts';
 import type { CheckpointState } from '../../records/undo/shelf.ts';
 import { type Row, Tooltip } from '../rows.ts';
@@ -9,7 +10,7 @@ import { type Row, Tooltip } from '../rows.ts';
 export type CallRow = Row & { key: string; entry: AuditEntry };
 export type FileRow = CallRow & { path: string };
 
-const WARNING = 'list.warningForeground';
+export const WARNING = 'list.warningForeground';
 const ERROR = 'list.errorForeground';
 
 const OUTCOMES: Record<AuditEntry['outcome'], Pick<Row, 'icon' | 'color'> & { words: string }> = {
@@ -95,6 +96,7 @@ export function folderOf(path: string): string {
 
 function tooltipOf(entry: AuditEntry, words: string, state: CheckpointState | undefined): Tooltip {
   const { time, caller, server, tool, args, reason, why, outcome, errorCode, durationMs, resultBytes, effect } = entry;
+  const { chain = [], stage, stalled } = entry;
   const answered = outcome === 'ok' || outcome === 'error';
   const figures = answered && !entry.undoes ? ` in ${formatDuration(durationMs)}, ${formatBytes(resultBytes)}` : '';
   return new Tooltip()
@@ -103,6 +105,8 @@ function tooltipOf(entry: AuditEntry, words: string, state: CheckpointState | un
     .text(effect?.flag && FLAGS[effect.flag].words)
     .text(effect?.changed.length ? undoNote(state) : undefined)
     .text(`Called by ${caller}, ${new Date(time).toLocaleString(vscode.env.language)}.`)
+    .text(chain.length > 1 ? `On behalf of ${chain.slice(0, -1).join(' → ')}, as it claims.` : undefined)
+    .text(stage && `Last stage: ${STAGE_WORDS[stage]}.${stalled ? ' It stalled on the way.' : ''}`)
     .text(reason && `Its stated reason: ${reason}`)
     .text(why)
     .code(JSON.stringify(args, undefined, 2));
@@ -116,7 +120,7 @@ function undoNote(state: CheckpointState | undefined): string | undefined {
 
 const formats = new Map<boolean, Intl.DateTimeFormat>();
 
-function clock(time: string): string {
+export function clock(time: string): string {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
   const day = today ? {} : ({ month: 'short', day: 'numeric' } as const);

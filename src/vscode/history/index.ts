@@ -9,7 +9,7 @@ export function registerHistory(editor: Editor): void {
   const { host } = editor;
   const history = new HistoryView(host.options.home);
   const actions = (): Promise<typeof import('./actions.ts')> => import('./actions.ts');
-  editor.context.subscriptions.push(history, host.audit.onDidFail(showFailure));
+  editor.context.subscriptions.push(history, host.audit.onDidFail(showFailure), host.otlp.onDidFail(showFailure));
   shareBounds(host.options.home, host.options.limits).catch(showFailure);
 
   registerCommand(editor, 'postern.filterHistory', (query?: unknown) =>
@@ -22,6 +22,12 @@ export function registerHistory(editor: Editor): void {
   registerCommand(editor, 'postern.rerunCall', async (row: CallRow) => (await actions()).rerun(row.entry));
   registerCommand(editor, 'postern.showCallChanges', async (row: CallRow | FileRow) =>
     (await actions()).showChanges(host, row.entry, 'path' in row ? row.path : undefined),
+  );
+  registerCommand(editor, 'postern.showCallTrace', (row: CallRow) =>
+    vscode.commands.executeCommand('postern.filterHistory', `trace:${row.entry.traceId}`),
+  );
+  registerCommand(editor, 'postern.exportTraces', async () =>
+    (await import('./otlp.ts')).askForEndpoint(host.options.home),
   );
   registerCommand(editor, 'postern.showCallFrames', (row: CallRow) =>
     vscode.commands.executeCommand('postern.showFrames', { filter: `call:${row.entry.id}` }),

@@ -3,11 +3,13 @@ import { messageOf, PosternError } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import { compileFilter, parseFilter } from '../../records/audit/filter.ts';
 import { auditRevision, latestCalls } from '../../records/audit/read.ts';
+import { withLive, type ShownCall } from '../../records/audit/tree.ts';
+import { liveCalls } from '../../records/live.ts';
 import type { AuditEntry } from '../../records/types.ts';
 import { checkpointStates } from '../../records/undo/shelf.ts';
 import { plainMessage } from '../notify.ts';
 import { type Row, RowProvider } from '../rows.ts';
-import { callRow } from './callRows.ts';
+import { traceRows } from './traceRows.ts';
 
 const PAGE = 100;
 const POLL_MS = 500;
@@ -31,6 +33,7 @@ export class HistoryView implements vscode.Disposable {
   /** One more than `limit`, where there are more. */
   private entries: AuditEntry[] = [];
   private read: { revision: string; at: number; query: string; limit: number } | undefined;
+  private stages = '';
   private drawn = '';
   private reading = Promise.resolve();
   private timer: NodeJS.Timeout | undefined;
@@ -59,7 +62,7 @@ export class HistoryView implements vscode.Disposable {
       title: 'Filter History',
       value: this.query,
       placeHolder: 'server:files tool:write_* -outcome:ok',
-      prompt: 'Any text, or server: tool: caller: outcome: decision: id: trace: is:changed is:flagged.',
+      prompt: 'Any text, or server: tool: caller: outcome: decision: id: trace: is:changed is:flagged is:stalled.',
       validateInput: problemIn,
     });
     if (query !== undefined) await this.filter(query);
@@ -92,11 +95,21 @@ export class HistoryView implements vscode.Disposable {
   }
 
   private async load(): Promise<void> {
-    const { query, limit, read } = this;
+    const { query, limit } = this;
+    const matches = compileFilter(parseFilter(query));
+    const live = (await liveCalls(this.home)).filter(matches).slice(0, limit);
+    const changed = await this.loadAudit(query, limit, matches);
+    const stages = JSON.stringify(live);
+    if (!changed && stages === this.stages) return;
+    this.stages = stages;
+    await this.draw(query, withLive(this.entries.slice(0, limit), live), this.entries.length > limit);
+  }
+
+  private async loadAudit(query: string, limit: number, matches: (entry: AuditEntry) => boolean): Promise<boolean> {
+    const { read } = this;
     const now = { revision: auditRevision(this.home), at: Date.now(), query, limit };
     const sameQuestion = read?.query === query && read.limit === limit;
-    if (sameQuestion && read.revision === now.revision) return;
-    const matches = compileFilter(parseFilter(query));
+    if (sameQuestion && read.revision === now.revision) return false;
     // A narrow filter reads the whole audit once. After that, only the files that have grown are read.
     const known = sameQuestion && this.entries.every(({ outcome }) => outcome !== 'pending') ? read : undefined;
     const fresh = await latestCalls(this.home, limit + 1, matches, {
@@ -107,17 +120,22 @@ export class HistoryView implements vscode.Disposable {
       .sort((a, b) => Date.parse(b.time) - Date.parse(a.time))
       .slice(0, limit + 1);
     this.read = now;
-    await this.draw(query, limit);
+    return true;
   }
 
-  private async draw(query: string, limit: number): Promise<void> {
+  private async draw(query: string, calls: ShownCall[], more: boolean): Promise<void> {
     const states = checkpointStates(this.home);
-    const picture = JSON.stringify([query, this.entries.map(({ id, outcome }) => [id, outcome, states.get(id)])]);
+    const picture = JSON.stringify([
+      query,
+      more,
+      this.stages,
+      calls.map(({ id, outcome }) => [id, outcome, states.get(id)]),
+    ]);
     // A redraw closes the tooltip that the user may be reading.
     if (picture === this.drawn) return;
     this.drawn = picture;
-    this.rows = this.entries.slice(0, limit).map((entry) => callRow(entry, states.get(entry.id)));
-    if (this.entries.length > limit) {
+    this.rows = traceRows(calls, states);
+    if (more) {
       this.rows.push({ label: 'Show Older Calls', icon: 'ellipsis', command: ['postern.showMoreHistory'] });
     }
     this.view.description = oneLine(query, 60);

@@ -1,0 +1,67 @@
+import { count } from '../../base/text.ts';
+import { isLive, treesOf, type CallNode, type ShownCall, type TraceTree } from '../../records/audit/tree.ts';
+import { describeStage } from '../../records/live.ts';
+import type { LiveCall } from '../../records/types.ts';
+import type { CheckpointState } from '../../records/undo/shelf.ts';
+import { type Row, Tooltip } from '../rows.ts';
+import { callRow, clock, WARNING } from './callRows.ts';
+
+type States = Map<string, CheckpointState>;
+type KeyedRow = Row & { key: string };
+
+const STALLED = { icon: 'warning', color: WARNING };
+const WAITING_ICONS: Partial<Record<LiveCall['stage'], string>> = { approval: 'shield', queued: 'watch' };
+
+/** A row for each trace, by its newest call. Trees start open, so that no call can hide under a parent that it claims. */
+export function traceRows(calls: ShownCall[], states: States): Row[] {
+  return treesOf(calls).map((trace) =>
+    trace.roots.length === 1 ? nodeRow(trace.roots[0]!, states) : groupRow(trace, states),
+  );
+}
+
+function groupRow({ traceId, roots, calls }: TraceTree<ShownCall>, states: States): KeyedRow {
+  const callers = [...new Set(roots.map(({ call }) => call.caller))].join(', ');
+  const stalled = calls.some((call) => isLive(call) && call.stalled);
+  return {
+    key: `trace ${traceId}`,
+    label: callers,
+    description: [stalled && 'stalled', count(calls.length, 'call'), clock(calls[0]!.time)].filter(Boolean).join(' · '),
+    ...(stalled ? STALLED : { icon: 'list-tree' }),
+    spoken: 'Trace',
+    expanded: true,
+    tooltip: () => new Tooltip().title('Trace', traceId).text(`Calls by ${callers} that belong together.`),
+    children: () => roots.map((node) => nodeRow(node, states)),
+  };
+}
+
+function nodeRow({ call, children }: CallNode<ShownCall>, states: States): Row {
+  const row = isLive(call) ? liveRow(call) : callRow(call, states.get(call.id));
+  if (children.length === 0) return row;
+  const { children: files } = row;
+  return {
+    ...row,
+    expanded: true,
+    children: async () => [...((await files?.()) ?? []), ...children.map((node) => nodeRow(node, states))],
+  };
+}
+
+function liveRow(entry: LiveCall): KeyedRow & { entry: LiveCall } {
+  const { id, time, caller, server, tool, stage, stalled } = entry;
+  const words = describeStage(entry);
+  return {
+    key: id,
+    entry,
+    label: tool,
+    description: [words, server, caller !== 'user' && caller, clock(time)].filter(Boolean).join(' · '),
+    ...(stalled ? STALLED : { icon: WAITING_ICONS[stage] ?? 'loading~spin' }),
+    context: 'live',
+    command: ['postern.openCall', { entry }],
+    tooltip: () =>
+      new Tooltip()
+        .title(tool, server)
+        .text(`Called by ${caller} at ${clock(time)}. Stage: ${words}.`)
+        .text(
+          stalled ? "It has shown no sign of life for half of the server's time-out. Look at the server's log." : '',
+        ),
+  };
+}
