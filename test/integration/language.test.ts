@@ -160,6 +160,18 @@ test('a rule completes names as globs, and arguments', async () => {
   assert.match((await (await rule('"server": "id‸le"')).hover()).value, /^idle \(not trusted\)/);
 });
 
+test('a policy completes the names of schemas, and marks one that is missing', async () => {
+  box.write('.postern/schemas/order.json', { type: 'object' });
+  const labels = async (text) => (await lsp.open(POLICY, text)).labels();
+  assert.deepEqual(await labels('{ "contracts": [{ "data": "‸" }] }'), ['"order"']);
+  assert.deepEqual(await labels('{ "rules": [{ "action": "ask", "args": { "a": { "schema": "‸" } } }] }'), ['"order"']);
+  const contracts = [{ data: 'order' }, { data: 'ordre' }, { server: 'nobody', data: true }];
+  assert.deepEqual(await (await lsp.open(POLICY, { contracts })).marks(), [
+    'error unusable-policy {',
+    'warning unknown-server "nobody"',
+  ]);
+});
+
 test('a rule that names nothing known, or can never apply, is marked', async () => {
   const lab = (action, tool, args?) => ({ action, server: 'lab', tool, args });
   const file = await lsp.open(POLICY, {
