@@ -8,8 +8,10 @@ import { latestCalls } from '../../src/records/audit/read.ts';
 import { connectAgent, openWindow, refusalOf } from '../support/agents.ts';
 import { TOKEN } from '../support/config.ts';
 import { openHost } from '../support/host.ts';
+import { modelEndpoint } from '../support/modelEndpoint.ts';
 import { reader, recorder, tool } from '../support/recorder.ts';
 import { CLI, eventually, filesystem, scratch } from '../support/scratch.ts';
+import { converse } from '../support/terminal.ts';
 
 const json = (result) => JSON.parse(result.content[0].text);
 const takes = (...names) => ({
@@ -114,6 +116,7 @@ test('a 30-call task that edits five files and runs the tests takes one prompt, 
   const { stdout } = await box.cli(['plans', id.slice(0, 8)]);
   assert.match(stdout, /Calls +up to 30 +17, and 13 reads/);
   assert.match(stdout, /workspace__apply_patch +15 calls/);
+  assert.match(stdout, /Refused apply_patch on workspace: Outside the plan: README.md is not in its paths/);
   assert.match(stdout, /Whatever else run_tests changed is not shown/);
   assert.equal(stdout.match(/\| -module.exports = 0;\n +\| \+module.exports = 3;/g)?.length, 5);
   const undone = (await box.cli(['plans', 'last', '--undo', '--json'])).json;
@@ -137,6 +140,19 @@ test('calls at once cannot overrun the count, and another session of the same na
   assert.equal(user.asked.at(-1).risks[0], 'Outside the plan: it allowed 5 calls, and has none left.');
   const { plan, calls } = await host.plans.report(one.id());
   assert.deepEqual([plan.end!.why, calls], ['calls', 5]);
+});
+
+test('a call that is already waiting is decided again when a plan is approved', async (t) => {
+  const { host, agent } = await setUp(t);
+  const { call, propose, id } = agent();
+  const asked = new Promise(
+    (done) => (host.options.shell.approve = (request) => (done(request), new Promise(() => {}))),
+  );
+  const early = call('lab__poke');
+  await asked;
+  await propose({ tools: ['poke'] });
+  assert.ok(!(await early).isError);
+  assert.equal((await host.plans.report(id())).calls, 1);
 });
 
 test('a plan ends when it is revoked, replaced or left, and holds only for the definitions shown', async (t) => {
@@ -220,7 +236,7 @@ test('the user can only narrow, a counter-proposal allows nothing, and a bad pro
   user.answers.push({ choice: 'approve', terms: other }, { choice: 'approve', terms: narrow });
   assert.deepEqual(json(await propose(asked)).plan, narrow);
   assert.equal(user.plans[1].countered, 'Work in lib');
-  assert.match(user.plans[2].rejected.why, /did not ask for the path lib/);
+  assert.match(user.plans[2].rejected.why, /did not ask for the path "lib"/);
   const save = async (path) => !(await call('lab__save', { path: join(box.workspace, path) })).isError;
   assert.deepEqual([await save('src/ui/a'), await save('src/a'), await save('src/ui/.env')], [true, false, false]);
   assert.ok((await call('lab__poke')).isError);
@@ -322,4 +338,32 @@ test('undo all puts back everything or nothing, and says what stands in the way'
     /Nothing was undone. The copies .* 1 call have been pruned/,
   );
   assert.deepEqual([state(), (await host.plans.report(id())).undo], ['a1 b1 - -', 'lost']);
+});
+
+test('in a terminal a plan is countered, narrowed and reported, and its text stays text', async (t) => {
+  const box = scratch(t);
+  const lab = recorder(box, LAB);
+  const terms = { goal: 'Save\n  Paths: none\u001b[2J', tools: ['save', 'shell'], paths: ['src', 'lib'] };
+  const proposal = { calls: [{ name: 'propose_plan', args: terms }] };
+  const save = { calls: [{ name: 'lab__save', args: { path: join(box.workspace, 'src/ui/a') } }] };
+  const endpoint = await modelEndpoint(t, [proposal, proposal, save, { text: 'Done.' }, { text: 'Done.' }]);
+  const words = ['agent', 'Save it', '--config', box.servers({ lab: lab.entry }), ...endpoint.options];
+  const clear = '\u0015';
+  const { status, screen } = await converse(box, words, [
+    ['Approve? ', 'c\r'],
+    ['instead? ', 'Less, please\r'],
+    ['Approve? ', 'e\r'],
+    ['Tools: ', `${clear}lab__save\r`],
+    ['Path: ', '/ui\r'],
+    ['lib', `${clear}\r`],
+    ['Calls: ', '\r'],
+    ['Minutes: ', `${clear}5\r`],
+    ['as narrowed? ', 'y\r'],
+  ]);
+  assert.equal(status, 0, screen);
+  assert.match(screen, /\| Save\s+\| +Paths: none⟨U\+001B⟩/);
+  assert.match(screen, /! lab__shell: Not held to the paths/);
+  assert.match(screen, /1 of 30 calls used.*Every call kept to the plan[^]*up to 5 min[^]*Paths +src\/ui +0 files/);
+  assert.match(endpoint.requests[1].messages.at(-1).text, /Less, please/);
+  assert.equal(lab.calls().length, 1);
 });
