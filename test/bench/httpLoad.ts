@@ -26,7 +26,7 @@ export async function openLine(url, headers, _meta?) {
   const socket = connect({ host: hostname, port: Number(port), noDelay: true }).setEncoding('latin1');
   await once(socket, 'connect');
   const all = { host, 'content-type': 'application/json', accept: 'application/json, text/event-stream', ...headers };
-  const fields = Object.entries(all).map(([name, value]) => `${name}: ${value}\r\n`);
+  const fields = Object.entries(all).map(([name, value]) => `${name}: ${String(value)}\r\n`);
   const head = `POST ${pathname} HTTP/1.1\r\n${fields.join('')}content-length: `;
   let text = '';
   let waiting;

@@ -51,7 +51,7 @@ async function setUp(t, limits = {}, { servers = {}, resultTokens = DEFAULT_LIMI
   const url = await endpoint.listen(0, '127.0.0.1');
   box.defer(() => endpoint.drain().then(() => gateway.close()));
   const reached = (count) => eventually(() => server.calls().length >= count);
-  return { box, server, host, gateway, tokens, ann, bob, url, problems, reached };
+  return { box, server, endpoint, gateway, tokens, ann, bob, url, problems, reached };
 }
 
 /** A connection that sends these bytes and then neither writes nor reads. */
@@ -65,7 +65,7 @@ function rawConnection(box, url, text) {
 function rawPost({ headers, body }, length = JSON.stringify(body).length) {
   const all = { host: 'localhost', 'content-type': 'application/json', 'content-length': length, ...headers };
   return `POST /mcp HTTP/1.1\r\n${Object.entries(all)
-    .map(([name, value]) => `${name}: ${value}\r\n`)
+    .map(([name, value]) => `${name}: ${String(value)}\r\n`)
     .join('')}\r\n`;
 }
 
@@ -106,7 +106,7 @@ test('official clients of both eras: lists, rules by token, progress, cancellati
 
     let changes = 0;
     const method = kind === '1.x' ? ToolListChangedNotificationSchema : 'notifications/tools/list_changed';
-    client.setNotificationHandler(method, () => void changes++);
+    client.setNotificationHandler(method, () => changes++);
     if (kind === '2.x on 2026-07-28') await client.listen({ toolsListChanged: true });
     server.define([...TOOLS, reader(`new_${round}`)]);
     await eventually(async () => changes > 0 && (await names()).includes(`r__new_${round}`));
@@ -137,6 +137,12 @@ test('a request that is wrong gets its status and its cause, and reaches no serv
     [400, /JSON-RPC/, inSession([])],
     [400, /JSON-RPC/, inSession(call(null))],
     [400, /JSON-RPC/, inSession({ jsonrpc: '2.0', id: 1, method: 'ping', params: [] })],
+    [413, /batch may hold/, inSession(Array(1001).fill(0))],
+    [
+      400,
+      /1000 resources/,
+      stateless(ann, 'subscriptions/listen', { notifications: { resourceSubscriptions: Array(1001).fill('') } }),
+    ],
     [400, /batch/, { ...good, body: [good.body] }],
     [400, /still under way/, inSession([call(1), call(1)])],
     [400, /-32020.*mcp-name header does not match/, headed({ 'mcp-name': 'r__change' })],
@@ -178,6 +184,10 @@ test('a request that is wrong gets its status and its cause, and reaches no serv
     send(url, inSession([call('a', { n: 1 }), { jsonrpc: '2.0', id: 'b', method: 'ping' }])),
   );
   assert.deepEqual(batch.map(({ id }) => id).sort(), ['a', 'b']);
+
+  const unknown = stateless(ann, 'resources/read', { uri: 'x:y' });
+  const { error } = await answerOf(send(url, { ...unknown, headers: { ...unknown.headers, 'mcp-name': 'x:y' } }));
+  assert.deepEqual([error.code, error.data.uri], [-32602, 'x:y']);
 
   const trace = '4bf92f3577b34da6a3ce929d0e0e4736';
   await answerOf(send(url, headed({ traceparent: `00-${trace}-00f067aa0ba902b7-01`, tracestate: 'a=b' })));
@@ -288,6 +298,26 @@ test("a caller's limits span its tokens, spare other callers, and free up again"
   assert.equal(await statusOf(send(url, listen(annsOther))), 200);
 });
 
+test('a caller past its rate or its memory is refused, and pipelined requests are all answered', async (t) => {
+  const { box, ann, bob, tokens, url } = await setUp(t, { rate: 12, bodyBytes: 1000 });
+  await eventually(async () => {
+    const replies = await Promise.all(Array.from({ length: 30 }, () => send(url, stateless(ann, 'server/discover'))));
+    return replies.some(({ status }) => status === 429);
+  });
+
+  const { token } = await tokens.add('cy');
+  let refusals = '';
+  for (let count = 0; count < 9; count++) {
+    rawConnection(box, url, rawPost(look(token), 1000) + ' '.repeat(999)).on('data', (text) => (refusals += text));
+  }
+  await eventually(() => /429[^]*Too many large requests/.test(refusals));
+
+  let answers = '';
+  const request = rawPost(look(bob)) + JSON.stringify(look(bob).body);
+  rawConnection(box, url, request.repeat(3)).on('data', (text) => (answers += text));
+  await eventually(() => answers.match(/"result"/g)?.length === 3);
+});
+
 test('quiet calls are kept alive, and clients that stall are cut off', async (t) => {
   const limits = { stallMs: 300, keepAliveMs: 50, concurrency: 1 };
   const options = { servers: { t: fixture('trivial.mjs') }, resultTokens: Infinity };
@@ -306,6 +336,17 @@ test('quiet calls are kept alive, and clients that stall are cut off', async (t)
   await once(rawConnection(box, url, rawPost(big) + JSON.stringify(big.body)), 'readable');
   await eventually(async () => (await status(ann)) === 200);
   await closed;
+  const heard = quiet.text.length;
+  await eventually(() => quiet.text.length > heard);
+});
+
+test('a call that outlasts the drain is answered with outcome_unknown, and cancelled', async (t) => {
+  const { server, endpoint, ann, url, reached } = await setUp(t);
+  const hanging = send(url, look(ann, { hang: true }));
+  await reached(1);
+  await endpoint.drain();
+  assert.equal((await answerOf(hanging)).error.data.code, 'outcome_unknown');
+  await eventually(() => server.cancellations().length === 1);
 });
 
 test('the command line: tokens, clear errors, no token in any record, and a drain on SIGTERM', async (t) => {
