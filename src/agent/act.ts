@@ -1,10 +1,9 @@
 import { PosternError, type Failure } from '../base/errors.ts';
 import { canonicalJson, isObject } from '../base/json.ts';
 import { oneLine } from '../base/text.ts';
-import type { CallOptions, Toolbox } from '../gateway/toolbox.ts';
+import type { Toolbox } from '../gateway/toolbox.ts';
 import { publicName } from '../gateway/names.ts';
 import type { Host } from '../host/host.ts';
-import type { CallRequest } from '../host/types.ts';
 import type { CallToolResult, Tool } from '../mcp/types.ts';
 import { toolRisk } from '../policy/risk.ts';
 import { summarizeArguments, summarizeText } from '../records/audit/summary.ts';
@@ -56,7 +55,7 @@ export async function act(
     const reads = definition ? toolRisk(definition) === 'read' : !isServerTool(kept.tool);
     kept.begun = reads || check ? 'harmless' : 'risky';
     await journal.save();
-    const options: CallOptions & Pick<CallRequest, 'onEnd'> = {
+    result = await toolbox.call(wanted.name, wanted.args, {
       signal,
       reason,
       meta: { traceparent },
@@ -66,14 +65,14 @@ export async function act(
         show({ status: sent ? 'running' : 'approval' });
       },
       onEnd: (entry) => (audited = entry),
-    };
-    result = await toolbox.call(wanted.name, wanted.args, options);
+    });
   }
 
   const answer = await redactor.maskInTurns(textForModel(result));
   const unanswered = sent && (audited?.outcome === 'unknown' || audited?.outcome === 'cancelled');
   if (sent) conversation.doubt = undefined;
-  const edited = sent && audited && canonicalJson(audited.args) !== canonicalJson(args) ? audited.args : undefined;
+  const edited =
+    audited?.decidedBy === 'user' && canonicalJson(audited.args) !== canonicalJson(args) ? audited.args : undefined;
   const remarks = [
     edited && `The user changed the arguments to ${JSON.stringify(edited)}`,
     unanswered && `The call was never answered. ${inDoubt(conversation, kept)}`,

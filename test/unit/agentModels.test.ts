@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { describe, test } from 'node:test';
 import { answerOf } from '../../src/agent/answer.ts';
 import { endpointOf } from '../../src/agent/models/endpoint.ts';
@@ -57,6 +59,30 @@ test('a key is found only for the endpoint that it was meant for', async () => {
   await assert.rejects(key('http://models.example', {}, 'MINE'), /unencrypted/);
   await assert.rejects(key('http://localhost', {}, 'ODD'), /stray character/);
   await assert.rejects(key('http://localhost', {}, 'sk-typed-here'), ({ message }) => !message.includes('sk-'));
+});
+
+test('calls that come whole, with no id and no usage, are taken, and what is no stream is named', async (t) => {
+  const call = (name) => ({ function: { name, arguments: '{}' } });
+  const choices = [
+    { delta: { tool_calls: [call('a'), call('b')].map((one, index) => ({ ...one, index })) }, finish_reason: 'stop' },
+  ];
+  const replies = [
+    ['text/event-stream; charset=utf-8', `: hello\r\n\r\ndata: ${JSON.stringify({ choices })}\r\n\r\n`],
+    ['text/html', '<html>'],
+  ];
+  const server = createServer((_request, response) => {
+    const [type, body] = replies.shift();
+    response.writeHead(200, { 'content-type': type, connection: 'close' }).end(body);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => server.close());
+  const redactor = new Redactor();
+  const settings = { url: `http://127.0.0.1:${server.address().port}`, model: 'm' };
+  const model = await openModel(settings, { options: sources(), redactor });
+  const ask = () => answerOf(model, REQUEST, { signal: t.signal, redactor });
+  const { calls, inputTokens } = await ask();
+  assert.deepEqual([calls.map(({ name }) => name), inputTokens], [['a', 'b'], undefined]);
+  await assert.rejects(ask(), /did not answer with a stream/);
 });
 
 for (const api of ['openai', 'anthropic']) {
