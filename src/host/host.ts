@@ -49,7 +49,7 @@ export class Host {
   private readonly pipeline: Pipeline;
   private readonly delivery: Delivery;
   private readonly calls = new Set<Promise<unknown>>();
-  private watching: { files: string; watchers: Disposable[] } | undefined;
+  private readonly watching: Array<Disposable & { files: string }> = [];
   private closing: Promise<void> | undefined;
 
   constructor(readonly options: HostOptions) {
@@ -172,7 +172,7 @@ export class Host {
   /** Withdraws approvals, stops every server, and writes out the records. */
   close(): Promise<void> {
     return (this.closing ??= (async () => {
-      for (const watcher of this.watching?.watchers ?? []) watcher.dispose();
+      for (const watcher of this.watching) watcher.dispose();
       this.approvals.withdrawAll();
       const plansEnded = this.plans.close();
       await this.delivery.close(() => this.serverSet.close());
@@ -211,14 +211,20 @@ export class Host {
       [serverSet.stateFiles, () => serverSet.recheckTrust()],
       [[...rules.files, ...rules.schemaFiles], () => void rules.current()],
     ];
-    const files = JSON.stringify(groups.map(([paths]) => paths));
-    if (files === this.watching?.files) return;
-    for (const watcher of this.watching?.watchers ?? []) watcher.dispose();
-    this.watching = { files, watchers: groups.map(([paths, onChange]) => watchFiles(paths, onChange)) };
+    // A group whose files are the same keeps its watcher, which may be about to report a change.
+    for (const [index, [paths, onChange]] of groups.entries()) {
+      const files = JSON.stringify(paths);
+      if (files === this.watching[index]?.files) continue;
+      this.watching[index]?.dispose();
+      this.watching[index] = { ...watchFiles(paths, onChange), files };
+    }
+    // A schema may have been saved between our reading it and our watching it.
+    if (rules.schemaFiles.length > 0) void rules.current();
   }
 }
 
 function peerOf(server: Server | undefined): Peer | undefined {
-  const { transport, url, catalog } = server?.view() ?? {};
-  return server && { transport, url, protocolVersion: catalog?.protocolVersion };
+  const { launch, catalog } = server?.view() ?? { launch: undefined, catalog: undefined };
+  const url = launch && 'url' in launch ? launch.url : undefined;
+  return launch && { transport: launch.transport, url, protocolVersion: catalog?.protocolVersion };
 }

@@ -16,7 +16,7 @@ import type {
   Tool,
 } from '../mcp/types.ts';
 import type { Caller, Rule, RuleView } from '../policy/types.ts';
-import type { CallSource, Effect, FileChange, StorageLimits } from '../records/types.ts';
+import type { CallOutcome, CallRecord, CallSource, Effect, FileChange, StorageLimits } from '../records/types.ts';
 import type { PlanSession } from './plans/session.ts';
 import type { PlanAnswer, PlanRequest } from './plans/types.ts';
 

@@ -53,7 +53,7 @@ export class RuleBook {
     const files = new Set([this.userFile, ...workspaceFiles, ...this.restrictingFiles]);
     this.sources = [...files].map((file) => {
       const origin = file === this.userFile ? 'user' : 'workspace';
-      return new PolicySource(file, origin, this.home);
+      return this.sources.find(({ path }) => path === file) ?? new PolicySource(file, origin, this.home);
     });
   }
 
