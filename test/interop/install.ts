@@ -38,6 +38,7 @@ const venv = (name, requirements) => [
 
 export const installPyPi = () => install('pypi', ...venv('venv', 'requirements.txt'));
 export const installFastMcp = () => install('fastmcp', ...venv('venv', 'requirements.txt'));
+export const installPhoenix = () => install('phoenix', ...venv('venv', 'requirements.txt'));
 export const installGo = () => install('go', ['go', 'build', '-o', 'server', '.']);
 const MAVEN = ['mvn', '--batch-mode', '--quiet', 'compile', 'dependency:copy-dependencies'];
 export const installJava = () => install('java', MAVEN);
