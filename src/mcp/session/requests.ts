@@ -5,7 +5,7 @@ import { PosternError } from '../../base/errors.ts';
 import { type JsonObject, merged } from '../../base/json.ts';
 import { formatDuration } from '../../base/text.ts';
 import type { Clock } from '../../base/clock.ts';
-import type { ConnectOptions, Progress, RequestOptions } from '../types.ts';
+import type { ConnectOptions, Progress } from '../types.ts';
 import type { Channel } from './channel.ts';
 import type { AnsweringClient } from './client.ts';
 import { invalidResult, requestFailure } from './failures.ts';

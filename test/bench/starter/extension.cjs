@@ -1,13 +1,12 @@
 // Postern is made to depend on this, so it activates when the benchmark says, in an editor that is otherwise quiet.
 const { existsSync, rmSync } = require('node:fs');
-const { join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
 const vscode = require('vscode');
 
 const WATCHED_MS = 2000;
 
 exports.activate = async () => {
-  const signal = join(process.env.POSTERN_HOME, 'go');
+  const signal = `${process.env.POSTERN_HOME}/go`;
   while (!existsSync(signal)) await sleep(50);
   rmSync(signal);
   const [began, start] = [Date.now(), performance.now()];
