@@ -15,6 +15,8 @@ export class StateFile<T extends object> {
     readonly path: string,
     private readonly version: number,
     empty: T,
+    /** 0 for a file that can be large, which is then a third of the size. */
+    private readonly indent = 2,
   ) {
     this.file = new LiveFile(path, (text) => (text === undefined ? empty : { ...empty, ...this.parse(text) }));
   }
@@ -33,7 +35,7 @@ export class StateFile<T extends object> {
   update(change: (current: T) => T): Promise<void> {
     return withLock(this.path, async () => {
       const { default: writeFileAtomic } = await import('write-file-atomic');
-      const text = JSON.stringify({ version: this.version, ...change(this.read()) }, undefined, 2);
+      const text = JSON.stringify({ version: this.version, ...change(this.read()) }, undefined, this.indent);
       await writeFileAtomic(this.path, `${text}\n`, { mode: PRIVATE_FILE }).catch((error: unknown) => {
         throw unwritable(this.path, error);
       });

@@ -45,7 +45,7 @@ export class Server {
     const key = serverKey(current);
     this.name = current.name;
     this.launcher = new Launcher(() => this.current, context);
-    this.pins = new PinStore(home, key, (tool) => context.redactor.maskValue(tool));
+    this.pins = new PinStore(home, key, context.redactor);
     this.cache = new CatalogCache(home, key, current.fingerprint);
     let tap: Tap | undefined;
     this.tap = (event) => {

@@ -3,6 +3,7 @@ import { digestOf } from '../base/digest.ts';
 import { canonicalJson, isSameJson } from '../base/json.ts';
 import { StateFile } from '../base/stateFile.ts';
 import type { Tool } from '../mcp/types.ts';
+import type { Redactor } from '../records/redactor.ts';
 
 interface Pin {
   tool: Tool;
@@ -36,9 +37,9 @@ export class PinStore {
   constructor(
     home: string,
     serverKey: string,
-    private readonly mask: (tool: Tool) => Tool,
+    private readonly redactor: Redactor,
   ) {
-    this.file = new StateFile<Stored>(join(home, 'pins', `${serverKey}.json`), 1, { pins: [], switchedOff: [] });
+    this.file = new StateFile<Stored>(join(home, 'pins', `${serverKey}.json`), 1, { pins: [], switchedOff: [] }, 0);
   }
 
   get path(): string {
@@ -54,19 +55,20 @@ export class PinStore {
   /** Pins the tools that are seen for the first time. A pin outlives its tool, so leaving and returning hides nothing. */
   async pinNew(tools: Tool[]): Promise<void> {
     const known = this.read();
-    if (tools.every(({ name }) => known.isPinned(name))) return;
+    const fresh = await this.pinsOf(tools.filter(({ name }) => !known.isPinned(name)));
+    if (fresh.length === 0) return;
     await this.file.update((stored) => {
       const names = new Set(stored.pins.map(({ tool }) => tool.name));
-      const added = tools.filter(({ name }) => !names.has(name));
-      return { ...stored, pins: [...stored.pins, ...added.map((tool) => this.pinOf(tool))] };
+      return { ...stored, pins: [...stored.pins, ...fresh.filter(({ tool }) => !names.has(tool.name))] };
     });
   }
 
-  accept(tools: Tool[]): Promise<void> {
+  async accept(tools: Tool[]): Promise<void> {
+    const accepted = await this.pinsOf(tools);
     const names = new Set(tools.map(({ name }) => name));
     return this.file.update((stored) => ({
       ...stored,
-      pins: [...stored.pins.filter(({ tool }) => !names.has(tool.name)), ...tools.map((tool) => this.pinOf(tool))],
+      pins: [...stored.pins.filter(({ tool }) => !names.has(tool.name)), ...accepted],
     }));
   }
 
@@ -77,10 +79,10 @@ export class PinStore {
     }));
   }
 
-  private pinOf(tool: Tool): Pin {
-    const real = pinnedPart(tool);
-    const masked = this.mask(real);
-    return masked === real ? { tool: real } : { tool: masked, digest: digestOf(real) };
+  private async pinsOf(tools: Tool[]): Promise<Pin[]> {
+    const real = tools.map(pinnedPart);
+    const masked = await this.redactor.maskInTurns(real);
+    return masked.map((tool, index) => (tool === real[index] ? { tool } : { tool, digest: digestOf(real[index]) }));
   }
 }
 
