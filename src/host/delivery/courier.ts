@@ -1,3 +1,4 @@
+import { abortError } from '../../base/abort.ts';
 import { PosternError, type ErrorCode } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { Hold } from '../../records/delivery/ledger.ts';
@@ -57,7 +58,7 @@ export class Courier {
     const signal = attended ?? lifetime.closing;
     try {
       for (;;) {
-        signal.throwIfAborted();
+        if (signal.aborted) throw abortError(signal);
         const server = servers.find(name);
         const parcel = await this.parcels.next(this.parcels.laneOf(server));
         if (!parcel) return undefined;
@@ -129,11 +130,12 @@ export class Courier {
       .catch((error: PosternError) => (failure = error));
     step ??= made?.sent ? endingOf(made, failure!) : unsent(parcel, failure!);
 
-    const unsaved = hold ? await hold.end(step) : void (await this.parcels.move(parcel, step));
+    if (!hold && !(await this.parcels.move(parcel, step))) return;
+    const unsaved = await hold?.end(step);
     if (hold) await this.parcels.moved(unsaved ? undefined : parcel.slot, step);
     if (unsaved) report(unsaved);
     if (step.state === 'queued' || step.state === 'held') throw failure!;
-    if (failure) report(lost(parcel, failure));
+    if (failure && hold) report(lost(parcel, failure));
     if (unsaved) throw unsaved;
   }
 }

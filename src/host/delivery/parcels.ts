@@ -72,7 +72,8 @@ export class Parcels {
     const parcel = await this.store.read(slot);
     if (!parcel) return undefined;
     const { last, envelope } = parcel;
-    if (parcel.slot.place === 'open' && isClosed(last)) await this.store.close(slot).catch(() => undefined);
+    if (parcel.slot.place === 'open' && isClosed(last) && parcel.ledger.isSaved)
+      await this.store.close(slot).catch(() => undefined);
     if (!isOverdue(parcel) || parcel.slot.place === 'closed') return parcel;
     const message = `A call of ${envelope.tool} expired in the outbox of ${envelope.server}. It did not run.`;
     const failure = new PosternError('expired', message, 'Make it again if it is still needed.', { outboxId: slot.id });

@@ -17,7 +17,8 @@ interface Wait {
 /** In a host that stays open: tries each server that has queued calls, less often the longer it is away. */
 export class Rounds {
   private readonly waits = new Map<string, Wait>();
-  private readonly trying = new Set<string>();
+  /** The servers that are being tried, and whether something has changed since that try began. */
+  private readonly trying = new Map<string, boolean>();
   private timer: NodeJS.Timeout | undefined;
   private looking: Promise<void> = Promise.resolve();
   private due = false;
@@ -37,6 +38,7 @@ export class Rounds {
   /** Something has changed that may let a server's calls go, or with no name, any server's. */
   hasten(server?: string): void {
     for (const [name, wait] of this.waits) if ((server ?? name) === name) wait.nextTry = 0;
+    for (const name of this.trying.keys()) if ((server ?? name) === name) this.trying.set(name, true);
     this.wake();
   }
 
@@ -79,14 +81,15 @@ export class Rounds {
 
   private async try(name: string): Promise<void> {
     if (this.trying.has(name)) return;
-    this.trying.add(name);
+    this.trying.set(name, false);
     const obstacle = await this.courier.drain(name);
+    const outdated = this.trying.get(name);
     this.trying.delete(name);
     const before = this.waits.get(name);
     if (!obstacle) return void this.waits.delete(name);
     const now = performance.now();
     const since = before?.since ?? now;
-    const stuck = NEEDS_THE_USER.includes(obstacle.code);
+    const stuck = !outdated && NEEDS_THE_USER.includes(obstacle.code);
     const pauseMs = stuck ? Infinity : Math.min(Math.max(LOOK_MS, (now - since) / 10), LONGEST_PAUSE_MS);
     this.waits.set(name, { obstacle, since, nextTry: now + pauseMs });
     if (before?.obstacle.message !== obstacle.message) this.parts.onChange();

@@ -27,7 +27,7 @@ export interface Hold<Step> {
 }
 
 /** By folder: endings that the disk has refused so far. This process, at least, knows of them. */
-const unsaved = new Map<string, unknown>();
+const unsaved = new Map<string, { step: unknown; failure: PosternError }>();
 
 /**
  * The life of one call, as a folder of numbered steps that are never rewritten. A step is written whole, synced, and
@@ -40,14 +40,21 @@ export class Ledger<Step extends { state: string }> {
     private readonly states: ReadonlyArray<Step['state']>,
   ) {}
 
+  /** False while `last` is known to this process alone. */
+  get isSaved(): boolean {
+    return !unsaved.has(this.folder);
+  }
+
   async last(): Promise<Entered<Step> | undefined> {
-    if (unsaved.has(this.folder)) return unsaved.get(this.folder) as Entered<Step>;
+    if (!this.isSaved) return unsaved.get(this.folder)!.step as Entered<Step>;
     const numbers = namesIn(this.folder).map((name) => Number(/^(\d+)\.json$/.exec(name)?.[1] ?? 0));
     return this.read(numbers.reduce((most, number) => Math.max(most, number), 0));
   }
 
   /** Resolves to nothing when `after` is no longer the last step: another process has moved first. */
   async append(after: Entered<Step> | undefined, step: Step): Promise<Entered<Step> | undefined> {
+    const pending = unsaved.get(this.folder);
+    if (pending && pending.step === after) throw pending.failure;
     const { number, ...content } = this.following(after, step);
     const draft = join(this.folder, `${randomUUID()}.draft`);
     const path = this.pathOf(number);
@@ -83,9 +90,10 @@ export class Ledger<Step extends { state: string }> {
         unsaved.delete(this.folder);
         return undefined;
       } catch (error) {
-        unsaved.set(this.folder, this.following(held, ending));
+        const failure = PosternError.from(error);
+        unsaved.set(this.folder, { step: this.following(held, ending), failure });
         setTimeout(() => void end(ending), HEARTBEAT_MS).unref();
-        return PosternError.from(error);
+        return failure;
       } finally {
         clearInterval(heartbeat);
       }

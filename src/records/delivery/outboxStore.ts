@@ -115,7 +115,9 @@ export class OutboxStore {
     const path = join(ledger.folder, 'envelope.json');
     const envelope = last && (await readRecord<Parcel['envelope']>(path));
     if (last && envelope) {
-      if (envelope.id !== slot.id) throw damaged(path, 'it does not describe this call');
+      const names = [envelope.caller?.name, envelope.server, envelope.tool, envelope.time];
+      const whole = names.every((name) => typeof name === 'string') && envelope.summary && envelope.folders;
+      if (envelope.id !== slot.id || !whole) throw damaged(path, 'it does not describe this call');
       return { slot, ledger, envelope, last, abandoned };
     }
     const exists = (await stat(ledger.folder).catch(ifMissing)) !== undefined;
