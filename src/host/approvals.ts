@@ -14,6 +14,7 @@ import { denial, verdictOf, type Verdict } from './verdict.ts';
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const MAX_WAITING = 200;
+const WILL_QUEUE = "The call can't be sent now. If you allow it, it waits in the outbox and is sent later.";
 
 interface Parts {
   options: HostOptions;
@@ -92,6 +93,7 @@ export class Approvals {
       const shown = judgement;
       const preview = await previewOf(shown);
       const question = { ...(await questionOf(request, shown, preview, undo)), ...call, rejectedEdit };
+      if (request.offline) question.risks.push(WILL_QUEUE);
       const answer = await this.ask(question, request, shown);
       rejectedEdit = undefined;
       if (answer?.choice === 'deny') return denial(shown, answer.message);
