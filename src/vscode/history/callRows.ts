@@ -96,7 +96,7 @@ export function folderOf(path: string): string {
 
 function tooltipOf(entry: AuditEntry, words: string, state: CheckpointState | undefined): Tooltip {
   const { time, caller, server, tool, args, reason, why, outcome, errorCode, durationMs, resultBytes, effect } = entry;
-  const { chain = [], stage, stalled } = entry;
+  const { chain = [], stage, stalled, retried } = entry;
   const answered = outcome === 'ok' || outcome === 'error';
   const figures = answered && !entry.undoes ? ` in ${formatDuration(durationMs)}, ${formatBytes(resultBytes)}` : '';
   return new Tooltip()
@@ -107,6 +107,7 @@ function tooltipOf(entry: AuditEntry, words: string, state: CheckpointState | un
     .text(`Called by ${caller}, ${new Date(time).toLocaleString(vscode.env.language)}.`)
     .text(chain.length > 1 ? `On behalf of ${chain.slice(0, -1).join(' → ')}, as it claims.` : undefined)
     .text(stage && `Last stage: ${STAGE_WORDS[stage]}.${stalled ? ' It stalled on the way.' : ''}`)
+    .text(retried && `${count(retried.length, 'earlier attempt')} failed: ${retried.join(', ')}.`)
     .text(reason && `Its stated reason: ${reason}`)
     .text(why)
     .code(JSON.stringify(args, undefined, 2));
