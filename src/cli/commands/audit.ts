@@ -98,9 +98,12 @@ function textLine({
   errorCode,
   effect,
   undone,
+  retried,
+  replayOf,
 }: AuditEntry): string {
   const files = (effect?.changed.length ?? 0) + (effect?.unlisted ?? 0);
-  const notes = [errorCode, files > 0 && `${count(files, 'file')} changed`, effect?.flag, undone && 'undone'];
+  const delivery = replayOf ? 'replayed' : retried && count(retried.length + 1, 'attempt');
+  const notes = [errorCode, delivery, files > 0 && `${count(files, 'file')} changed`, effect?.flag, undone && 'undone'];
   const cells = [
     oneLine(id.slice(0, 8)),
     new Date(time).toLocaleString('sv-SE'),
