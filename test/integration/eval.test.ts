@@ -3,7 +3,8 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { call, evalBox, patch } from '../support/evaluation.ts';
-import { filesystem } from '../support/scratch.ts';
+import { openHost } from '../support/host.ts';
+import { filesystem, fixture } from '../support/scratch.ts';
 
 const DONE = { text: 'Done.' };
 const CHECK = "process.exit(require('./src/n.cjs') === 2 ? 0 : 1);";
@@ -90,6 +91,10 @@ test("the user's own server writes only with --allow, and only in the copy", asy
   box.write('servers.json', { mcpServers: { files: filesystem('${workspaceFolder}') } });
   const check = { script: "(await import('node:fs')).accessSync('note.txt')", changes: ['note.txt'], answer: ['done'] };
   box.write('t.jsonc', { tasks: [{ name: 'note', prompt: 'Write a note.', tools: ['files__write_file'], check }] });
+  const host = openHost(box, {}, { configFile: join(box.workspace, 'servers.json') });
+  await host.servers.start('files');
+  await host.tools.switchOff('files', 'move_file', true);
+  await host.close();
   const write = (path) => call('files__write_file', { path, content: 'x' });
   const plan = (path) => call('propose_plan', { goal: 'Write it.', tools: ['files__write_file'], paths: [path] });
   const args = ['t.jsonc', '--config', 'servers.json', '--no-sandbox', '--json'];
@@ -102,6 +107,10 @@ test("the user's own server writes only with --allow, and only in the copy", asy
   ]);
   assert.deepEqual([unasked.status, allowed.status], [1, 0]);
   assert.match(unasked.json.tasks[0].calls[1].why, /no --allow files__write_file/);
+  assert.deepEqual(
+    ['files__edit_file', 'files__move_file'].map((name) => allowed.requests[0].tools.includes(name)),
+    [true, false],
+  );
   const [{ calls, kept }] = allowed.json.tasks;
   assert.deepEqual(statuses(calls.filter(({ name }) => name !== 'propose_plan')), ['refused', 'ok']);
   const told = allowed.requests.map(({ messages }) => messages.findLast(({ role }) => role === 'tool')?.text);
@@ -128,4 +137,17 @@ test('what would spoil a run is refused before the model is asked', async (t) =>
     assert.deepEqual([run.status, run.requests.length], [status, 0]);
   }
   assert.equal(box.read('notes.json'), '{}');
+});
+
+test('an endpoint that keeps failing is given up, and gives no score', async (t) => {
+  const box = evalBox(t);
+  box.write('servers.json', { mcpServers: { trivial: fixture('trivial.mjs') } });
+  box.write('t.jsonc', { tasks: [...'abcd'].map((name) => ({ name, prompt: 'Hello.', check: { answer: ['x'] } })) });
+  const key = 'an-unusual-key-for-the-model';
+  const args = ['t.jsonc', '--config', 'servers.json', '--key-env', 'KEY', '--save', 'run.json', '--json'];
+  const run = await box.evaluate(() => ({ status: 401, message: `${key} is wrong` }), args, { KEY: key });
+  assert.deepEqual([run.requests.length, run.json.errored, run.json.passRate], [3, 4, null]);
+  assert.match(run.json.tasks[0].error.message, /is wrong/);
+  assert.equal(run.stdout.includes(key), false);
+  assert.equal(existsSync(join(box.workspace, 'run.json')), false);
 });

@@ -81,6 +81,7 @@ test('a file is refused with its line and the cause', async (t) => {
     [one({ check: { command: ['npm', 'test'] } }), /needs "changes"/],
     [one({ check: { command: ['x'], changes: ['.'] } }), /"\." must name something inside/],
     [one({ check: { command: ['x'], changes: ['src/**'] } }), /is a pattern/],
+    [one({ tools: ['[z-a]'] }), /is not a glob/],
     [one({ prompt: ' ' }), /"prompt" is empty/],
     [one({ files: { 'a/../../b': '' } }), /must name something inside/],
     [one({ files: { '/b': '' } }), /must name something inside/],

@@ -2,12 +2,13 @@ import { homedir } from 'node:os';
 import { dirname, posix, resolve } from 'node:path';
 import evalSchema from '../../../media/schemas/eval.schema.json' with { type: 'json' };
 import { digestOf } from '../../base/digest.ts';
-import { PosternError } from '../../base/errors.ts';
+import { messageOf, PosternError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
 import { isFolder, isWithin, realPath } from '../../base/realPath.ts';
 import { oneLine } from '../../base/text.ts';
 import { parseJsonc, type JsonPath, type SyntaxProblem } from '../../config/jsonc.ts';
 import { faultsIn } from '../../config/jsoncFaults.ts';
+import { textGlob } from '../../policy/globs.ts';
 import type { EvalTask } from './types.ts';
 
 type Text = string | string[];
@@ -96,6 +97,7 @@ function* faultsOf(file: EvalFile, evalFile: string): Iterable<Fault> {
     names.add(task.name);
     if (!joined(task.prompt).trim()) yield [[...at, 'prompt'], '"prompt" is empty.'];
     yield* startFaults(task, at, evalFile);
+    for (const message of globFaults(task.tools ?? [])) yield [[...at, 'tools'], message];
     for (const message of checkFaults(task.check)) yield [[...at, 'check'], message];
   }
 }
@@ -125,6 +127,16 @@ function* checkFaults({ answer, script, command, changes }: TaskEntry['check']):
   for (const path of changes ?? []) {
     if (!isInCopy(path)) yield notInCopy(path);
     else if (path.includes('*')) yield `"changes" takes files and folders, and "${oneLine(path)}" is a pattern.`;
+  }
+}
+
+export function* globFaults(globs: string[]): Iterable<string> {
+  for (const glob of globs) {
+    try {
+      textGlob(glob);
+    } catch (error) {
+      yield `"${oneLine(glob)}" is not a glob: ${messageOf(error)}`;
+    }
   }
 }
 

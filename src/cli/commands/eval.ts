@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { changeFrom, parseRun, totalsOf, type SavedRun } from '../../agent/eval/compare.ts';
 import { runTask, type EvalSettings } from '../../agent/eval/run.ts';
-import { parseTasks, shippedTasks } from '../../agent/eval/tasks.ts';
+import { globFaults, parseTasks, shippedTasks } from '../../agent/eval/tasks.ts';
 import { RUN_VERSION, type EvalRun, type EvalTask, type RunCommand, type TaskResult } from '../../agent/eval/types.ts';
 import { openModel } from '../../agent/models/open.ts';
 import { DEFAULT_TASK_LIMITS } from '../../agent/types.ts';
@@ -47,6 +47,8 @@ export const command: Command = {
     const all = await (file === undefined
       ? shippedTasks()
       : parseTasks(file, await readNamedFile(file, MAX_FILE_BYTES)));
+    const [fault] = globFaults([values.task, values.allow].flat() as string[]);
+    if (fault) throw usage(fault);
     const tasks = chosen(all, values.task as string[]);
     if (values.list) {
       const rows = tasks.map(({ name, prompt, tools }) => ({ name, prompt, tools }));
@@ -77,7 +79,7 @@ export const command: Command = {
       postern: 'eval',
       version: RUN_VERSION,
       time: new Date().toISOString(),
-      model: settings.model.name,
+      model: settings.model.model,
       limits: settings.limits,
       ...totalsOf(results),
       tasks: results,
@@ -95,17 +97,19 @@ async function settingsOf(context: CommandContext): Promise<EvalSettings> {
   const timeLimitMs = Number(values['time-limit-ms']);
   const fault = timeLimitFault(timeLimitMs);
   if (fault) throw usage(fault);
-  const [modelSettings, limits] = [modelSettingsOf(values), { ...DEFAULT_TASK_LIMITS, ...taskLimitsOf(values) }];
+  const [model, limits] = [modelSettingsOf(values), { ...DEFAULT_TASK_LIMITS, ...taskLimitsOf(values) }];
   const userHost = await context.host({ recording: false, captureFile: undefined, shell: {} });
   const { unreadable } = await userHost.rules.current();
   if (unreadable) throw new PosternError('policy_unreadable', unreadable, 'Fix that file, then try again.');
+  // Bad settings or a missing key are told once, and not for each task.
+  await openModel(model, userHost);
   const sandbox = !values['no-sandbox'];
   const dist = dirname(realPath(process.argv[1]!));
   const runCommand: RunCommand = (words, { folder, home }, signal) =>
     runCheck({ words, env: {}, cwd: folder, confine: confinement(sandbox, [folder], home, dist) }, timeLimitMs, signal);
   return {
     userHost,
-    model: await openModel(modelSettings, userHost),
+    model,
     limits,
     allowed: values.allow as string[],
     sandbox,
