@@ -11,7 +11,7 @@ import { serverKey } from '../../policy/trust.ts';
 /** Accepted and switched-off tools are kept by a server's file, so they must follow it to the next. */
 export async function applyWithPins(host: Host, plan: AgentPlan): Promise<void> {
   const pinsOf = (name: string, file: string): string =>
-    new PinStore(host.options.home, serverKey({ name, source: { file } } as ServerDefinition), (tool) => tool).path;
+    new PinStore(host.options.home, serverKey({ name, source: { file } } as ServerDefinition), host.redactor).path;
   for (const { name, from, to } of plan.moves) {
     // A running server would restart from its new file at once, and ask for the trust that is yet to be carried.
     if (host.servers.list().some((server) => server.name === name)) await host.servers.stop(name);
