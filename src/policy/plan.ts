@@ -6,7 +6,7 @@ import type { CallFacts } from './facts.ts';
 import { pinnedPart } from './pins.ts';
 
 /** Each file is compared with each of the plan's paths, and that must not hold up the host. */
-export const MAX_FILES_IN_A_CALL = 500;
+const MAX_FILES_IN_A_CALL = 200;
 const MAX_FILES_NAMED = 5;
 
 /**

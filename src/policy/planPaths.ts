@@ -43,11 +43,15 @@ export function plainPath(typed: string, { folders, userHome }: Anchors): string
 }
 
 /** Compares as an allow rule's `within` or `glob` does: every reading of the file must lie in the path. */
-export async function compilePath(path: string): Promise<PathTest> {
+export async function compilePath(path: string, places: Pick<Places, 'folders'>): Promise<PathTest> {
   const { base, wild } = split(path);
   const glob = base === '.' ? wild : base.replace(/[\\?{}[\]()!+@|]/g, '\\$&') + wild;
   const test = await compileCondition('path', wild ? { glob } : { within: path }, true);
-  return (file, call) => test({ ...call, args: { path: file.text }, paths: [{ ...file, argument: 'path' }] });
+  // Looking at the start first spares most of the work, and keeps a folder that is opened later out of the plan.
+  const starts = startsOf(path, places);
+  return (file, call) =>
+    file.real.every((real) => starts.some((start) => isWithin(real, start))) &&
+    test({ ...call, args: { path: file.text }, paths: [{ ...file, argument: 'path' }] });
 }
 
 /** Where a plain path starts, once for each folder that it may be taken from. */

@@ -53,7 +53,7 @@ async function scopeOf(tools, paths, places = PLACES): Promise<any> {
   return {
     id: 'p',
     tools: tools.map((name) => ({ server: 's', launch: 'a', tool: TOOLS[name], reach: REACH[name] })),
-    paths: await Promise.all(paths.map((path) => compilePath(plainPath(path, places)))),
+    paths: await Promise.all(paths.map((path) => compilePath(plainPath(path, places), places))),
   };
 }
 
@@ -230,9 +230,9 @@ test('paths are shown as they are meant, and links lead out of a plan as they do
   assert.match(
     await why(
       ['src'],
-      Array.from({ length: 501 }, (_, n) => `src/${n}`),
+      Array.from({ length: 201 }, (_, n) => `src/${n}`),
     ),
-    /at most 500 files/,
+    /at most 200 files/,
   );
 });
 

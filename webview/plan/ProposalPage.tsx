@@ -28,7 +28,9 @@ export function ProposalPage({ request, showing }: { request: PlanRequest; showi
 
   const edited = JSON.stringify(draft) === JSON.stringify(draftOf(proposal)) ? undefined : termsOf(draft);
   const canCounter = edited !== undefined || message.trim() !== '';
-  const counter = (): void => void (canCounter && send({ type: 'counter', id, message, terms: edited }));
+  const counter = (): void => {
+    if (canCounter) send({ type: 'counter', id, message, terms: edited });
+  };
   const back = (
     <Button secondary onClick={() => setStep('choose')}>
       Back

@@ -85,7 +85,7 @@ export async function propose(
 
     const terms = answer.terms ?? proposed;
     const isNarrower = !isDeepStrictEqual(terms, proposed);
-    const paths = await Promise.all(terms.paths.map(compilePath));
+    const paths = await Promise.all(terms.paths.map((path) => compilePath(path, judge.places)));
     const view: PlanView = {
       ...redactor.maskValue({ goal: proposal.goal, ...terms, ...(isNarrower && { proposed }) }),
       id,

@@ -23,12 +23,11 @@ export function plainTerms({ tools, paths, calls, minutes }: PlanTerms, places: 
   if (paths.some((path) => path.length > PLAN_LIMITS.text)) {
     throw invalid(`A plan's path may have at most ${PLAN_LIMITS.text} characters.`, 'Name a folder above it.');
   }
-  return {
-    tools: [...new Set(tools)],
-    paths: [...new Set(paths.map((path) => plainPath(path, places)))],
-    calls,
-    minutes,
-  };
+  const plain = [...new Set(paths.map((path) => plainPath(path, places)))];
+  if (plain.filter((path) => path.includes('*')).length > PLAN_LIMITS.globs) {
+    throw invalid(`A plan takes at most ${PLAN_LIMITS.globs} paths with "*".`, 'Name folders in their place.');
+  }
+  return { tools: [...new Set(tools)], paths: plain, calls, minutes };
 }
 
 /** The user's terms, if they allow nothing that the proposal did not ask for. */

@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import { changedPaths } from './effect.ts';
 import { presentAt } from './restore.ts';
 import type { Manifest, Shelf, Slot } from './shelf.ts';
@@ -67,9 +68,11 @@ export async function planSpan(shelf: Shelf, id: string, slots: Slot[]): Promise
     whole.folders = manifest.folders;
     whole.missingParents.push(...manifest.missingParents);
   }
-  const before = snapshotOf(earliest);
-  const missingParents = whole.missingParents.filter((path) => !before[path]);
-  const manifest = { ...whole, missingParents, before, after: snapshotOf(latest) };
+  const [before, after] = [snapshotOf(earliest), snapshotOf(latest)];
+  // A folder that was made for a file, and has been emptied since, is a change of its own.
+  const filled = new Set(changedPaths(before, after).map((path) => dirname(path)));
+  const missingParents = whole.missingParents.filter((path) => !before[path] && filled.has(path));
+  const manifest = { ...whole, missingParents, before, after };
   return { id, noun: 'plan', slots, manifest, disturbed, copyOf: (hash) => copies.get(hash)! };
 }
 
