@@ -9,13 +9,14 @@ import { Revealed } from '../ui/Revealed.tsx';
 import { send } from './host.ts';
 import { CALL_LOOKS } from './statuses.ts';
 
+const PLAN_ID = /^Plan [\da-f-]{36}/;
+
 /** `isPlan`: the call proposed a plan, and the user approved it. */
 export function Card({ card, isPlan }: { card: CallCard; isPlan: boolean }): VNode {
   const [open, setOpen] = useState(false);
   const { id, name, args, reason, status, callId, decision, result, durationMs, effect } = card;
   const { word, icon, tone } = CALL_LOOKS[status];
   const [, server, tool = name] = /^(.+?)__(.+)$/s.exec(name) ?? [];
-  const subject = Object.values(args).find((value) => typeof value === 'string');
   const act = (action: 'frames' | 'changes' | 'review') => (): void => send({ type: 'card', id, action });
   const verdict = status === 'ok' ? 'Allowed' : word;
 
@@ -24,7 +25,7 @@ export function Card({ card, isPlan }: { card: CallCard; isPlan: boolean }): VNo
       <button type="button" class="line item" aria-expanded={open} onClick={() => setOpen(!open)}>
         <Icon name={icon} tone={tone} label={word} />
         <span class="clipped spacer">
-          <strong>{oneLine(tool)}</strong> <span class="muted">{oneLine(subject ?? server ?? '')}</span>
+          <strong>{oneLine(tool)}</strong> <span class="muted">{oneLine(subjectOf(card) ?? server ?? '')}</span>
         </span>
         <Icon name={open ? 'chevron-down' : 'chevron-right'} />
       </button>
@@ -37,7 +38,7 @@ export function Card({ card, isPlan }: { card: CallCard; isPlan: boolean }): VNo
         {(decision ?? status !== 'ok') && (
           <p class={open ? 'prose muted' : 'prose muted brief'}>
             {verdict}
-            {decision && <Revealed text={` · ${decision.why}`} />}
+            {decision && <Revealed text={` · ${decision.why.replace(PLAN_ID, 'Inside the approved plan')}`} />}
           </p>
         )}
         {status === 'error' && result && !open && <p class="prose muted brief">{oneLine(result, 300)}</p>}
@@ -66,4 +67,10 @@ export function Card({ card, isPlan }: { card: CallCard; isPlan: boolean }): VNo
       )}
     </div>
   );
+}
+
+/** What tells this call from others of the same tool: the files that it changed, or its first line of text. */
+function subjectOf({ args, effect }: CallCard): string | undefined {
+  if (effect?.changed.length) return effect.changed.map(({ path }) => path.split(/[\\/]/).at(-1)).join(', ');
+  return Object.values(args).find((value): value is string => typeof value === 'string' && !value.includes('\n'));
 }

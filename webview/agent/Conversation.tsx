@@ -28,6 +28,8 @@ export function Conversation({
   desk: Desk;
 }): VNode {
   const { entries, growing } = transcript;
+  const last = entries.at(-1);
+  const inCall = last?.kind === 'call' && ['deciding', 'approval', 'running'].includes(last.status);
   const [first, setFirst] = useState(Math.max(0, entries.length - PAGE));
   const scroller = useRef<HTMLElement>(null);
   const place = useRef({ following: true, top: 0 });
@@ -72,16 +74,15 @@ export function Conversation({
             isPlan={entry.kind === 'call' && state.plans.includes(entry.callId ?? '')}
           />
         ))}
-        {desk.busy ? (
+        {desk.busy && !inCall && (
           <p class="line muted" aria-hidden="true">
             <Icon name="loading codicon-modifier-spin" />
             Working…
           </p>
-        ) : (
-          <Ending state={state} />
         )}
+        {!desk.busy && <Ending state={state} />}
         <p class="screen-reader-only" role="status">
-          {announcement(state, entries.at(-1))}
+          {announcement(state, last)}
         </p>
       </div>
     </main>

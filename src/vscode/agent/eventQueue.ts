@@ -11,9 +11,9 @@ export class EventQueue {
 
   add(event: TaskEvent): void {
     const last = this.events.at(-1);
-    if (event.type === 'text' && last?.type === 'text' && last.id === event.id) last.text += event.text;
-    // A copy, since the task may add text to its entry before this is delivered.
-    else this.events.push(structuredClone(event));
+    const continues = event.type === 'text' && last?.type === 'text' && last.id === event.id;
+    if (continues) this.events.splice(-1, 1, { ...last, text: last.text + event.text });
+    else this.events.push(event);
     this.timer ??= setTimeout(() => this.flush(), INTERVAL_MS);
   }
 
