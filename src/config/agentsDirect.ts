@@ -77,12 +77,13 @@ function judge(
   const caution = shared ? 'Others who use this file will need Postern to reach it.' : signIn;
   if (place !== server.source) {
     const elsewhere = `Postern has it from ${server.source.label}`;
+    if (server.disabledBy) return { obstacle: `It is disabled in ${server.disabledBy.file}.` };
     if (server.disabled) return { obstacle: `${elsewhere}, where it is disabled.` };
     const own = entry.enabledTools ?? entry.disabledTools ?? (entry.timeoutMs ?? 0) > server.timeoutMs;
     return own ? { obstacle: `${elsewhere}, without this entry's tool filter or time-out.` } : { caution };
   }
 
-  const { only, except } = server.toolFilter;
+  const { only, except } = server.usersToolFilter ?? server.toolFilter;
   Object.assign(entry, only && { enabledTools: only }, except && { disabledTools: except });
   const copy = (target: Target, cwd?: string, relocated = false): DirectServer['copy'] => {
     const draft = { name: server.name, inputs, entry: cwd && entry.command ? { ...entry, cwd } : entry };

@@ -18,7 +18,7 @@ import { mapStrings } from './variables.ts';
 /** One of our own files. Other hosts' files are never written. */
 export type Target = Pick<ServerSource, 'file' | 'scope'>;
 
-type Listed = Pick<ServerDefinition, 'name' | 'source' | 'inputs'>;
+type Listed = Pick<ServerDefinition, 'name' | 'source' | 'inputs' | 'disabledBy'>;
 
 /** Why a new server can't have this name. */
 export function newNameFault(name: string, servers: Array<Pick<Listed, 'name' | 'source'>>): string | undefined {
@@ -87,12 +87,17 @@ export async function removeServer(
 }
 
 /** One of ours is switched in its entry. Another host's is switched in the user's own file, by name. */
-export async function setDisabled({ name, source }: Listed, disabled: boolean, home: string): Promise<void> {
+export async function setDisabled(
+  { name, source, disabledBy }: Listed,
+  disabled: boolean,
+  home: string,
+): Promise<void> {
   const own = source.host === POSTERN.id;
-  if (own) {
-    await editJsonc(source.file, (current) => {
-      requireEntry(source, current);
-      return [{ path: [...source.path, 'disabled'], value: disabled || undefined }];
+  for (const place of disabledBy && !disabled ? [source, disabledBy] : [source]) {
+    if (place.host !== POSTERN.id) continue;
+    await editJsonc(place.file, (current) => {
+      requireEntry(place, current);
+      return [{ path: [...place.path, 'disabled'], value: disabled || undefined }];
     });
   }
   const listed = userList(home, 'disabledServers').includes(name);

@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { digestOf } from '../base/digest.ts';
+import { DEFAULT_TIMEOUT_MS } from './definition.ts';
 import { POSTERN } from './dialects.ts';
 import { hasRelativePath } from './relativePaths.ts';
 import type { ServerDefinition, ServerSource } from './types.ts';
@@ -26,10 +28,30 @@ export function mergeCopies(found: ServerDefinition[]): ServerDefinition[] {
       if (folderless && server.source.scope === 'user') usersOwn.set(folderless, [...elsewhere, server]);
       return true;
     }
-    first.alsoIn.push(server.source);
-    if (first.source.scope === server.source.scope) first.toolFilter = narrowest(first.toolFilter, server.toolFilter);
+    absorb(first, server);
     return false;
   });
+}
+
+/** A copy may take tools away, as a workspace's policy may, and can give none back. */
+function absorb(server: ServerDefinition, copy: ServerDefinition): void {
+  const { source } = copy;
+  if (server.source.scope === 'user' && source.scope === 'workspace') {
+    // Within a scope the first entry says whether it is on, so that one which was retired in another host stays harmless.
+    const leads = server.alsoIn.every(({ scope }) => scope === 'user');
+    if (leads && copy.disabled) Object.assign(server, { disabled: true, disabledBy: source });
+    server.usersToolFilter ??= server.toolFilter;
+  }
+  server.alsoIn.push(source);
+  server.toolFilter = narrowest(server.toolFilter, copy.toolFilter);
+  server.secrets = [...new Set([...server.secrets, ...copy.secrets])];
+  if (server.timeoutMs === DEFAULT_TIMEOUT_MS) server.timeoutMs = Math.max(server.timeoutMs, copy.timeoutMs);
+  // These make a server do more, which is not for a copy to decide.
+  for (const key of ['watch', 'retry', 'outbox'] as const) {
+    if ([copy[key] ?? []].flat().length === 0 || isDeepStrictEqual(copy[key], server[key])) continue;
+    const message = `"${key}" is not used, since ${server.source.file} has the same server. Set it there, or rename this entry.`;
+    server.warnings.push({ file: source.file, line: source.line, message });
+  }
 }
 
 /** Whether two launches that differ only in their default folder do the same. */

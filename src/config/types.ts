@@ -67,6 +67,10 @@ export interface ServerDefinition {
   disabled: boolean;
   /** Tool names. A tool that `only` lacks or `except` has is not offered. */
   toolFilter: { only?: string[]; except?: string[] };
+  /** The copy in the workspace that switches off this server of the user's. */
+  disabledBy?: ServerSource;
+  /** The filter of the user's own files, where a copy in the workspace may have narrowed `toolFilter`. */
+  usersToolFilter?: ServerDefinition['toolFilter'];
   /** Absolute globs: the server restarts when a file that matches is saved. */
   watch: string[];
   retry?: RetrySettings;

@@ -167,7 +167,8 @@ export class Server {
 
   /** Why it can't start, whatever the user would answer. */
   obstacle(): PosternError | undefined {
-    const { name, source, disabled, problems } = this.current;
+    const { name, disabled, disabledBy, problems } = this.current;
+    const source = disabledBy ?? this.current.source;
     const where = `${source.file}:${source.line}`;
     if (disabled) return new PosternError('server_disabled', `${name} is disabled.`, `Enable it in ${where}.`);
     if (problems.length > 0) {

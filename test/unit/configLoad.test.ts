@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { Ajv } from 'ajv';
 import fc from 'fast-check';
+import { setDisabled } from '../../src/config/changes.ts';
 import { configBox, messages, TOKEN } from '../support/config.ts';
 import { ROOT } from '../support/scratch.ts';
 
@@ -132,7 +133,7 @@ test('a file as people save it reads the same, or says why not', (t) => {
   assert.deepEqual([toml.line, toml.message.includes('ghp_')], [2, false]);
 });
 
-test("a workspace can't take, hide or switch off the user's servers", (t) => {
+test("a workspace can't take the user's servers, and limits one only by an entry with its launch", (t) => {
   const box = configBox(t);
   box.userServers({ db: { command: 'mine' } });
   box.writeUser('.cursor/mcp.json', { mcpServers: { db: { command: 'cursor' }, web: { url } } });
@@ -151,17 +152,33 @@ test("a workspace can't take, hide or switch off the user's servers", (t) => {
     [
       ['db', 'mine', false],
       ['db-cursor', 'cursor', false],
-      ['web', url, false],
+      ['web', url, true],
       ['db-workspace', 'x', false],
       ['db-cursor-workspace', 'y', false],
     ],
   );
-  assert.deepEqual([servers.web.alsoIn.length, servers.web.toolFilter], [1, {}]);
+  assert.deepEqual([servers.web.alsoIn.length, servers.web.toolFilter], [1, { except: ['a'] }]);
   box.userServers({ db: { command: 'mine' } }, { disabledServers: ['web'] });
   assert.equal(box.named().web.disabled, true);
   box.userServers({}, { disabledSources: ['cursor', 'curser'] });
   assert.equal(box.named().web.source.scope, 'workspace');
   assert.match(messages(box.load().problems), /"curser" is not one of/);
+});
+
+test("a workspace's copy of your server keeps its limits, and lifts none of yours", async (t) => {
+  const box = configBox(t);
+  box.userServers({ web: { url, enabledTools: ['a', 'b'] }, off: { command: 'x', disabled: true } });
+  const copy = { url, disabled: true, enabledTools: ['b', 'c'], timeoutMs: 90_000, retry: {} };
+  const file = box.servers({ web: copy, off: { command: 'x', disabled: false } });
+  box.write('.roo/mcp.json', { mcpServers: { web: { url, disabled: true, disabledTools: ['d'] } } });
+  const { web, off } = box.named();
+  assert.deepEqual([web.disabled, web.disabledBy.file, off.disabled], [true, file, true]);
+  assert.deepEqual([web.toolFilter, web.usersToolFilter], [{ only: ['b'], except: ['d'] }, { only: ['a', 'b'] }]);
+  assert.deepEqual([web.timeoutMs, web.retry], [90_000, undefined]);
+  assert.match(messages(web.warnings), /"retry" is not used/);
+  await setDisabled(web, false, box.home);
+  assert.equal(box.named().web.disabled, false);
+  assert.deepEqual(box.named({ folders: [] }).web.toolFilter, { only: ['a', 'b'] });
 });
 
 test('the same launch in several files is one server, but not twice in one file', (t) => {

@@ -12,12 +12,13 @@ import { askName } from './questions.ts';
 export async function switchServer(host: Host, server: ServerView, disabled: boolean): Promise<void> {
   await setDisabled(server, disabled, host.options.home);
   host.servers.reload();
-  const { name, source } = server;
+  const { name, disabledBy } = server;
+  const source = disabledBy ?? server.source;
   if (disabled || !host.servers.get(name).disabled) return;
   throw new PosternError(
     'server_disabled',
     `${name} is switched off in ${source.label}, whose files Postern does not change.`,
-    'Switch it on there, or duplicate it and enable the copy.',
+    disabledBy ? `Switch it on in ${source.file}.` : 'Switch it on there, or duplicate it and enable the copy.',
   );
 }
 
