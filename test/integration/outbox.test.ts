@@ -41,8 +41,9 @@ describe('outbox', { concurrency: 2 }, () => {
     assert.equal(await queue({ n: 1 }, { idempotencyKey: 'k' }), ids[0]);
     await host.close();
 
+    const tries = server.entries('refused').length;
     const windows = [1, 2, 3].map(() => openHost(box, {}, { watch: true }));
-    await eventually(() => windows.every((window) => window.servers.get('till').state === 'failed'));
+    await eventually(() => server.entries('refused').length >= tries + 3);
     server.up();
     const outbox = await windows[0]!.deliveries.outbox();
     await eventually(async () => (await outbox.list()).length === 0);
@@ -81,6 +82,20 @@ describe('outbox', { concurrency: 2 }, () => {
     assert.equal((await auditOf(host)).find(({ parentId }) => parentId === expired).errorCode, 'expired');
   });
 
+  test('calls that arrive together keep their order, and a deadline is also an expiry', async (t) => {
+    const { server, queue, outbox } = await outage(t);
+    const numbers = Array.from({ length: 16 }, (_, n) => n);
+    await queue({ n: 0 }, { deadlineMs: 3_600_000 });
+    await Promise.all(numbers.slice(1).map((n) => queue({ n }, { idempotencyKey: `k${n}` })));
+    const hours = (await outbox.list()).map(
+      ({ time, expiresAt }) => (Date.parse(expiresAt!) - Date.parse(time)) / 3.6e6,
+    );
+    assert.deepEqual(hours.slice(0, 2).map(Math.round), [1, 24]);
+    server.up();
+    await outbox.send(undefined, never);
+    assert.deepEqual(server.calls(), numbers);
+  });
+
   test('trust, policy and pins are checked again, and a call that needs a new approval holds up the rest', async (t) => {
     const questions: any[] = [];
     const approve = async (request) => (questions.push(request), { choice: 'once' });
@@ -101,6 +116,7 @@ describe('outbox', { concurrency: 2 }, () => {
     await queue({ n: 4 }, undefined, 'charge');
     assert.deepEqual([await states(), server.calls()], [['refused', 'held', 'queued', 'queued'], []]);
     assert.equal(questions.length, 1);
+    assert.match(questions[0].risks.at(-1), /waits in the outbox/);
     assert.deepEqual(await outbox.send(undefined, never), []);
     assert.deepEqual(
       [await states(), server.calls()],

@@ -135,7 +135,7 @@ export class Courier {
     if (hold) await this.parcels.moved(unsaved ? undefined : parcel.slot, step);
     if (unsaved) report(unsaved);
     if (step.state === 'queued' || step.state === 'held') throw failure!;
-    if (failure && hold) report(lost(parcel, failure));
+    if (failure && hold) report(lost(parcel, failure, step));
     if (unsaved) throw unsaved;
   }
 }
@@ -191,8 +191,13 @@ function movedOn(): PosternError {
   );
 }
 
-function lost({ envelope: { id, tool, server } }: Parcel, { code, message, suggestion }: PosternError): PosternError {
-  return new PosternError(code, `A queued call of ${tool} on ${server} failed. ${message}`, suggestion, {
+function lost(
+  { envelope: { id, tool, server } }: Parcel,
+  { code, message, suggestion }: PosternError,
+  { state }: OutboxStep,
+): PosternError {
+  const how = state === 'unknown' ? 'got no answer' : 'failed';
+  return new PosternError(code, `A queued call of ${tool} on ${server} ${how}. ${message}`, suggestion, {
     outboxId: id,
   });
 }

@@ -105,6 +105,7 @@ export class Engine {
 
   private async isBehindOthers({ request }: Call): Promise<boolean> {
     const { parcels, servers } = this.parts;
-    return parcels.next(parcels.laneOf(servers.find(request.server))).then(Boolean, () => true);
+    const lane = parcels.laneOf(servers.find(request.server));
+    return parcels.inTurn(lane, () => parcels.next(lane)).then(Boolean, () => true);
   }
 }

@@ -4,6 +4,7 @@ import { PosternError } from '../../base/errors.ts';
 import type { OutboxSettings } from '../../config/types.ts';
 import { summarizeArguments, summarizeText } from '../../records/audit/summary.ts';
 import type { Envelope, Payload } from '../../records/delivery/outboxStore.ts';
+import type { Redactor } from '../../records/redactor.ts';
 import type { Call } from '../callRecord.ts';
 import { CONTEXT_META } from '../context.ts';
 import type { Judgement } from '../judge.ts';
@@ -46,34 +47,41 @@ export async function enqueue(
   call.request = { ...call.request, offline: true };
   const judgement = await gate.decide(call);
   const payload = await secretFree();
-  await claim();
-  const { caller, source, tool, reason, signal } = call.request;
-  if (signal?.aborted) throw abortError(signal);
-  requireTimeLeft(call);
+  const lane = parcels.laneOf(judgement.server);
+  const envelope = await parcels.inTurn(lane, async () => {
+    await claim();
+    if (call.request.signal?.aborted) throw abortError(call.request.signal);
+    requireTimeLeft(call);
+    const sealed = envelopeOf(call, settings, parcels.folders, redactor);
+    await parcels.store.add(lane, sealed, payload, why);
+    return sealed;
+  });
+  parts.stages.move(call, 'queued', 'in the outbox');
+  await parcels.moved();
+  throw queued(envelope, why, envelope.expiresAt);
+}
 
-  const { by, why: approved } = call.verdict!;
-  const lifeMs = Math.min(settings.expireAfterMs, Math.ceil(timeLeft(call)));
-  const envelope: Envelope = {
+function envelopeOf(call: Call, { expireAfterMs }: OutboxSettings, folders: string[], redactor: Redactor): Envelope {
+  const { caller, source, server, tool, reason } = call.request;
+  const { judgement, by, why } = call.verdict!;
+  const deadlineAt = Date.now() + Math.ceil(timeLeft(call));
+  return {
     id: call.tag.callId,
     time: call.time,
     traceId: call.tag.traceId,
     caller: { name: caller.name, kind: caller.kind },
     source,
-    server: server.name,
+    server,
     tool,
-    folders: parcels.folders,
+    folders,
     reason: reason && summarizeText(reason, redactor),
     summary: summarizeArguments(call.args, redactor),
-    expiresAt: Date.now() + lifeMs,
-    ...(call.context.deadlineMs !== undefined && { deadlineAt: Date.now() + Math.ceil(timeLeft(call)) }),
+    expiresAt: Math.min(Date.now() + expireAfterMs, deadlineAt),
+    ...(deadlineAt < Infinity && { deadlineAt }),
     ...(judgement.decision.action === 'ask' && {
-      approval: { binds: bindingOf(judgement), by, why: summarizeText(approved, redactor) },
+      approval: { binds: bindingOf(judgement), by, why: summarizeText(why, redactor) },
     }),
   };
-  await parcels.store.add(parcels.laneOf(judgement.server), envelope, payload, why);
-  parts.stages.move(call, 'queued', 'in the outbox');
-  await parcels.moved();
-  throw queued(envelope, why, envelope.expiresAt);
 }
 
 /** The call that is sent later is a child of this one. The key, the deadline and the reason are kept elsewhere. */

@@ -27,6 +27,7 @@ export type Remark = Pick<CallRecord, 'decision' | 'decidedBy' | 'why'> & Pick<C
 /** The calls in the outbox as they stand now: reading one finds out that it has expired, or lost its sender. */
 export class Parcels {
   readonly store: OutboxStore;
+  private readonly turns = new Map<string, Promise<unknown>>();
   private resolved: { given: string[]; real: string[] } | undefined;
 
   constructor(private readonly parts: Context) {
@@ -42,6 +43,16 @@ export class Parcels {
   /** A workspace has rules of its own, so a call is sent only by a host on the folders that it was made in. */
   laneOf({ definition }: Server): string {
     return digestOf([serverKey(definition), this.folders]).slice(0, 16);
+  }
+
+  /** Work on the disk ends in any order. Taking turns keeps calls that arrive together in the order they came. */
+  inTurn<T>(lane: string, work: () => Promise<T>): Promise<T> {
+    const done = (this.turns.get(lane) ?? Promise.resolve()).then(work);
+    this.turns.set(
+      lane,
+      done.catch(() => undefined),
+    );
+    return done;
   }
 
   /** In this order, since a call may move from the one place to the other meanwhile. */

@@ -87,7 +87,6 @@ export function isClosed({ state }: OutboxStep): boolean {
 /** The queued calls of every workspace. See docs/delivery.md for the format. */
 export class OutboxStore {
   private readonly folder: string;
-  private adding: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly home: string) {
     this.folder = join(home, 'outbox');
@@ -102,10 +101,30 @@ export class OutboxStore {
   }
 
   /** The call is on the disk when this resolves. If it rejects, nothing was queued. */
-  add(lane: string, envelope: Envelope, payload: Payload, note: string): Promise<void> {
-    const added = this.adding.then(() => this.write(lane, envelope, payload, note));
-    this.adding = added.catch(() => undefined);
-    return added;
+  async add(lane: string, envelope: Envelope, payload: Payload, note: string): Promise<void> {
+    const bytes = jsonSize(payload);
+    const ahead = this.slots('open').filter((slot) => slot.lane === lane);
+    if (bytes > MAX_CALL_BYTES) throw full('its arguments are larger than 8 MiB', 'Make it when the server is back.');
+    if (ahead.length >= MAX_OPEN || ahead.reduce((sum, slot) => sum + slot.bytes, bytes) > MAX_BYTES) {
+      throw full(`the outbox of ${envelope.server} is full (1,000 calls or 256 MiB)`, 'See: postern outbox');
+    }
+    // The clock may have been set back.
+    const order = Math.max(Date.now() * 1000, (ahead.at(-1)?.order ?? 0) + 1);
+    const name = `${String(order).padStart(16, '0')}_${lane}_${bytes}_${envelope.id}`;
+    const ledger = this.ledgerOf({ name, place: 'open' });
+    const { folder } = ledger;
+    try {
+      await makeDurableFolder(folder);
+      await writeRecord(join(folder, 'payload.json'), payload);
+      await writeRecord(join(folder, 'envelope.json'), { ...envelope, payloadDigest: digestOf(payload) });
+      await syncFolder(folder);
+      if (!(await ledger.append(undefined, { state: 'queued', note, expiresAt: envelope.expiresAt }))) {
+        throw new Error('it was removed meanwhile');
+      }
+    } catch (error) {
+      await rm(folder, { recursive: true, force: true }).catch(() => undefined);
+      throw error instanceof PosternError ? error : unwritable(folder, error);
+    }
   }
 
   /** Nothing for a call that is still being written, or whose writer died before it could say "queued". */
@@ -158,32 +177,6 @@ export class OutboxStore {
     for (const slot of this.slots('open')) {
       const unfinished = !namesIn(this.pathOf(slot)).some((name) => /^\d+\.json$/.test(name));
       if (unfinished && (await age(slot)) > UNFINISHED_KEPT_MS) await remove(slot);
-    }
-  }
-
-  private async write(lane: string, envelope: Envelope, payload: Payload, note: string): Promise<void> {
-    const bytes = jsonSize(payload);
-    const ahead = this.slots('open').filter((slot) => slot.lane === lane);
-    if (bytes > MAX_CALL_BYTES) throw full('its arguments are larger than 8 MiB', 'Make it when the server is back.');
-    if (ahead.length >= MAX_OPEN || ahead.reduce((sum, slot) => sum + slot.bytes, bytes) > MAX_BYTES) {
-      throw full(`the outbox of ${envelope.server} is full (1,000 calls or 256 MiB)`, 'See: postern outbox');
-    }
-    // The clock may have been set back.
-    const order = Math.max(Date.now() * 1000, (ahead.at(-1)?.order ?? 0) + 1);
-    const name = `${String(order).padStart(16, '0')}_${lane}_${bytes}_${envelope.id}`;
-    const ledger = this.ledgerOf({ name, place: 'open' });
-    const { folder } = ledger;
-    try {
-      await makeDurableFolder(folder);
-      await writeRecord(join(folder, 'payload.json'), payload);
-      await writeRecord(join(folder, 'envelope.json'), { ...envelope, payloadDigest: digestOf(payload) });
-      await syncFolder(folder);
-      if (!(await ledger.append(undefined, { state: 'queued', note, expiresAt: envelope.expiresAt }))) {
-        throw new Error('it was removed meanwhile');
-      }
-    } catch (error) {
-      await rm(folder, { recursive: true, force: true }).catch(() => undefined);
-      throw error instanceof PosternError ? error : unwritable(folder, error);
     }
   }
 
