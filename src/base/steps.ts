@@ -7,13 +7,19 @@ export type Steps<T> = Generator<void, T, void>;
 /** About how many characters are read between two pauses. Other work is counted in the same unit. */
 export const STEP = 16_384;
 const TURN_MS = 10;
+const HURRY_MS = 3;
 
 let spent = 0;
-let paused = 0;
+let hurriedAt = -Infinity;
 
-/** Whether somebody waits for work that is between two turns. Work that nobody waits for can let it finish first. */
-export function isBetweenTurns(): boolean {
-  return paused > 0;
+/** Says that work which somebody waits for goes on in the next turn. */
+export function hurry(): void {
+  hurriedAt = performance.now();
+}
+
+/** Work that nobody waits for can then let the other finish first. */
+export function isHurried(): boolean {
+  return performance.now() - hurriedAt < HURRY_MS;
 }
 
 /** Counts work that was done: `if (tiresOf(text.length)) yield`. A pause costs too much to offer one each time. */
@@ -35,9 +41,8 @@ export async function inTurns<T>(steps: Steps<T>, signal?: AbortSignal): Promise
     const step = steps.next();
     if (step.done) return step.value;
     if (performance.now() < (deadline ??= performance.now() + TURN_MS)) continue;
-    paused++;
+    hurry();
     await nextTurn();
-    paused--;
     if (signal?.aborted) throw abortError(signal);
     deadline = undefined;
   }

@@ -1,5 +1,8 @@
+import { hurry } from '../../base/steps.ts';
+
 export const FRAME_LIMIT = 128 * 1024 * 1024;
 
+const LARGE_BYTES = 64 * 1024;
 const HEAD_BYTES = 4096;
 const TAIL_BYTES = 256;
 
@@ -37,7 +40,7 @@ export class ByteRun {
   constructor(private readonly limit: number) {}
 
   add(chunk: Buffer): void {
-    this.size += chunk.length;
+    if ((this.size += chunk.length) >= LARGE_BYTES) hurry();
     if (this.ends) {
       this.ends.tail = lastBytes([this.ends.tail, chunk]);
       return;

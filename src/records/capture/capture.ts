@@ -1,7 +1,7 @@
 import { PosternError } from '../../base/errors.ts';
 import { Emitter } from '../../base/events.ts';
 import { unwritable } from '../../base/lock.ts';
-import { isBetweenTurns } from '../../base/steps.ts';
+import { isHurried } from '../../base/steps.ts';
 import type { Tap, TapSource } from '../../base/wire.ts';
 import type { Redactor } from '../redactor.ts';
 import { type CapturedEvent, FrameEncoder, isLarge, sizeOf } from './encode.ts';
@@ -29,8 +29,9 @@ interface Queued {
 
 const DELAY_MS = 5;
 const SLICE_MS = 8;
-/** How long recording gives way to the masking of a result that a caller waits for. */
+/** Recording gives way to the reading and masking of a large result, for this long and with this much queued. */
 const GIVE_WAY_MS = 100;
+const GIVE_WAY_BYTES = 32 * 1024 * 1024;
 const BATCH_CHARACTERS = 64 * 1024;
 /** A burst is written as it comes, this many frames at a time. Queued for longer, they would grow the old heap. */
 const BURST_FRAMES = 256;
@@ -142,7 +143,8 @@ export class Capture {
     const work = (this.work = this.drain());
     let ran = performance.now();
     const slice = (): void => {
-      if (isBetweenTurns() && performance.now() - ran < GIVE_WAY_MS) return void setImmediate(slice);
+      const mayWait = performance.now() - ran < GIVE_WAY_MS && this.queuedBytes < GIVE_WAY_BYTES;
+      if (mayWait && isHurried()) return void setTimeout(slice, DELAY_MS).unref();
       const deadline = (ran = performance.now()) + SLICE_MS;
       while (this.work === work && performance.now() < deadline) if (work.next().done) this.work = undefined;
       if (this.work === work) setImmediate(slice);
