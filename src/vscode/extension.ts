@@ -6,6 +6,7 @@ let close: (() => Promise<void>) | undefined;
 
 /** Takes several turns, so that other extensions go on. The editor holds our commands and views until it resolves. */
 export async function activate(context: ExtensionContext): Promise<PosternApi> {
+  await nextTurn();
   await import('../host/host.ts');
   await nextTurn();
   const features = await import('./features.ts');
