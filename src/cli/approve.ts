@@ -12,7 +12,7 @@ export async function approveInTerminal(request: ApprovalRequest, signal: AbortS
   say(describe(request));
   const choices = [
     'y = allow once',
-    request.toolChange && 'c = allow and accept the change',
+    request.toolChange && `c = allow and accept the ${request.toolChange.before ? 'change' : 'tool'}`,
     request.offers.length > 0 && 'a = always allow…',
     'e = edit arguments',
     'm = deny with a message',
@@ -57,7 +57,8 @@ function describe(request: ApprovalRequest): string {
     rule && `  ! Rule: ${rule.summary} (${rule.file}:${rule.line})`,
     ...risks.map((risk) => `  ! ${risk}`),
     request.runs?.length && `\n  Command:\n${indent(request.runs.join('\n'), QUOTE)}`,
-    toolChange && `\n  The definition changed:\n${indent(toolChangeText(toolChange), QUOTE)}`,
+    toolChange &&
+      `\n  The definition ${toolChange.before ? 'changed' : 'is new'}:\n${indent(toolChangeText(toolChange), QUOTE)}`,
     `\n  Arguments:${Object.keys(args).length === 0 ? ' none' : ''}`,
     ...Object.entries(args).map(([name, value]) => {
       const text = typeof value === 'string' ? value : JSON.stringify(value, undefined, 2);

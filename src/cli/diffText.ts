@@ -17,6 +17,7 @@ export function diffText(before: string, after: string): string {
 
 /** What the change means, and then every line of it. */
 export function toolChangeText({ before, after }: ToolChange): string {
+  if (!before) return JSON.stringify(after, undefined, 2);
   const lines = diffText(`${JSON.stringify(before, undefined, 2)}\n`, `${JSON.stringify(after, undefined, 2)}\n`);
   return [...diffTool(before, after).map(changeLine), lines].join('\n');
 }

@@ -173,6 +173,8 @@ export class Approvals {
     }
     const offer = offers[answer.offer];
     if (!offer) throw new PosternError('denied', 'The answer chose a rule that was not offered.', 'Call again.');
+    // The question showed a new tool's definition. Left without a pin, it could change under the rule unseen.
+    if (toolChange) await tools.accept(view.server, [view.tool]);
     await (answer.choice === 'window' ? rules.grant(offer.rule) : rules.add(offer.rule));
   }
 }

@@ -78,6 +78,7 @@ export class Judge {
     const texts = textsOf(args);
     const { paths, secret } = await inTurns(this.examine(args, texts, locate), signal);
     const policy = await this.rules.current(await moment());
+    const change = view.change?.watched && caller.kind === 'user' ? undefined : view.change;
     const facts: CallFacts = {
       caller,
       server: server.name,
@@ -90,7 +91,8 @@ export class Judge {
       places,
       secret,
       masked: view.risk !== 'read' && containsMask(args),
-      changed: view.change !== undefined && !(view.change.watched && caller.kind === 'user'),
+      changed: change?.before !== undefined,
+      isNew: change !== undefined && !change.before,
       flags: view.flags,
     };
     const latest = request.plans?.latest;

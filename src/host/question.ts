@@ -33,7 +33,7 @@ export async function questionOf(
       runs.length > 0
         ? "This call can't be undone: it runs the project's own code."
         : await noUndo(judgement, paths, undo),
-    toolChange: facts.changed ? view.change : undefined,
+    toolChange: facts.changed || facts.isNew ? view.change : undefined,
     offers: decision.avoidable ? await offersFor(facts) : [],
   };
 }

@@ -10,6 +10,7 @@ import { CatalogCache } from './catalogCache.ts';
 import { Launcher, type ServerContext } from './launcher.ts';
 import { describeLaunch, type LaunchView } from './launchView.ts';
 import { withoutEchoes } from './loops.ts';
+import { gapInTools } from './missingTool.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
 import { sandboxOf } from './sandboxing.ts';
 import { Supervisor } from './supervisor.ts';
@@ -237,9 +238,9 @@ export class Server {
     this.supervisor.ready().catch(() => undefined);
   }
 
-  /** Resolves once new tools are pinned. The cache is written meanwhile. */
+  /** Resolves once the first list is pinned. The cache is written meanwhile. */
   private record({ catalog, hints }: Connection): Promise<void> {
-    const pinned = this.pins.pinNew(catalog.tools);
+    const pinned = this.pin(catalog);
     // A start under a debugger skips the probe, and so learns nothing of the era.
     const learned = this.debugging ? (this.cache.read()?.hints ?? {}) : hints;
     const cached = this.recorded.then(async () =>
@@ -247,6 +248,11 @@ export class Server {
     );
     this.recorded = Promise.allSettled([pinned, cached]).then(() => undefined);
     return pinned;
+  }
+
+  private async pin(catalog: Catalog): Promise<void> {
+    if (this.isBuiltIn) await this.pins.pinNew(catalog.tools);
+    else if (catalog.tools.length > 0 || !gapInTools(catalog)) await this.pins.pinFirst(catalog.tools);
   }
 
   private subscribe(connection: Connection): void {

@@ -9,9 +9,10 @@ import { pinnedPart, type PinnedTools } from '../policy/pins.ts';
 import { poisoningSigns } from '../policy/poisoning.ts';
 import { toolRisk } from '../policy/risk.ts';
 import type { RuleBook } from '../policy/ruleBook.ts';
+import { missingTool } from './missingTool.ts';
+import { withoutProse } from './newTools.ts';
 import type { Server } from './server.ts';
 import type { ServerSet } from './servers.ts';
-import { didYouMean } from './suggest.ts';
 import type { ToolView } from './types.ts';
 
 /** Each server's tools with what the host knows of them: risk, pins, switches and schemas. */
@@ -47,14 +48,7 @@ export class Tools {
   require(name: string, toolName: string, since?: number): ToolView {
     const view = this.get(name, toolName, since);
     if (view) return view;
-    const catalog = this.servers.find(name).catalog;
-    throw new PosternError(
-      'unknown_tool',
-      `${name} has no tool named ${JSON.stringify(toolName)}.`,
-      catalog?.problems.find((problem) => problem.includes(toolName)) ??
-        didYouMean(toolName, catalog?.tools.map((tool) => tool.name) ?? []) ??
-        'It offers no tools.',
-    );
+    throw missingTool(name, toolName, this.servers.find(name).catalog);
   }
 
   /** What an agent is shown of a server: no tool that has changed, is switched off, or is always denied to it. */
@@ -62,15 +56,18 @@ export class Tools {
     const policy = await this.rules.current();
     // A built-in check whose command has changed stays in view. Its next call asks, whatever rule allows it.
     const { isBuiltIn } = this.servers.find(name);
-    return this.list(name).filter(
-      ({ tool, change, switchedOff }) =>
-        (!change || isBuiltIn) && !switchedOff && !alwaysDenied(policy, caller, name, tool.name),
-    );
+    return this.list(name).flatMap((view) => {
+      const { tool, change, switchedOff } = view;
+      if (switchedOff || alwaysDenied(policy, caller, name, tool.name)) return [];
+      if (!change || isBuiltIn) return [view];
+      // Some servers add tools as an agent asks for them, and would be of no use if those stayed hidden.
+      return change.before || view.flags.length > 0 ? [] : [{ ...view, tool: withoutProse(tool) }];
+    });
   }
 
   /** Whether the server has been seen before, so that its tools could have changed. */
   hasPins(name: string): boolean {
-    return this.servers.find(name).pins.read().size > 0;
+    return this.servers.find(name).pins.read().listed;
   }
 
   async validate(name: string, toolName: string, args: unknown): Promise<FieldError[]> {
@@ -93,12 +90,13 @@ export class Tools {
     const before = pinned && server.isBuiltIn && !runsOtherwise(pinned, tool) ? undefined : pinned;
     const watched = server.definition.watch.length > 0;
     if (watched ? this.isRedefined(server, tool) : before) this.rules.lapse(server.name, tool.name);
+    const isNew = pins.listed && !server.isBuiltIn && !pins.isPinned(tool.name);
     const flags = (): string[] => this.flagsOf(server, tool);
     return {
       server: server.name,
       tool,
       risk: toolRisk(tool),
-      change: before && { before, after: pinnedPart(tool), ...(watched && { watched }) },
+      change: before || isNew ? { before, after: pinnedPart(tool), ...(watched && { watched }) } : undefined,
       switchedOff: pins.isSwitchedOff(tool.name),
       get flags() {
         return flags();

@@ -79,7 +79,7 @@ export interface ToolView {
   tool: Tool;
   /** What the tool's definition alone suggests. Each call is still judged with its arguments. */
   risk: 'read' | 'write' | 'destructive';
-  /** Set while the definition differs from the accepted one. */
+  /** Set while the definition differs from the accepted one, or none was accepted. */
   change?: ToolChange;
   /** Signs of a poisoned description, in plain words. */
   flags: string[];
@@ -88,7 +88,8 @@ export interface ToolView {
 }
 
 export interface ToolChange {
-  before: Tool;
+  /** Absent for a tool that came after the server's first list. */
+  before?: Tool;
   after: Tool;
   /** The user trusted the server with `watch`, and so writes it. Only agents are held up by the change. */
   watched?: boolean;

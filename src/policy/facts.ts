@@ -34,6 +34,8 @@ export interface CallFacts {
   masked: boolean;
   /** The tool's definition is not the one that the user accepted. */
   changed: boolean;
+  /** The server added the tool after its first list, and the user has not accepted it. */
+  isNew: boolean;
   /** Signs that the tool's description is poisoned. */
   flags: string[];
 }

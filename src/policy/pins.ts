@@ -14,12 +14,15 @@ interface Pin {
 interface Stored {
   pins: Pin[];
   switchedOff: string[];
+  /** A first list was seen, which `pins` can't show if it was empty. */
+  listed?: boolean;
 }
 
 export interface PinnedTools {
   /** The accepted definition, if the tool now has another. */
   changedFrom(tool: Tool): Tool | undefined;
-  size: number;
+  /** The server's first list was seen, so a tool without a pin came later. */
+  listed: boolean;
   isPinned(name: string): boolean;
   isSwitchedOff(name: string): boolean;
 }
@@ -52,7 +55,17 @@ export class PinStore {
     return this.indexed.tools;
   }
 
-  /** Pins the tools that are seen for the first time. A pin outlives its tool, so leaving and returning hides nothing. */
+  /**
+   * Trusting a server accepts the first list that it gives, and a tool that comes later is the user's to accept. A pin
+   * outlives its tool, so leaving and returning hides nothing.
+   */
+  async pinFirst(tools: Tool[]): Promise<void> {
+    if (this.read().listed) return;
+    const pins = await this.pinsOf(tools);
+    await this.file.update((stored) => (wasListed(stored) ? stored : { ...stored, listed: true, pins }));
+  }
+
+  /** Pins each tool at first sight, for a server whose tools come with Postern itself. */
   async pinNew(tools: Tool[]): Promise<void> {
     const known = this.read();
     const fresh = await this.pinsOf(tools.filter(({ name }) => !known.isPinned(name)));
@@ -86,12 +99,17 @@ export class PinStore {
   }
 }
 
-function index({ pins, switchedOff }: Stored): PinnedTools {
+function wasListed({ listed, pins }: Stored): boolean {
+  return listed === true || pins.length > 0;
+}
+
+function index(stored: Stored): PinnedTools {
+  const { pins, switchedOff } = stored;
   const byName = new Map(pins.map((pin) => [pin.tool.name, pin]));
   const off = new Set(switchedOff);
   const verdicts = new WeakMap<Tool, boolean>();
   return {
-    size: byName.size,
+    listed: wasListed(stored),
     isPinned: (name) => byName.has(name),
     isSwitchedOff: (name) => off.has(name),
     changedFrom(tool) {

@@ -47,6 +47,7 @@ export function toolRisk(tool: Tool): ToolRisk {
 export function risksOf(call: CallFacts): string[] {
   const { tool, paths, places, caller } = call;
   return [
+    ...(call.isNew ? ['The server added this tool after you trusted it, and you have not accepted it yet.'] : []),
     ...(toolRisk(tool) === 'read' ? [] : [describeWrite(tool)]),
     ...reasons(
       paths.flatMap((path) => outsideReading(path, places) ?? []),

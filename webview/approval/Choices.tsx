@@ -59,7 +59,7 @@ export function Choices({ request, step, onStep, onSubmitEdit, deliberate }: Pro
         </Button>
         {toolChange && (
           <Button secondary {...deliberate(() => send({ type: 'once', id, acceptChange: true }))}>
-            Accept Change and Allow
+            {toolChange.before ? 'Accept Change and Allow' : 'Accept Tool and Allow'}
           </Button>
         )}
         {offers.length > 0 && (

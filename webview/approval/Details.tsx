@@ -67,10 +67,12 @@ export function DefinitionChange({ request: { id, toolChange, runs } }: { reques
       <div class="row section-head">
         <h2>{toolChange.before ? 'This tool has changed' : 'This tool is new'}</h2>
         <span class="muted">
-          {runs?.length ? 'Each call asks until you accept it.' : 'Agents are not offered it until you accept it.'}
+          {runs?.length
+            ? 'Each call asks until you accept it.'
+            : `Agents are not offered ${toolChange.before ? 'it' : 'its description'} until you accept it.`}
         </span>
       </div>
-      <Meaning change={toolChange} />
+      {toolChange.before && <Meaning before={toolChange.before} after={toolChange.after} />}
       <Diff {...definitionTexts(toolChange)} onOpen={() => send({ type: 'openDefinitionDiff', id })}>
         <Icon name="tools" /> {toolChange.before ? 'Its definition, against the one you accepted' : 'Its definition'}
       </Diff>
@@ -78,8 +80,8 @@ export function DefinitionChange({ request: { id, toolChange, runs } }: { reques
   );
 }
 
-function Meaning({ change }: { change: ToolChange }): VNode {
-  const changes = useMemo(() => diffTool(change.before, change.after), [change]);
+function Meaning({ before, after }: Required<Pick<ToolChange, 'before' | 'after'>>): VNode {
+  const changes = useMemo(() => diffTool(before, after), [before, after]);
   return (
     <ul class="reasons" aria-label="What the change means">
       {changes.slice(0, MEANINGS_SHOWN).map((one) => (

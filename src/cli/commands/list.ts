@@ -40,9 +40,12 @@ export const command: Command = {
 function withWarnings(host: Host, listing: Listing): Listing {
   const warnings = (listing.tools.length > 0 ? host.tools.list(listing.server) : []).flatMap(
     ({ tool, change, flags }) =>
-      [...(change ? ['Its definition has changed. Review it with: postern trust'] : []), ...flags].map(
-        (warning) => `Tool ${oneLine(tool.name)}: ${warning}`,
-      ),
+      [
+        ...(change
+          ? [`${change.before ? 'Its definition has changed' : 'It is new'}. Review it with: postern trust`]
+          : []),
+        ...flags,
+      ].map((warning) => `Tool ${oneLine(tool.name)}: ${warning}`),
   );
   return { ...listing, problems: [...listing.problems, ...warnings] };
 }

@@ -1,10 +1,11 @@
 import { PosternError } from '../../base/errors.ts';
 import { narrowest } from '../../base/sandbox.ts';
-import { count, oneLine } from '../../base/text.ts';
+import { oneLine } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
 import { canBeSandboxed, checkChoice, entrySandbox } from '../../host/sandboxing.ts';
 import { launchLines, trustWarning, wholeLine } from '../../host/launchText.ts';
-import type { ServerView } from '../../host/types.ts';
+import { countChanges } from '../../host/newTools.ts';
+import type { ServerView, ToolView } from '../../host/types.ts';
 import type { Command, CommandContext } from '../command.ts';
 import { indent } from '../output.ts';
 import { chosenSandbox, SANDBOX_OPTIONS } from '../sandboxOptions.ts';
@@ -33,29 +34,36 @@ export const command: Command = {
     await host.servers.trust(name, server.fingerprint, choice);
     const accepted = host.tools.hasPins(name) && !server.disabled ? await acceptChanges(context, host, name) : [];
     const trusted = `${name} is trusted${sandbox ? ' in a sandbox' : ''}`;
-    context.print({ server: name, trusted: true, accepted, sandbox }, () =>
-      accepted.length > 0 ? `${trusted}, with ${count(accepted.length, 'changed tool')}.` : `${trusted}.`,
+    context.print({ server: name, trusted: true, accepted: accepted.map(({ tool }) => tool.name), sandbox }, () =>
+      accepted.length > 0 ? `${trusted}, with ${countChanges(accepted.map(({ change }) => change))}.` : `${trusted}.`,
     );
   },
 };
 
-async function acceptChanges(context: CommandContext, host: Host, name: string): Promise<string[]> {
+async function acceptChanges(context: CommandContext, host: Host, name: string): Promise<ToolView[]> {
+  // A tool that the server adds on demand is in the list as it was last seen, and not in that of a fresh start.
+  const added = host.tools.list(name).filter(({ change }) => change && !change.before);
   await host.servers.start(name, context.signal).catch((error: unknown) => {
     say(
       `${name} did not start, so its tools were compared as they were last seen. ${PosternError.from(error).message}`,
     );
   });
-  const changed = host.tools.list(name).filter(({ change }) => change);
+  const changed = [
+    ...host.tools.list(name).filter(({ change }) => change),
+    ...added.filter(({ tool }) => !host.tools.get(name, tool.name)),
+  ];
   if (changed.length === 0) return [];
   const { toolChangeText } = await import('../diffText.ts');
   for (const { tool, change, flags } of changed) {
-    say(`\n${oneLine(tool.name)} has changed:\n${indent(toolChangeText(host.redactor.maskValue(change!)), '  | ')}`);
+    say(
+      `\n${oneLine(tool.name)} ${change?.before ? 'has changed' : 'is new'}:\n${indent(toolChangeText(host.redactor.maskValue(change!)), '  | ')}`,
+    );
     for (const flag of flags) say(`  ! ${flag}`);
   }
-  await consent(context, `Accept ${count(changed.length, 'changed tool')}?`);
+  await consent(context, `Accept ${countChanges(changed.map(({ change }) => change))}?`);
   const tools = changed.map(({ tool }) => tool);
   await host.tools.accept(name, tools);
-  return tools.map((tool) => tool.name);
+  return changed;
 }
 
 async function consent({ values, signal }: CommandContext, question: string): Promise<void> {

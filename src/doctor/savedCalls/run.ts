@@ -36,7 +36,8 @@ export async function runSavedCall(
     const isDown = host.servers.list().some(({ name, state }) => name === server && state === 'failed');
     if (isDown && ERROR_CODES[cause.code] === 4) failedStarts?.set(server, cause);
     const failure = cause.toJSON();
-    const status = failure.code === call.expect.failure ? 'passed' : 'errored';
+    // A start that the server refuses fails with `server_error` too, and says nothing of this call.
+    const status = failure.code === call.expect.failure && !isDown ? 'passed' : 'errored';
     return { call, status, misses: [], failure, callId, durationMs: Math.round(performance.now() - startedAt) };
   }
 }

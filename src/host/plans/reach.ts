@@ -6,6 +6,9 @@ import type { Server } from '../server.ts';
 import type { ToolView } from '../types.ts';
 import type { ProposedTool } from './types.ts';
 
+const CHANGED = 'Its definition has changed, so it asks until you accept that.';
+const NEW = 'The server added it after you trusted it, and you have not accepted its definition.';
+
 /**
  * A plan's paths are compared with arguments, so they can't hold a tool that works on what no argument names. Such a
  * tool may be in a plan, or no plan could run the tests. The user is told, and the tool is never called confined.
@@ -13,7 +16,7 @@ import type { ProposedTool } from './types.ts';
 export function describeTool(name: string, server: Server, view: ToolView): ProposedTool {
   const { tool, risk, flags, change } = view;
   const runs = server.isBuiltIn ? commandsIn(tool.description) : [];
-  const warnings = [...flags, ...(change ? ['Its definition has changed, so it asks until you accept that.'] : [])];
+  const warnings = [...flags, ...(change ? [change.before ? CHANGED : NEW] : [])];
   const as = (reach: ProposedTool['reach'], meaning: string): ProposedTool => ({
     name,
     server: server.name,

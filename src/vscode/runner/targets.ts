@@ -47,7 +47,11 @@ function toolTarget(host: Host, address: Address): Target | undefined {
   const { title, annotations, description, inputSchema: schema } = view.tool;
   const changed =
     view.change && !view.change.watched
-      ? ['This tool is not as it was when you accepted it. A call shows you what changed.']
+      ? [
+          view.change.before
+            ? 'This tool is not as it was when you accepted it. A call shows you what changed.'
+            : 'The server added this tool after you trusted it, and you have not accepted it yet.',
+        ]
       : [];
   return {
     subject: {

@@ -1,5 +1,6 @@
 import { isObject } from '../../base/json.ts';
 import { count } from '../../base/text.ts';
+import { countChanges } from '../../host/newTools.ts';
 import type { ToolView } from '../../host/types.ts';
 import type { Catalog, Prompt, Resource, ResourceTemplate } from '../../mcp/types.ts';
 import { type Row, Tooltip } from '../rows.ts';
@@ -33,14 +34,17 @@ export async function attentionRows(server: string, tools: ToolView[]): Promise<
   const rows: Row[] = [];
   if (changed.length > 0) {
     const watched = changed[0]?.change?.watched;
-    const subject = count(changed.length, 'changed tool');
-    const asks = watched ? '' : ', and always asks,';
+    const subject = countChanges(changed.map(({ change }) => change));
+    const asks = watched ? '' : ', and always asks';
     rows.push({
       label: watched ? `Offer ${subject} to agents…` : `Review ${subject}…`,
       icon: 'diff',
       color: watched ? undefined : WARNING,
       command: ['postern.reviewToolChanges', { server }],
-      tooltip: () => new Tooltip().text(`A changed tool is hidden from agents${asks} until you accept it.`),
+      tooltip: () =>
+        new Tooltip().text(
+          `Until you accept it, a changed tool is hidden from agents${asks}. A new one is offered without its description.`,
+        ),
     });
   }
   const suspicious = group('Suspicious Tools', 'warning', flagged, toolRow);
@@ -89,7 +93,11 @@ async function toolsRow(tools: ToolView[], redraw: (row: Row) => void): Promise<
 }
 
 export function toolNotes({ change, flags, switchedOff }: ToolView): string[] {
-  const notes = [flags.length > 0 && 'suspicious', change && 'changed', switchedOff && 'hidden from agents'];
+  const notes = [
+    flags.length > 0 && 'suspicious',
+    change && (change.before ? 'changed' : 'new'),
+    switchedOff && 'hidden from agents',
+  ];
   return notes.filter((note) => typeof note === 'string');
 }
 
@@ -114,7 +122,8 @@ function toolRow(view: ToolView): Row & { server: string; tool: string } {
 function toolTooltip({ tool, risk, flags, change }: ToolView): Tooltip {
   const tooltip = new Tooltip().title(tool.title ?? tool.name, RISKS[risk].text);
   for (const flag of flags) tooltip.text(`⚠ ${flag}`);
-  if (change) tooltip.text('⚠ Its definition has changed since you accepted it.');
+  if (change?.before) tooltip.text('⚠ Its definition has changed since you accepted it.');
+  else if (change) tooltip.text('⚠ The server added it after you trusted it.');
   const { properties, required } = tool.inputSchema;
   const names = isObject(properties) ? Object.keys(properties) : [];
   const parameters = names.map((name) => (Array.isArray(required) && required.includes(name) ? name : `${name}?`));

@@ -19,12 +19,14 @@ export async function reviewToolChanges(host: Host, server: string, tool?: strin
   const shown = (definition: Tool): string => definitionText(host.redactor.maskValue(definition));
   const { changeLine, diffTool } = await import('../../doctor/diff/tool.ts');
   const notes = ({ before, after, flags }: (typeof changes)[number]): string => {
-    const meaning = diffTool(...host.redactor.maskValue([before, after] as const)).map(changeLine);
+    const meaning = before
+      ? diffTool(...host.redactor.maskValue([before, after] as const)).map(changeLine)
+      : ['A new tool.'];
     return [...flags.map((flag) => `⚠ ${flag}`), ...meaning].map((line) => `${revealHidden(line)}\n`).join('');
   };
   const sides = {
     name: `tools.${REVIEW_LANGUAGE}`,
-    before: heading + changes.map(({ before }) => shown(before)).join(''),
+    before: heading + changes.map(({ before }) => (before ? shown(before) : '')).join(''),
     after: heading + changes.map((change) => notes(change) + shown(change.after)).join(''),
   };
   const accepted = await review({
