@@ -18,7 +18,7 @@ export async function run() {
     await trustAll(box, { list: true });
     const editor = await openEditor(box, { extensions: [join(import.meta.dirname, 'starter')] });
     const figures: number[] = [];
-    while (figures.length < ROUNDS) figures.push(await editorsFigure(editor));
+    while (figures.length < ROUNDS) figures.push(await editor.reload().then(() => editorsFigure(editor)));
 
     waitForStarter(box, editor);
     const rounds: any[] = [];
@@ -31,6 +31,7 @@ export async function run() {
     const all = (key) => rounds.map((round) => round[key]);
     return [
       row("Activation with 50 servers, the editor's figure while a window starts", figures, 'under 50 ms'),
+      row("In a quiet window: the editor's figure", all('figure'), 'under 50 ms'),
       row('In a quiet window: until `activate` resolves', all('resolved')),
       row('In a quiet window: until the cached tree is painted', all('tree')),
       row('The longest stall of the extension host meanwhile', all('stall'), 'under 50 ms'),
@@ -40,12 +41,14 @@ export async function run() {
   }
 }
 
-/** It counts loading the entry and the call to `activate`, but not the wait for the promise that this returns. */
+/**
+ * It counts loading the entry and the call to `activate`, but not the wait for the promise that this returns. While a
+ * window starts it also counts the loading of each extension that is ahead of ours in the same batch.
+ */
 async function editorsFigure(editor: TestEditor) {
   const figure = editor.page
     .locator('.runtime-extensions-editor .extension', { has: editor.page.getByText('Postern', { exact: true }) })
     .locator('.activation-time');
-  await editor.reload();
   await editor.command('workbench.action.showRuntimeExtensions');
   const text = await waitForText(() => figure.innerText(), /\d+\s*ms/);
   await editor.command('workbench.action.closeAllEditors');
@@ -77,5 +80,5 @@ async function inQuiet(box, editor: TestEditor) {
   const timing = await editor.evaluate(
     ({ vscode }) => vscode.extensions.getExtension('postern-test.starter')!.exports.timing,
   );
-  return { ...timing, tree: (await painted(page, timing.began)).ms };
+  return { ...timing, tree: (await painted(page, timing.began)).ms, figure: await editorsFigure(editor) };
 }
