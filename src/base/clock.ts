@@ -1,3 +1,5 @@
+import { InFlight } from './inFlight.ts';
+
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface Silence {
@@ -8,7 +10,8 @@ export interface Silence {
 
 /** Times the silences of one connection. It stands still while the user is answering the server or signing in. */
 export class Clock {
-  private readonly silences = new Set<Silence>();
+  private readonly silences = new InFlight<number, Silence>();
+  private lastId = 0;
   private holds = 0;
 
   get standsStill(): boolean {
@@ -16,6 +19,7 @@ export class Clock {
   }
 
   watch(ms: number, onSilence: () => void): Silence {
+    const id = ++this.lastId;
     let verdict: NodeJS.Immediate | undefined;
     // After a stall of our own, timers run before reads do. What is waiting to be read gets its turn first.
     const elapsed = (): void => {
@@ -25,15 +29,15 @@ export class Clock {
     const silence: Silence = {
       touch: () => {
         clearImmediate(verdict);
-        if (this.silences.has(silence)) timer.refresh();
+        if (this.silences.has(id)) timer.refresh();
       },
       stop: () => {
         clearImmediate(verdict);
         clearTimeout(timer);
-        this.silences.delete(silence);
+        this.silences.delete(id);
       },
     };
-    this.silences.add(silence);
+    this.silences.set(id, silence);
     return silence;
   }
 
@@ -49,7 +53,7 @@ export class Clock {
     try {
       return await work;
     } finally {
-      if (--this.holds === 0) for (const silence of this.silences) silence.touch();
+      if (--this.holds === 0) for (const silence of this.silences.values()) silence.touch();
     }
   };
 }

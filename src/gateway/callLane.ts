@@ -1,5 +1,6 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextprotocol/server';
 import { PosternError } from '../base/errors.ts';
+import { InFlight } from '../base/inFlight.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
 import type { CallTag } from '../base/wire.ts';
 import { stamped } from '../host/stamp.ts';
@@ -26,7 +27,7 @@ interface Pending {
  * result several times more, after the pipeline has checked both, and that alone costs more than the whole gate.
  */
 export class CallLane {
-  private readonly pending = new Map<RequestId, Pending>();
+  private readonly pending = new InFlight<RequestId, Pending>();
   private readonly heartbeat = setInterval(() => this.beat(), HEARTBEAT_MS).unref();
   private inputEnded = false;
 

@@ -1,5 +1,6 @@
 import { PosternError } from '../base/errors.ts';
 import { Emitter, type Disposable } from '../base/events.ts';
+import { InFlight } from '../base/inFlight.ts';
 import type { Tap } from '../base/wire.ts';
 import { watchFiles } from '../config/watch.ts';
 import type {
@@ -48,7 +49,8 @@ export class Host {
   private readonly approvals: Approvals;
   private readonly pipeline: Pipeline;
   private readonly delivery: Delivery;
-  private readonly calls = new Set<Promise<unknown>>();
+  private readonly calls = new InFlight<number, Promise<unknown>>();
+  private lastCall = 0;
   private readonly watching: Array<Disposable & { files: string }> = [];
   private closing: Promise<void> | undefined;
 
@@ -106,13 +108,14 @@ export class Host {
   /** Throws a `PosternError` when the call is refused or gets no valid answer. A tool's own error is a result. */
   async callTool(request: CallRequest): Promise<CallResult> {
     const call = this.pipeline.call(request);
-    this.calls.add(call);
+    const key = ++this.lastCall;
+    this.calls.set(key, call);
     request.plans?.track(call);
     if (request.caller.kind === 'user' && this.userCalled.hasListeners) this.tellOf(request, call);
     try {
       return await call;
     } finally {
-      this.calls.delete(call);
+      this.calls.delete(key);
     }
   }
 
@@ -176,7 +179,7 @@ export class Host {
       this.approvals.withdrawAll();
       const plansEnded = this.plans.close();
       await this.delivery.close(() => this.serverSet.close());
-      await Promise.allSettled([...this.calls, plansEnded]);
+      await Promise.allSettled([...this.calls.values(), plansEnded]);
       await Promise.all([this.audit.close(), this.capture.close(), this.stages.close(), this.otlp.close()]);
     })());
   }

@@ -135,6 +135,7 @@ test('a request that is wrong gets its status and its cause, and reaches no serv
     [400, /-32700/, { ...good, body: '{"jsonrpc":' }],
     [400, /-32700/, inSession(Buffer.from(JSON.stringify(call(1, { name: 'é' })), 'latin1'))],
     [400, /JSON-RPC/, inSession([])],
+    [400, /"id":4.*-32600/, inSession({ jsonrpc: '2.0', id: 4 })],
     [400, /JSON-RPC/, inSession(call(null))],
     [400, /JSON-RPC/, inSession({ jsonrpc: '2.0', id: 1, method: 'ping', params: [] })],
     [413, /batch may hold/, inSession(Array(1001).fill(0))],

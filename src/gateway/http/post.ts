@@ -8,6 +8,7 @@ import {
   SUPPORTED_PROTOCOL_VERSIONS,
   type JSONRPCMessage,
   type JSONRPCRequest,
+  type RequestId,
 } from '@modelcontextprotocol/server';
 import { isObject } from '../../base/json.ts';
 import { adoptTraceHeaders } from '../../host/trace.ts';
@@ -37,7 +38,8 @@ export function readPost(bytes: Buffer, headers: IncomingHttpHeaders): Post | Re
   const members: unknown[] = Array.isArray(parsed) ? parsed : [parsed];
   if (members.length > MAX_BATCH) return new Refusal(413, `A batch may hold ${MAX_BATCH} messages. Send fewer.`);
   if (members.length === 0 || !members.every(isMessage)) {
-    return new Refusal(400, 'The body must be a JSON-RPC message, with "jsonrpc": "2.0" and a method.');
+    const id = isObject(parsed) && isId(parsed.id) ? parsed.id : undefined;
+    return new Refusal(400, 'The body must be a JSON-RPC message, with "jsonrpc": "2.0" and a method.', { id });
   }
   const requests = members.filter(isRequest);
   const version = headers['mcp-protocol-version'] as string | undefined;
@@ -79,7 +81,7 @@ function isMessage(value: unknown): value is JSONRPCMessage {
   return isObject(meta) && (meta.progressToken === undefined || isId(meta.progressToken));
 }
 
-function isId(value: unknown): boolean {
+function isId(value: unknown): value is RequestId {
   return typeof value === 'string' || Number.isSafeInteger(value);
 }
 

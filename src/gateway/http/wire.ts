@@ -1,6 +1,7 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextprotocol/server';
 import { PosternError } from '../../base/errors.ts';
 import { stringifyExact } from '../../base/exactIntegers.ts';
+import { InFlight } from '../../base/inFlight.ts';
 import type { Tap } from '../../base/wire.ts';
 import { failedAnswer } from '../../mcp/framing/messages.ts';
 import type { SendOptions } from '../../mcp/transport/types.ts';
@@ -16,8 +17,8 @@ export class HttpWire implements Wire {
   onmessage?: (message: JSONRPCMessage) => void;
   onclose?: () => void;
   usedAt = performance.now();
-  private readonly pending = new Map<RequestId, { reply: Reply; progressToken: unknown }>();
-  private readonly byProgressToken = new Map<unknown, Reply>();
+  private readonly pending = new InFlight<RequestId, { reply: Reply; progressToken: unknown }>();
+  private readonly byProgressToken = new InFlight<unknown, Reply>();
   /** The stream for what belongs to no request. */
   private standing: Reply | undefined;
   /** The list changes that came while there was no such stream. */
