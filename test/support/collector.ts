@@ -40,10 +40,11 @@ const millis = (field) => Number(field[0].readBigUInt64LE() / 1000n) / 1000;
 /** An OTLP/HTTP receiver on loopback. `state.status` is its answer, and `undefined` leaves requests unanswered. */
 export async function startCollector(box) {
   const state = { status: 200 as number | undefined, requests: [] as any[], spans: [] as any[], logs: [] as any[] };
+  const unanswered: any[] = [];
   const server = createServer(async (request, response) => {
     const body = await buffer(request);
     state.requests.push({ path: request.url, headers: request.headers, text: body.toString() });
-    if (state.status === undefined) return;
+    if (state.status === undefined) return void unanswered.push(response);
     for (const item of state.status === 200 ? itemsOf(body) : []) {
       if (request.url === '/v1/logs') {
         const [event, traceId, spanId] = [item[12][0].toString(), hex(item[9]), hex(item[10])];
@@ -65,7 +66,12 @@ export async function startCollector(box) {
     response.writeHead(state.status).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const close = () => (server.closeAllConnections(), new Promise((done) => server.close(done)));
+  const close = async () => {
+    // An exporter would try a dropped request again, and keep the test's process alive.
+    for (const response of unanswered.splice(0)) response.writeHead(400).end();
+    server.closeAllConnections();
+    await new Promise((done) => server.close(done));
+  };
   box.defer(close);
   return Object.assign(state, { url: `http://127.0.0.1:${(server.address() as any).port}`, close });
 }

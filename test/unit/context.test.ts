@@ -100,7 +100,7 @@ test('whatever parents are claimed, a tree shows each call once', () => {
       return nodes.flatMap(({ call, children }) => [call.id, ...walk(children, depth + 1)]);
     };
     const trees = treesOf(calls);
-    assert.deepEqual(walk(trees.flatMap(({ roots }) => roots)).sort(), calls.map(({ id }) => id).sort());
+    assert.deepEqual(walk(trees.flatMap(({ roots }) => roots)).sort(), calls.map(({ id }) => String(id)).sort());
     assert.equal(trees[0]?.calls[0], calls[0]);
   };
   fc.assert(fc.property(fc.array(fc.tuple(fc.nat(14), fc.nat(2)), { maxLength: 12 }), check), { seed: 11 });

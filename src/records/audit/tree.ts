@@ -29,7 +29,7 @@ export function isLive(call: ShownCall): call is Exclude<ShownCall, AuditEntry> 
 /** Newest first. A board may lag, so a call that the audit shows as ended has ended. */
 export function withLive(entries: AuditEntry[], live: LiveCall[]): ShownCall[] {
   const calls = new Map<string, ShownCall>(entries.map((entry) => [entry.id, entry]));
-  for (const call of live) {
+  for (const call of live.toReversed()) {
     const entry = calls.get(call.id);
     if (!entry || entry.outcome === 'pending') calls.set(call.id, { ...entry, ...call });
   }

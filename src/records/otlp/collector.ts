@@ -15,8 +15,6 @@ import { OtlpSettingsFile, signalUrl, type OtlpSettings } from './settings.ts';
 import { logOf, spanOf } from './signals.ts';
 
 const PATIENCE_MS = 10_000;
-/** Less than the library's first pause, so that at exit it does not wait to try a dead collector again. */
-const PATIENCE_AT_EXIT_MS = 750;
 
 interface Signal<T> {
   name: 'traces' | 'logs';
@@ -39,7 +37,6 @@ export class Collector {
   async send(calls: EndedCall[], atExit: boolean): Promise<void> {
     const settings = this.settings.read();
     if (settings.endpoint === undefined) return;
-    const patienceMs = atExit ? PATIENCE_AT_EXIT_MS : PATIENCE_MS;
     const traces = {
       name: 'traces',
       serializer: ProtobufTraceSerializer,
@@ -51,13 +48,13 @@ export class Collector {
     );
     const spans = calls.map((call) => spanOf(call, peers.get(call.record.server), settings.arguments));
     const [spansFailed, logsFailed] = await Promise.all([
-      this.post(traces, spans, settings, patienceMs),
+      this.post(traces, spans, settings, atExit),
       settings.logs &&
         this.post(
           logs,
           calls.map((call) => logOf(call, settings.arguments)),
           settings,
-          patienceMs,
+          atExit,
         ),
     ]);
     if (spansFailed) throw exportFailure(spansFailed);
@@ -71,30 +68,44 @@ export class Collector {
     { name, serializer, counter }: Signal<T>,
     items: T,
     { endpoint, headers }: OtlpSettings,
-    timeoutMillis: number,
+    atExit: boolean,
   ): Promise<string | undefined> {
     const url = signalUrl(endpoint!, name);
-    const exporter = createOtlpHttpExportDelegate(
-      {
-        url,
-        timeoutMillis,
-        headers: async () => ({ ...headers, 'Content-Type': 'application/x-protobuf' }),
-        agentFactory: (protocol) => (protocol === 'http:' ? this.agents.http : this.agents.https),
-        compression: 'none',
-        concurrencyLimit: 1,
-      },
-      serializer,
-      `otlp_http_${name}_exporter`,
-      counter,
-      undefined,
-    );
-    return new Promise((resolve) =>
-      exporter.export(items, ({ error }) => {
+    const secure = url.startsWith('https:');
+    return new Promise((resolve) => {
+      const settle = (error?: Error & { code?: string | number }): void => {
         if (!error) return resolve(undefined);
-        const { code = '', message } = error as Error & { code?: string | number };
+        const { code = '', message } = error;
         const cause = message.includes(String(code)) ? message : `${code} ${message}`;
         resolve(this.parts.redactor.mask(`Can't export ${name} to ${url}: ${oneLine(cause)}.`));
-      }),
-    );
+      };
+      const options = {
+        url,
+        timeoutMillis: PATIENCE_MS,
+        headers: async (): Promise<Record<string, string>> => ({
+          ...headers,
+          'Content-Type': 'application/x-protobuf',
+        }),
+        agentFactory: (): HttpAgent => (atExit ? tellingAgent(secure, settle) : this.agents[secure ? 'https' : 'http']),
+        compression: 'none' as const,
+        concurrencyLimit: 1,
+      };
+      const exporter = createOtlpHttpExportDelegate(
+        options,
+        serializer,
+        `otlp_http_${name}_exporter`,
+        counter,
+        undefined,
+      );
+      exporter.export(items, ({ error }) => settle(error));
+    });
   }
+}
+
+/** The library pauses and tries again when a connection fails. A process that is exiting wants to know at once. */
+function tellingAgent(secure: boolean, onError: (error: Error) => void): HttpAgent {
+  const agent = secure ? new HttpsAgent() : new HttpAgent();
+  const connect = agent.createConnection.bind(agent);
+  agent.createConnection = (...options) => connect(...options)?.once('error', onError);
+  return agent;
 }

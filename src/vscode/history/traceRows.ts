@@ -12,7 +12,7 @@ type KeyedRow = Row & { key: string };
 const STALLED = { icon: 'warning', color: WARNING };
 const WAITING_ICONS: Partial<Record<LiveCall['stage'], string>> = { approval: 'shield', queued: 'watch' };
 
-/** A row for each trace, by its newest call. Trees start open, so that no call can hide under a parent that it claims. */
+/** A row for each trace, newest first at every level. Trees start open, so that no call can hide under a parent that it claims. */
 export function traceRows(calls: ShownCall[], states: States): Row[] {
   return treesOf(calls).map((trace) =>
     trace.roots.length === 1 ? nodeRow(trace.roots[0]!, states) : groupRow(trace, states),
@@ -30,7 +30,7 @@ function groupRow({ traceId, roots, calls }: TraceTree<ShownCall>, states: State
     spoken: 'Trace',
     expanded: true,
     tooltip: () => new Tooltip().title('Trace', traceId).text(`Calls by ${callers} that belong together.`),
-    children: () => roots.map((node) => nodeRow(node, states)),
+    children: () => roots.toReversed().map((node) => nodeRow(node, states)),
   };
 }
 
@@ -41,7 +41,7 @@ function nodeRow({ call, children }: CallNode<ShownCall>, states: States): Row {
   return {
     ...row,
     expanded: true,
-    children: async () => [...((await files?.()) ?? []), ...children.map((node) => nodeRow(node, states))],
+    children: async () => [...((await files?.()) ?? []), ...children.toReversed().map((node) => nodeRow(node, states))],
   };
 }
 
