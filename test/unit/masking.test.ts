@@ -149,6 +149,28 @@ test('configured values are masked in each spelling', () => {
   assert.deepEqual(own.maskValue({ text: '{"k":"inner value"}' }), { text: MASK });
 });
 
+test('a configured value is masked in base64, wherever it starts, and as each URL encoder writes it', () => {
+  const secrets = fc.string({ unit: 'grapheme', minLength: 6 }).filter((secret) => secret === secret.trim());
+  const property = fc.property(secrets, fc.string(), fc.string(), (secret, user, rest) => {
+    const own = new Redactor();
+    own.add(secret);
+    const bytes = Buffer.from(`${user}:${secret}${rest}`);
+    for (const text of [bytes.toString('base64'), bytes.toString('base64url')]) {
+      const left = text.length - Math.floor((Buffer.byteLength(secret) * 4) / 3) + MASK.length;
+      const masked = JSON.parse(own.mask(JSON.stringify({ sent: text }))).sent;
+      assert.ok(masked.includes(MASK) && masked.length <= left, masked);
+    }
+  });
+  fc.assert(property, { seed: 1, numRuns: 200 });
+
+  const own = new Redactor();
+  for (const value of ['pass/word (1)!é', 'monkey', `Basic ${btoa('ann:opensesame')}`]) own.add(value);
+  check('«pass/word%20%281%29%21%C3%A9» «pass%2Fword+%281%29%21%C3%A9» «pass/word%20(1)!%C3%A9»', own);
+  check('«pass%2fword%20(1)!%c3%a9» «pass%252Fword%2520(1)!%25C3%25A9» «opensesame»', own);
+  check(`sent «${btoa('monkey')}»`, own);
+  check(btoa(`${'a long story. '.repeat(30)}The monkey left.`), own);
+});
+
 test('maskValue copies only what holds a secret, and find names it', () => {
   const value = { clean: { a: [1, null] }, list: [{ password: 'hunter2' }], [GITHUB]: true };
   const masked = redactor.maskValue(value);
