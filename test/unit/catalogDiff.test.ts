@@ -13,6 +13,9 @@ const tool = (more = {}) => ({ name: 't', inputSchema: object({}), ...more });
 const linesOf = (before, after) => diffTool(tool(before), tool(after)).map(changeLine);
 const isBreaking = (flow, before, after) => diffSchemas(before, after, flow).some((change) => breaks(flow, change));
 const tagged = (kind, more = {}) => object({ kind: { const: kind }, ...more });
+const [TAGGED_X, TAGGED_Y] = ['x', 'y'].map((kind) => ({ ...tagged(kind), required: ['kind'] }));
+const constants = (length) => Array.from({ length }, (_, index) => ({ const: `c${index}` }));
+const only = (name) => object({ [name]: STRING }, { required: [name], additionalProperties: false });
 
 /** Each pair is a schema, and one that takes less. */
 const NARROWINGS = [
@@ -25,6 +28,10 @@ const NARROWINGS = [
   [STRING, { enum: ['a'] }],
   [{ enum: ['a', 'b', 1] }, { enum: ['b', 1] }],
   [{ oneOf: [{ const: 'a' }, { const: 'b' }] }, { const: 'a' }],
+  [{ anyOf: [NUMBER, { type: 'integer' }] }, { oneOf: [NUMBER, { type: 'integer' }] }],
+  [{ anyOf: [{ enum: ['a', 'b'] }, { const: 'b' }] }, { oneOf: [{ enum: ['a', 'b'] }, { const: 'b' }] }],
+  [{ oneOf: [TAGGED_X, TAGGED_Y] }, { oneOf: [TAGGED_Y] }],
+  [{ oneOf: constants(300) }, { oneOf: constants(299) }],
   [{ type: 'boolean' }, { const: true }],
   [{ minimum: 0 }, { exclusiveMinimum: 0 }],
   [
@@ -60,6 +67,16 @@ test('another spelling of the same thing breaks nothing', () => {
   const whole = (more) => ({ type: 'integer', ...more });
   for (const [one, other] of [
     [{ enum: [1, 2] }, whole({ enum: [1, 2] })],
+    ...[
+      [STRING, NULL],
+      [TAGGED_X, TAGGED_Y],
+      [only('a'), only('b')],
+    ].map((choices) => [{ anyOf: choices }, { oneOf: choices }]),
+    [
+      { anyOf: [tagged('x'), tagged('y')] },
+      { oneOf: [tagged('x'), tagged('y')], discriminator: { propertyName: 'kind' } },
+    ],
+    [{ oneOf: [NUMBER, whole()] }, { oneOf: [NUMBER, whole({ description: 'A count.' })] }],
     [whole({ exclusiveMinimum: 0 }), whole({ minimum: 1 })],
     [whole({ exclusiveMaximum: 10 }), whole({ maximum: 9.5 })],
   ]) {
@@ -186,6 +203,7 @@ const { schema: anySchema } = fc.letrec((tie) => ({
     ),
     fc.record({ enum: fc.subarray(SCALARS, { minLength: 1 }) }),
     fc.record({ anyOf: fc.array(tie('schema'), { minLength: 1, maxLength: 3 }) }),
+    fc.record({ oneOf: fc.array(tie('schema'), { minLength: 1, maxLength: 3 }) }),
     fc.record({ allOf: fc.array(tie('schema'), { minLength: 1, maxLength: 2 }) }),
     fc.record({ type: pick('array'), items: fc.oneof(tie('schema'), pick({ $ref: '#' })), minItems: pick(0, 1) }),
     fc.record({
@@ -203,8 +221,9 @@ function mutated(schema, replacement, choice) {
   const copy = JSON.parse(JSON.stringify({ schema }));
   const slots = [[copy, 'schema']];
   for (const [holder, key] of slots) {
-    const { anyOf, allOf, properties, items } = holder[key];
-    for (const group of [anyOf, allOf, properties]) slots.push(...Object.keys(group ?? {}).map((at) => [group, at]));
+    const { anyOf, oneOf, allOf, properties, items } = holder[key];
+    for (const group of [anyOf, oneOf, allOf, properties])
+      slots.push(...Object.keys(group ?? {}).map((at) => [group, at]));
     if (items) slots.push([holder[key], 'items']);
   }
   const [holder, key] = slots[choice % slots.length];
@@ -249,7 +268,9 @@ test('moving a schema behind a reference, or reordering a union, breaks nothing'
 });
 
 test('any two values can be compared', () => {
-  const key = pick(...'type enum const $ref anyOf allOf properties items required minimum not __proto__'.split(' '));
+  const key = pick(
+    ...'type enum const $ref anyOf oneOf allOf properties items required minimum not __proto__'.split(' '),
+  );
   const { value } = fc.letrec((tie) => ({
     value: fc.oneof(
       { maxDepth: 4 },

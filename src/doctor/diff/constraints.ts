@@ -1,5 +1,6 @@
 import { oneLine } from '../../base/text.ts';
 import { isWhole, type Form, type JsonType, type SchemaForms } from './forms.ts';
+import { overlapsOf } from './overlaps.ts';
 import type { SchemaChange } from './types.ts';
 
 export type Difference = Omit<SchemaChange, 'path'>;
@@ -54,6 +55,7 @@ export function compareLimits(type: JsonType, before: Side, after: Side): Differ
     ...(least ? compareBound(least, 1, before.form, after.form, whole) : []),
     ...(most ? compareBound(most, -1, before.form, after.form, whole) : []),
     ...[...(OPAQUE[type] ?? []), ...OPAQUE_FOR_ALL].flatMap((keyword) => compareOpaque(keyword, before, after)),
+    ...compareOverlaps(type, before, after),
   ];
   if (type !== 'number' || isWhole(before.form) === isWhole(after.form)) return differences;
   return isWhole(after.form)
@@ -112,6 +114,15 @@ function compareOpaque(keyword: string, before: Side, after: Side): Difference[]
   const phrase = `has its "${keyword}" changed from ${oneLine(lost ?? 'none', 60)} to ${oneLine(gained ?? 'none', 60)}`;
   if ((lost && gained) || TWO_EDGED.has(keyword)) return [{ kind: 'constraint-changed', phrase }];
   return [{ kind: gained ? 'narrowed' : 'widened', phrase }];
+}
+
+function compareOverlaps(type: JsonType, before: Side, after: Side): Difference[] {
+  const was = overlapsOf(before.form, type, before.document);
+  const is = overlapsOf(after.form, type, after.document);
+  const [lost, gained] = [without(was, is).length > 0, without(is, was).length > 0];
+  if (lost && gained) return [{ kind: 'constraint-changed', phrase: 'has changed "oneOf" choices that may overlap' }];
+  if (gained) return [{ kind: 'narrowed', phrase: 'can no longer be a value that fits two choices of its "oneOf"' }];
+  return lost ? [{ kind: 'widened', phrase: 'can now be a value that fitted two choices of its "oneOf"' }] : [];
 }
 
 function without(items: string[], others: string[]): string[] {

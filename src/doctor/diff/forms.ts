@@ -9,12 +9,21 @@ export type Form = JsonObject[];
 const MAX_FORMS = 2000;
 const MAX_STEPS = 100_000;
 
+/** A form's place in a `oneOf`, which a value fails if it also fits another of the choices. */
+export interface Choice {
+  all: Array<{ schema: unknown; forms: Form[] }>;
+  index: number;
+  /** The field that OpenAPI's `discriminator` names, which every value must have. */
+  discriminator?: unknown;
+}
+
 export class TooIntricate extends Error {}
 
 /** A schema document, which turns any of its subschemas into plain alternatives. */
 export class SchemaForms {
   private readonly ids = new Map<unknown, number>();
   private anchors: Map<string, JsonObject> | undefined;
+  private readonly choices = new Map<JsonObject, Choice>();
   private steps = 0;
 
   constructor(private readonly root: unknown) {}
@@ -30,13 +39,17 @@ export class SchemaForms {
     return [...new Set(form.map(idOf))].sort((a, b) => a - b).join();
   }
 
+  choicesIn(form: Form): Choice[] {
+    return form.flatMap((part) => this.choices.get(part) ?? []);
+  }
+
   /** A keyword's value as text, with all that it refers to. */
-  textOf(value: unknown): string {
+  textOf(value: unknown, shown = (part: unknown): unknown => part): string {
     const reached = new Set([value]);
     for (const item of reached) {
       for (const { $ref } of objectsIn(item)) if (typeof $ref === 'string') reached.add(this.resolve($ref) ?? null);
     }
-    return canonicalJson(reached.size === 1 ? value : [...reached]);
+    return canonicalJson(reached.size === 1 ? shown(value) : [...reached].map(shown));
   }
 
   /** Nothing for a reference to another document, which is never fetched. */
@@ -63,11 +76,22 @@ export class SchemaForms {
     const inside = [...within, schema];
     const all = [typeof $ref === 'string' ? this.resolve($ref) : undefined, ...listOf(allOf)];
     let forms = this.both([[schema]], this.formsOf(all, inside));
-    for (const choices of [anyOf, oneOf].filter(Array.isArray)) {
-      const alternatives = choices.flatMap((choice) => this.expand(choice, inside));
-      forms = this.both(forms, alternatives);
-    }
-    return forms;
+    if (Array.isArray(anyOf))
+      forms = this.both(
+        forms,
+        anyOf.flatMap((choice) => this.expand(choice, inside)),
+      );
+    return Array.isArray(oneOf) ? this.both(forms, this.exclusive(oneOf, schema.discriminator, inside)) : forms;
+  }
+
+  /** Each form gets an empty part that stands for its choice. */
+  private exclusive(schemas: unknown[], discriminator: unknown, within: unknown[]): Form[] {
+    const all = schemas.map((schema) => ({ schema, forms: this.expand(schema, within) }));
+    return all.flatMap(({ forms }, index) => {
+      const mark = {};
+      this.choices.set(mark, { all, index, discriminator: isObject(discriminator) && discriminator.propertyName });
+      return forms.map((form) => [...form, mark]);
+    });
   }
 
   private both(left: Form[], right: Form[]): Form[] {
@@ -111,6 +135,10 @@ export function fieldsOf(form: Form): Map<string, unknown[]> {
     }
   }
   return fields;
+}
+
+export function requiredOf(form: Form): Set<string> {
+  return new Set(form.flatMap(({ required }) => listOf(required).filter((name) => typeof name === 'string')));
 }
 
 export function listOf(value: unknown): unknown[] {

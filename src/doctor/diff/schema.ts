@@ -1,8 +1,9 @@
 import { canonicalJson } from '../../base/json.ts';
 import { oneLine } from '../../base/text.ts';
 import { compareDetails, compareLimits, compareSets, compareValues, type Difference } from './constraints.ts';
-import { admits, fieldsOf, listOf, SchemaForms, TooIntricate, TYPES, valuesOf } from './forms.ts';
+import { admits, fieldsOf, listOf, requiredOf, SchemaForms, TooIntricate, TYPES, valuesOf } from './forms.ts';
 import type { Form, JsonType } from './forms.ts';
+import { overlapsOf } from './overlaps.ts';
 import type { SchemaChange } from './types.ts';
 
 export type Flow = 'input' | 'output';
@@ -68,7 +69,7 @@ class Comparison {
 
   private alternatives(type: JsonType, was: Form[], is: Form[], path: string): SchemaChange[] {
     if (was.length === 1 && is.length === 1) return this.forms(type, was[0]!, is[0]!, path);
-    const [oldValues, newValues] = [listedValues(was, type), listedValues(is, type)];
+    const [oldValues, newValues] = [listedValues(was, type, this.before), listedValues(is, type, this.after)];
     if (oldValues && newValues) return at(path, compareValues(oldValues, newValues));
 
     // Each old input needs a new form that takes it. Each new output needs an old form that took it.
@@ -177,13 +178,10 @@ function agree(tags: Tags, others: Tags): boolean {
 }
 
 /** The values of a union that does nothing but list them. */
-function listedValues(forms: Form[], type: JsonType): Set<string> | undefined {
+function listedValues(forms: Form[], type: JsonType, document: SchemaForms): Set<string> | undefined {
   const lists = forms.map((form) => valuesOf(form, type));
-  return lists.includes(undefined) ? undefined : new Set(lists.flatMap((values) => [...(values ?? [])]));
-}
-
-function requiredOf(form: Form): Set<string> {
-  return new Set(form.flatMap(({ required }) => listOf(required).filter((name) => typeof name === 'string')));
+  if (lists.includes(undefined) || forms.some((form) => overlapsOf(form, type, document).length > 0)) return undefined;
+  return new Set(lists.flatMap((values) => [...(values ?? [])]));
 }
 
 function restOf(form: Form): unknown[] {
