@@ -19,6 +19,14 @@ const CASES: Array<[name: string, act: (wire) => unknown, wanted: RegExp | undef
   ['a JSON log line', stray('junk', '{"level":"info"}\n'), /^junk stdout-text/],
   ['a header', stray('junk', 'Content-Length: 40\r\n'), /^junk wrong-framing/],
   ['indented JSON', stray('junk', '  "jsonrpc": "2.0",\n'), /^junk wrong-framing/],
+  ...[0, 2].map((indent): (typeof CASES)[number] => [
+    `a whole message, indented by ${indent},`,
+    (wire) => {
+      const text = JSON.stringify({ id: 1, result: { list: ['}', 1, true, null, {}, [2]], text: '"]' } }, undefined, 2);
+      for (const line of text.split('\n')) stray('junk', `${indent ? line : line.trim()}\n`)(wire);
+    },
+    /^junk wrong-framing: This is pretty-printed JSON/,
+  ]),
   ['a Python dict', stray('junk', "{'jsonrpc': '2.0'}\n"), /^junk invalid-json/],
   ['half a message', stray('partial', '{"jsonrpc":'), /^partial partial-frame/],
   ['a message past the limit', stray('oversize', '{"id":1'), /^oversize oversize-frame/],
@@ -117,6 +125,15 @@ for (const [name, act, wanted, revision] of CASES) {
     if (wanted) assert.match(found[0], wanted);
   });
 }
+
+test('each pretty-printed value is one finding, and text after it is another', async (t) => {
+  const wire = recorder(t);
+  for (const line of ['{', '  "a": 1', '}', '{"id": 2,', ' "b": [', '  3]}', '  ready', '{', 'Crashed']) {
+    stray('junk', `${line}\n`)(wire);
+  }
+  const rules = (await wire.frames()).flatMap(({ findings }) => findings.map(({ rule }) => rule));
+  assert.deepEqual(rules, ['wrong-framing', 'wrong-framing', 'stdout-text', 'wrong-framing', 'stdout-text']);
+});
 
 test('requests pair by connection, direction and exact id, and lend their tool and caller', async (t) => {
   const { capture, send, raw, frames } = recorder(t);

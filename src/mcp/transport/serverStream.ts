@@ -20,6 +20,7 @@ export class ServerStream extends StreamTransport implements ServerTransport {
   protected answered = false;
   private heard = false;
   private junk?: string;
+  private prettyPrints = false;
 
   constructor(
     protected readonly name: string,
@@ -37,6 +38,12 @@ export class ServerStream extends StreamTransport implements ServerTransport {
   }
 
   explainSilence(): { cause: string; suggestion: string } {
+    if (this.junk && this.prettyPrints) {
+      return {
+        cause: 'It pretty-prints its JSON over several lines.',
+        suggestion: 'It must write each message on one line, with no indentation.',
+      };
+    }
     if (this.junk) {
       return {
         cause: `It printed text that is not MCP: "${this.junk}".`,
@@ -89,6 +96,7 @@ export class ServerStream extends StreamTransport implements ServerTransport {
     if (event.kind !== 'junk') return;
     const text = event.bytes.toString('utf8', 0, 1024);
     this.junk = oneLine(text) || this.junk;
+    this.prettyPrints ||= /^\s*"jsonrpc"\s*:\s*"2\.0",?\s*$/.test(text);
     if (this.framing === 'newline' && /content-length: *\d+\r\n$/i.test(text)) {
       this.wrongFraming('Content-Length framing', `To use it, ${USE_CONTENT_LENGTH}.`);
     } else if (this.framing === 'content-length' && /^\{.*"jsonrpc"/.test(text)) {

@@ -3,6 +3,7 @@ import { oneLine } from '../../base/text.ts';
 import { checkEnvelope } from '../findings/envelope.ts';
 import { finding } from '../findings/rules.ts';
 import type { RevisionSchema } from '../findings/schema.ts';
+import { SpreadJson } from '../findings/spread.ts';
 import { type FrameTable, idKey, type Shape } from './frameTable.ts';
 import type { Status } from './query.ts';
 import { estimateResultTokens } from './tokens.ts';
@@ -26,6 +27,7 @@ export class Conversation {
   whole = false;
   /** The status of the latest response, on a connection over HTTP. */
   httpStatus: number | undefined;
+  readonly spread = new SpreadJson();
   private readonly pending = new Map<string, Request>();
   private readonly progressing = new Map<string, number>();
   /** Two generations of settled requests, since forgetting a whole map at once is cheap. */

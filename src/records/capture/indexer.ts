@@ -61,6 +61,7 @@ export class Indexer {
 
     if (kind === 'message') {
       const conversation = this.conversation(head.conn);
+      if (shape.dir === 'in') conversation.spread.end();
       const batch = Array.isArray(value) && value.length > 0 ? (value as unknown[]) : undefined;
       const found = [...(damaged ? checkEncoding(damaged) : []), ...(batch ? checkBatch(conversation.revision) : [])];
       for (const one of found) table.addFinding(frame, one);
@@ -70,8 +71,10 @@ export class Indexer {
       const first = batch ? batch[0] : value;
       conversation.read(frame, shape, first, idText(first, text));
     } else if (kind === 'junk' || kind === 'partial' || kind === 'oversize') {
-      const { httpStatus } = this.conversation(head.conn);
-      for (const one of checkStrayBytes(kind, damaged ?? Buffer.from(text), httpStatus)) table.addFinding(frame, one);
+      const { httpStatus, spread } = this.conversation(head.conn);
+      const told = kind !== 'oversize' && httpStatus === undefined && spread.continues(text);
+      const found = told ? [] : checkStrayBytes(kind, damaged ?? Buffer.from(text), httpStatus);
+      for (const one of found) table.addFinding(frame, one);
     } else if (isObject(value)) {
       this.addEvent(frame, shape, value, head.conn, head.call ?? '');
     }

@@ -25,8 +25,11 @@ export function checkEncoding(bytes: Buffer): Finding[] {
 }
 
 function explainJunk(text: string): Finding {
-  if (/^([{}[\]],?$|"[^"]*":\s)/.test(text)) {
-    return finding('wrong-framing', 'This looks like part of a message that was spread over several lines.');
+  if (/^([{}[\]],?$|"[^"]*":\s|\{\s*".*[,{[]$)/.test(text)) {
+    return finding(
+      'wrong-framing',
+      'This is pretty-printed JSON, spread over several lines. A message must be on one line.',
+    );
   }
   if (/^\[?\{\s*["']/.test(text) && text.includes('jsonrpc')) {
     return finding('invalid-json', 'This begins like a message, but could not be read as one.');
