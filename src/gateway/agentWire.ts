@@ -10,6 +10,7 @@ import type { SendOptions } from '../mcp/transport/types.ts';
 import { agentLines, LAST_ANSWERS_MS } from './agentLines.ts';
 
 const NOT_A_MESSAGE = { code: -32700, message: 'Each line must be one JSON-RPC message, with "jsonrpc": "2.0".' };
+const NOT_A_REQUEST = { code: -32600, message: 'A request needs "jsonrpc": "2.0", and a "method" that is a string.' };
 const MAX_COMPLAINTS = 100;
 const ignore = (): undefined => undefined;
 
@@ -40,7 +41,9 @@ export class AgentWire extends StreamTransport {
     });
     const notice: Tap = (event) => {
       if (event.kind === 'junk') this.complain(event.bytes.toString());
-      else if (event.kind === 'message' && event.dir === 'in' && Array.isArray(event.parsed)) this.expect(event.parsed);
+      else if (event.kind !== 'message' || event.dir !== 'in') return;
+      else if (Array.isArray(event.parsed)) this.expect(event.parsed);
+      else if (isInvalid(event.parsed)) this.refuse(invalidRequest(event.parsed));
     };
     this.lines = lines;
     // Such as an agent that left while the gateway was loading.
@@ -92,13 +95,31 @@ export class AgentWire extends StreamTransport {
   private expect(members: unknown[]): void {
     const ids = new Set(members.filter(isAnswered).map(({ id }) => id));
     const fresh = [...ids].filter((id) => !this.unanswered.has(id));
-    const batch = { open: fresh.length, answers: [] };
+    const batch = {
+      open: fresh.length,
+      answers: members.filter(isInvalid).slice(0, MAX_COMPLAINTS).map(invalidRequest),
+    };
+    if (batch.open === 0 && batch.answers.length > 0) this.refuse(batch.answers);
     for (const id of fresh) this.unanswered.set(id, batch);
   }
 
   private complain(junk: string): void {
-    if (junk.trim() === '' || this.complaints++ >= MAX_COMPLAINTS) return;
-    this.send({ jsonrpc: '2.0', error: NOT_A_MESSAGE }).catch(ignore);
+    if (junk.trim() === '') return;
+    // Junk can come in floods, and only what may have an id is worth a parse once the complaints are used up.
+    const value = this.complaints < MAX_COMPLAINTS || junk.includes('"id"') ? parsed(junk) : undefined;
+    if (value === undefined) this.refuse({ jsonrpc: '2.0', error: NOT_A_MESSAGE });
+    else
+      this.refuse(
+        Array.isArray(value) && value.length > 0
+          ? value.slice(0, MAX_COMPLAINTS).map(invalidRequest)
+          : invalidRequest(value),
+      );
+  }
+
+  /** Settles nothing, since a sound request may have the same id. Someone may wait for an answer that has one. */
+  private refuse(answer: JSONRPCMessage | JSONRPCMessage[]): void {
+    const awaited = [answer].flat().some((one) => 'id' in one);
+    if (awaited || this.complaints++ < MAX_COMPLAINTS) super.send(answer as JSONRPCMessage).catch(ignore);
   }
 
   private giveUp(): void {
@@ -117,4 +138,24 @@ function isAnswered(message: unknown): message is { id: RequestId } {
   return (
     (typeof message.id === 'string' || typeof message.id === 'number') && message.method !== 'subscriptions/listen'
   );
+}
+
+/** Neither a request, a notification nor an answer. */
+function isInvalid(message: unknown): boolean {
+  if (!isObject(message)) return true;
+  if ('result' in message || 'error' in message) return false;
+  return !('jsonrpc' in message) || typeof message.method !== 'string';
+}
+
+function invalidRequest(message: unknown): JSONRPCMessage {
+  const id = isObject(message) ? message.id : undefined;
+  return { jsonrpc: '2.0', ...((typeof id === 'string' || typeof id === 'number') && { id }), error: NOT_A_REQUEST };
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }

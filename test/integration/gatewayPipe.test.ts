@@ -41,8 +41,18 @@ for (const place of ['--headless', 'no window', 'a window']) {
     const { lab, start } = await setUp(t, place);
     const { child, ended } = start();
     const cancel = { jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: 5 } };
-    const batch = [request(3, 'ping'), call(4, 'link'), call(5, 'peek', { hang: true })];
-    const text = linesOf(hello('2025-03-26'), '', 'junk', call(1, 'poke'), batch, cancel, request(2, 'tools/list'));
+    const batch = [request(3, 'ping'), call(4, 'link'), call(5, 'peek', { hang: true }), { id: 9 }];
+    const invalid = [{ id: 6 }, { jsonrpc: '2.0', id: 7 }, { id: 8, method: 'ping' }];
+    const text = linesOf(
+      hello('2025-03-26'),
+      '',
+      'junk',
+      ...invalid,
+      call(1, 'poke'),
+      batch,
+      cancel,
+      request(2, 'tools/list'),
+    );
     child.stdin.end(`\uFEFF${text}\n${linesOf(call('1', 'peek', { last: true }))}`);
 
     const lines = await ended;
@@ -52,12 +62,18 @@ for (const place of ['--headless', 'no window', 'a window']) {
     assert.equal(answer('1').content[0].text, '{"last":true}');
     assert.equal(answer(2).tools.length, 6);
     assert.deepEqual(
-      lines.filter(({ error }) => error).map(({ error }) => error.code),
-      [-32700],
+      lines.filter(({ error }) => error).map(({ id, error }) => [id, error.code]),
+      [
+        [undefined, -32700],
+        [6, -32600],
+        [7, -32600],
+        [8, -32600],
+      ],
     );
     assert.deepEqual(
-      lines.find(Array.isArray).map(({ id, result }) => [id, result.content?.[0].type]),
+      lines.find(Array.isArray).map(({ id, result, error }) => [id, error?.code ?? result.content?.[0].type]),
       [
+        [9, -32600],
         [3, undefined],
         [4, 'text'],
       ],
