@@ -343,11 +343,13 @@ test('a server is restarted, stopped and distrusted from its row', async () => {
   await tree('many [not trusted');
 });
 
-test('after a reload the last catalog shows with nothing started, and a resource tab comes back', async () => {
+test('after a reload the last catalog shows with nothing started, and resource and runner tabs come back', async () => {
   await editor.command('postern.openResource', { server: 'shelf', uri: 'shelf://status' });
   await editor.command('workbench.action.keepEditor');
-  await editor.command('postern.openPolicy');
+  await editor.command('postern.openTool', { server: 'plain', tool: 'echo' });
+  await editor.webview('Runner', 'role=heading[name="echo"s]');
   await editor.reload();
+  await editor.webview('Runner', 'role=heading[name="echo"s]');
   await editor.expand('Servers', 'plain');
   await tree(/plain \[stopped · Workspace\]\n {2}Tools \[3/);
   assert.deepEqual([starts('plain').length, starts('shelf').length], [2, 2]);

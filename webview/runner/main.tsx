@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import type { FieldError } from '../../src/base/errors.ts';
 import type { Question, RunnerMessage, RunState, Subject } from '../messages.ts';
+import { saveState } from '../ui/channel.ts';
 import { showFirstError } from '../ui/form/SchemaForm.tsx';
 import { listen, receiveCompletion } from './host.ts';
 import { QuestionPage } from './QuestionPage.tsx';
@@ -51,6 +52,11 @@ function App(): VNode | null {
     () =>
       listen((message) => {
         if (message.type === 'completion') return receiveCompletion(message);
+        if (message.type === 'open') {
+          // The editor keeps this on disk for the next window, so it holds no arguments.
+          const { kind, server, name } = message.subject;
+          saveState({ version: 1, kind, server, name });
+        }
         setView((current) => next(current, message));
         if (message.type === 'errors' && message.reveal) showFirstError();
       }),

@@ -1,3 +1,4 @@
+import * as vscode from 'vscode';
 import { PosternError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
 import type { Shell } from '../../host/types.ts';
@@ -13,14 +14,19 @@ const COMMANDS = [
 
 export function registerRunner(editor: Editor): void {
   let runners: Promise<Runners> | undefined;
+  const load = (): Promise<Runners> => (runners ??= import('./runners.ts').then(({ Runners }) => new Runners(editor)));
+  editor.context.subscriptions.push(
+    vscode.window.registerWebviewPanelSerializer('postern.runner', {
+      deserializeWebviewPanel: async (panel, state) => (await load()).restore(panel, state),
+    }),
+  );
   for (const { id, kind, key } of COMMANDS) {
     registerCommand(editor, id, async (given: unknown) => {
       const { server, [key]: name, args } = isObject(given) ? given : ({} as Record<string, unknown>);
       if (typeof server !== 'string' || typeof name !== 'string') {
         throw new PosternError('usage', `${id} takes { server, ${key} }.`, 'Open it from the Servers view.');
       }
-      runners ??= import('./runners.ts').then(({ Runners }) => new Runners(editor));
-      await (await runners).open({ kind, server, name }, args);
+      await (await load()).open({ kind, server, name }, args);
     });
   }
 }

@@ -9,7 +9,6 @@ import { showFailure } from '../notify.ts';
 import { showText } from '../textDocuments.ts';
 import { type IntentShapes, is } from '../webview/intents.ts';
 import { openPage, type Page } from '../webview/page.ts';
-import { createPanel } from '../webview/panel.ts';
 import type { ArgumentMemory } from './memory.ts';
 import { openPart } from './openPart.ts';
 import { blocksOf } from './parts.ts';
@@ -36,7 +35,6 @@ const keyOf = ({ kind, server, name }: Address): string => JSON.stringify([kind,
 /** One runner tab. Closing it cancels its call. */
 export class RunnerPanel {
   untouched = true;
-  private readonly panel = createPanel('postern.runner', 'Postern', 'here');
   private readonly page: Page<RunnerMessage>;
   private state: RunState = { stage: 'idle' };
   private running: AbortController | undefined;
@@ -46,6 +44,7 @@ export class RunnerPanel {
 
   constructor(
     private readonly editor: Editor,
+    private readonly panel: vscode.WebviewPanel,
     private readonly memory: ArgumentMemory,
     private target: Target,
     private args: unknown,
