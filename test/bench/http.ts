@@ -84,10 +84,8 @@ export async function run() {
     for (const { using } of all) await using((workers) => flood(workers, 10_000));
     for (let round = 0; round < ROUNDS; round++) {
       for (const { using, latencies, rates } of all) {
-        await using(async (workers) => {
-          latencies.push(...(await oneByOne(workers[0], 1000)));
-          rates.push(await flood(workers, 5000));
-        });
+        latencies.push(...(await using((workers) => oneByOne(workers[0], 1000))));
+        rates.push(await using((workers) => flood(workers, 5000)));
       }
     }
     const paced = (await ours.using((workers) => steady(workers, STEADY_RATE, 10))).sort((a, b) => a - b);
