@@ -7,7 +7,10 @@ export function FailureNotice({ tone, failure }: { tone: Tone; failure: Failure 
   return (
     <Notice tone={tone}>
       <p class="prose">
-        <Revealed text={`${failure.message} ${failure.suggestion}`} />
+        <Revealed text={failure.message} />
+      </p>
+      <p class="prose muted">
+        <Revealed text={failure.suggestion} />
       </p>
     </Notice>
   );

@@ -120,6 +120,7 @@ export class AgentView {
     const resource = await askResource(this.editor.host, row);
     if (!resource) return;
     this.draft.addResource(resource);
+    this.failure = undefined;
     await this.focus();
   }
 
@@ -128,6 +129,7 @@ export class AgentView {
     const prompt = await askPrompt(this.editor.host, row);
     if (!prompt || (fresh && !(await this.open(undefined)))) return;
     this.draft.prompt = prompt;
+    this.failure = undefined;
     await this.focus();
   }
 
@@ -153,6 +155,7 @@ export class AgentView {
         return this.startFromPrompt(undefined, false);
       case 'detach':
         this.draft.remove(intent.index);
+        this.failure = undefined;
         return this.drawDesk();
       case 'openTask':
         return this.open(intent.id);

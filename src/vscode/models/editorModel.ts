@@ -28,16 +28,12 @@ async function* stream(
   // The editor's API has no system role.
   const turns = [...(system ? [vscode.LanguageModelChatMessage.User(system)] : []), ...messages.map(turnOf)];
   const options = { justification, tools, modelOptions: { max_tokens: maxTokens, temperature } };
-  let begun = false;
   try {
     const response = await chat.sendRequest(turns, options, cancellation.token);
-    for await (const part of response.stream) {
-      begun = true;
-      yield partOf(part);
-    }
+    for await (const part of response.stream) yield partOf(part);
     yield { type: 'finish', reason: 'end' };
   } catch (error) {
-    throw failureOf(chat, error, begun);
+    throw failureOf(chat, error);
   } finally {
     signal.removeEventListener('abort', cancel);
     cancel();
@@ -67,16 +63,17 @@ function partOf(part: unknown): ModelPart {
 }
 
 /** The API has a code for a refusal. For a limit there are only the provider's words to go by. */
-function failureOf(chat: vscode.LanguageModelChat, error: unknown, begun: boolean): PosternError {
+function failureOf(chat: vscode.LanguageModelChat, error: unknown): PosternError {
   const detail = messageOf(error);
-  const message = `${chat.name} ${begun ? 'broke off' : 'gave no answer'}: ${detail}`;
+  const message = `${chat.name} failed: ${detail}`;
   const code = error instanceof vscode.LanguageModelError ? error.code : undefined;
   if (code === 'NoPermissions') {
     return new PosternError('denied', message, 'Let Postern use it when the editor asks, or choose another model.');
   }
   if (code === 'Blocked') return new PosternError('denied', message, 'Check your quota, or choose another model.');
+  if (code === 'NotFound') return new PosternError('not_found', message, 'Choose another model.');
   if (BUSY.test(detail)) return new ModelError('busy', message);
   if (OVERFLOW.test(detail)) return new ModelError('overflow', message);
-  if (begun) return new ModelError('dropped', message);
-  return new PosternError('server_error', message, 'Try again, or choose another model.');
+  // An error can overtake the text before it, so a stream that broke off looks like one that never began.
+  return new ModelError('dropped', message);
 }
