@@ -1,10 +1,12 @@
-import { isObject } from '../base/json.ts';
+import { isObject, type JsonObject } from '../base/json.ts';
+import { mapSchema } from '../base/schemaWalk.ts';
 import type { Tool } from '../mcp/types.ts';
 import { MASK } from '../records/redactor.ts';
 import type { ModelTool } from './types.ts';
 
 /** The argument in which the model says why it makes a call. It is taken out before the call is made. */
 export const REASON = '_reason';
+const MAX_SHOWN_BOUND = 1000;
 
 /** The same for every task, so that a model's cache of it and of the tools holds. */
 export const INSTRUCTIONS = `You are Postern's agent. You do the user's task with the tools that you are given.
@@ -36,5 +38,12 @@ export function modelTool(tool: Tool): ModelTool {
   const branches = [oneOf, anyOf, allOf].flat().filter(isObject);
   const reason = takesReason(tool) ? { [REASON]: { type: 'string' } } : {};
   const all: unknown = Object.assign(reason, ...branches.map((branch) => branch.properties), properties);
-  return { name: tool.name, description: tool.description ?? '', inputSchema: { ...schema, properties: all } };
+  const inputSchema = mapSchema({ ...schema, properties: all }, withoutLargeBounds) as JsonObject;
+  return { name: tool.name, description: tool.description ?? '', inputSchema };
+}
+
+/** llama.cpp unrolls these into its grammar for calls, and over one that is too large it drops the whole grammar. */
+function withoutLargeBounds(schema: JsonObject): JsonObject {
+  for (const bound of ['maxLength', 'maxItems']) if (Number(schema[bound]) > MAX_SHOWN_BOUND) delete schema[bound];
+  return schema;
 }

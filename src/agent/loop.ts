@@ -136,7 +136,7 @@ export class Loop implements Hands {
     }
     const allowed = this.options.limits.tokens;
     if (this.spentTokens + tokens > allowed) throw unfinished(`would pass its limit of ${count(allowed, 'token')}`);
-    return { ...request, maxTokens };
+    return { ...request, maxTokens: Math.min(maxTokens, this.options.model.answerTokens ?? maxTokens) };
   }
 
   private account(request: ModelRequest, answer: Answer): void {

@@ -9,6 +9,8 @@ export interface Model {
   name: string;
   /** How many tokens a request and its answer may take together. */
   contextTokens: number;
+  /** The most that one answer in a task may take, where that is less than its share of the window. */
+  answerTokens?: number;
   /** How long it may send nothing before it is asked again. Five minutes unless set. */
   silenceMs?: number;
   /**
@@ -66,6 +68,7 @@ export interface ModelSettings {
   url: string;
   model: string;
   contextTokens?: number;
+  answerTokens?: number;
   silenceMs?: number;
   /** The environment variable that holds this endpoint's key. */
   keyVariable?: string;

@@ -11,6 +11,7 @@ export const MODEL_OPTIONS = {
   'model-api': { type: 'string' },
   'key-env': { type: 'string' },
   'context-tokens': { type: 'string' },
+  'answer-tokens': { type: 'string' },
   'model-timeout': { type: 'string' },
 } as const;
 
@@ -30,6 +31,7 @@ export function modelSettingsOf(values: Values): ModelSettings {
     api: values['model-api'] as ModelSettings['api'],
     keyVariable: values['key-env'] as string | undefined,
     contextTokens: wholeNumber({ values }, 'context-tokens', 1),
+    answerTokens: wholeNumber({ values }, 'answer-tokens', 1),
     silenceMs: seconds && seconds * 1000,
   };
 }

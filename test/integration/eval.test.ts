@@ -144,10 +144,22 @@ test('an endpoint that keeps failing is given up, and gives no score', async (t)
   box.write('servers.json', { mcpServers: { trivial: fixture('trivial.mjs') } });
   box.write('t.jsonc', { tasks: [...'abcd'].map((name) => ({ name, prompt: 'Hello.', check: { answer: ['x'] } })) });
   const key = 'an-unusual-key-for-the-model';
-  const args = ['t.jsonc', '--config', 'servers.json', '--key-env', 'KEY', '--save', 'run.json', '--json'];
+  const args = [
+    't.jsonc',
+    '--config',
+    'servers.json',
+    '--key-env',
+    'KEY',
+    '--save',
+    'run.json',
+    '--json',
+    '--answer-tokens',
+    '128',
+  ];
   const run = await box.evaluate(() => ({ status: 401, message: `${key} is wrong` }), args, { KEY: key });
   assert.deepEqual([run.requests.length, run.json.errored, run.json.passRate], [3, 4, null]);
   assert.match(run.json.tasks[0].error.message, /is wrong/);
+  assert.equal(run.requests[0].body.max_tokens, 128);
   assert.equal(run.stdout.includes(key), false);
   assert.equal(existsSync(join(box.workspace, 'run.json')), false);
 });

@@ -118,3 +118,13 @@ test("a tool's schema gains a reason and loses what model APIs refuse", () => {
     properties: { _reason: { type: 'string' }, a: {}, b: {} },
   });
 });
+
+test('a model is not shown bounds that are too large for a grammar', () => {
+  const list = (bounds) => ({ type: 'array', ...bounds, items: { type: 'string', maxLength: 40 } });
+  const properties = { patch: { type: 'string', maxLength: 2_097_152 }, maxItems: list({ maxItems: 5000 }) };
+  assert.deepEqual(modelTool({ name: 'own', inputSchema: { type: 'object', properties } }).inputSchema.properties, {
+    patch: { type: 'string' },
+    maxItems: list({}),
+  });
+  assert.equal(properties.patch.maxLength, 2_097_152);
+});

@@ -9,7 +9,7 @@ export const LEAST_CONTEXT_TOKENS = 4096;
 const WINDOWS: Record<string, number> = { [ANTHROPIC]: 200_000, [OPENAI]: 128_000 };
 const OTHER_WINDOW = 32_768;
 
-export interface Endpoint extends Required<Omit<ModelSettings, 'keyVariable' | 'silenceMs'>> {
+export interface Endpoint extends Required<Omit<ModelSettings, 'keyVariable' | 'answerTokens' | 'silenceMs'>> {
   origin: string;
 }
 

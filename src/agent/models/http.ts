@@ -1,5 +1,6 @@
 import { PosternError } from '../../base/errors.ts';
 import { isObject, textOf } from '../../base/json.ts';
+import { patient } from '../../mcp/http/patience.ts';
 import { proxiedFetch } from '../../mcp/http/proxy.ts';
 import { networkFailure } from '../../mcp/transport/network.ts';
 import { ModelError, OVERFLOW } from '../modelError.ts';
@@ -11,7 +12,7 @@ const CHECK_URL = "Check the model's URL and name, and that its server is runnin
 
 /** The `fetch` that a provider is lent. It follows no redirect, since the key and the prompt would go along. */
 export function modelFetch({ origin }: Endpoint, hasKey: boolean, env: NodeJS.ProcessEnv): typeof fetch {
-  const send = proxiedFetch(env);
+  const send = patient(proxiedFetch(env));
   return async (url, init) => {
     const response = await send(url as string, { ...init, redirect: 'manual' }).catch((error: unknown) => {
       const { code, message } = networkFailure(origin, error);

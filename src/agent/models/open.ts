@@ -18,6 +18,7 @@ export async function openModel(
   return {
     name: endpoint.model,
     contextTokens: endpoint.contextTokens,
+    answerTokens: settings.answerTokens,
     silenceMs: settings.silenceMs,
     stream: (request, signal) => streamFrom(model, endpoint, request, signal),
   };
