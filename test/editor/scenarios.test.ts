@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { prepareScenarios } from '../support/scenarios.ts';
 import { eventually, scratch } from '../support/scratch.ts';
 import { openEditor, PATIENCE_MS } from './editor.ts';
+import { walkThroughOutbox } from './outboxSteps.ts';
 
 const OUTCOMES = { cancelled: 'ask', denied: 'deny', invalid_arguments: 'invalid' };
 
@@ -41,4 +42,6 @@ test('every scenario, through the extension API', async (t) => {
   );
   const sorted = (calls) => calls.map(({ args }) => JSON.stringify(args)).sort();
   assert.deepEqual(sorted(lab.calls()), sorted(scenarios.filter(({ agent }) => agent === 'allow')));
+
+  await t.test('the Outbox view', () => walkThroughOutbox(box, editor));
 });
