@@ -1,5 +1,6 @@
 import { lstatSync, readFileSync, statSync } from 'node:fs';
 import { formatBytes } from './text.ts';
+import { decodeText } from './utf8.ts';
 
 let moments = 0;
 
@@ -34,7 +35,7 @@ export class LiveFile<T> {
     if (stats && stats.size > this.maxBytes) throw new Error(`It is larger than ${formatBytes(this.maxBytes)}.`);
     const stamp = stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : '';
     if (this.cached?.stamp !== stamp) {
-      this.cached = { stamp, value: this.parse(stats && new TextDecoder().decode(readFileSync(this.path))) };
+      this.cached = { stamp, value: this.parse(stats && decodeText(readFileSync(this.path))) };
     }
     this.checked = moments;
     return this.cached.value;

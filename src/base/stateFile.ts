@@ -43,7 +43,17 @@ export class StateFile<T extends object> {
   }
 
   private parse(text: string): T {
-    const value: unknown = JSON.parse(text);
+    let value: unknown;
+    try {
+      value = JSON.parse(text);
+    } catch {
+      // The parser's own message quotes the file, which may hold secrets.
+      throw new Error(
+        text.trim() === ''
+          ? 'it is empty'
+          : 'it is not plain JSON, with straight quotes and no comments or trailing commas',
+      );
+    }
     if (!isObject(value) || typeof value.version !== 'number') throw new Error('it has no format version');
     const { version, ...content } = value;
     if (version > this.version) {

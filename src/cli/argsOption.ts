@@ -2,8 +2,13 @@ import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, PosternError } from '../base/errors.ts';
 import { isObject, textOf, type JsonObject } from '../base/json.ts';
+import { decodeText } from '../base/utf8.ts';
 import { parseJsonc } from '../config/jsonc.ts';
+import { repeatedKeyIn } from '../config/jsoncFaults.ts';
 import type { CommandContext } from './command.ts';
+
+/** A longer text comes from a program, which gives no key twice. */
+const MAX_TYPED_LENGTH = 64 * 1024;
 
 /** The value of an option that takes JSON, `@FILE`, or `@-` for standard input. */
 export async function jsonOption({ values }: CommandContext, name: string): Promise<unknown> {
@@ -30,9 +35,7 @@ export async function promptArgumentsOf(context: CommandContext): Promise<Record
 
 async function read(file: string): Promise<string> {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(
-      await (file === '-' ? buffer(process.stdin) : readFile(file)),
-    );
+    return decodeText(await (file === '-' ? buffer(process.stdin) : readFile(file)));
   } catch (error) {
     throw new PosternError(
       'usage',
@@ -43,16 +46,29 @@ async function read(file: string): Promise<string> {
 }
 
 function parse(text: string, source: string, option: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    // The slower reader takes comments and trailing commas, and says on which line a fault is.
-    const { value, errors } = parseJsonc(text);
-    if (!errors[0]) return value;
+  if (text.trim() === '')
+    throw new PosternError('invalid_arguments', `${source} is empty.`, 'For no values, write {}.');
+  if (text.length > MAX_TYPED_LENGTH) {
+    try {
+      return JSON.parse(text);
+    } catch {
+      // The slower reader takes comments and trailing commas, and says on which line a fault is.
+    }
+  }
+  const parsed = parseJsonc(text);
+  const [error] = parsed.errors;
+  if (error) {
     throw new PosternError(
       'invalid_arguments',
-      `${source} is not valid JSON, on line ${errors[0].line}: ${errors[0].message}`,
+      `${source} is not valid JSON, on line ${error.line}: ${error.message}`,
       `Check your shell's quoting, as in --${option} '{"name": "value"}', or use --${option} @FILE.`,
     );
   }
+  const twice = repeatedKeyIn(parsed);
+  if (!twice) return parsed.value;
+  throw new PosternError(
+    'invalid_arguments',
+    `${source}, line ${twice.line}: ${twice.message}`,
+    'Remove one of the two.',
+  );
 }

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { PosternError } from '../base/errors.ts';
 import { canonicalJson, isObject, type JsonObject } from '../base/json.ts';
 import { formatBytes } from '../base/text.ts';
+import { decodeText } from '../base/utf8.ts';
 import { setTomlTable } from './agentsToml.ts';
 import {
   isToml,
@@ -17,7 +18,7 @@ import {
 import type { SyntaxProblem } from './jsonc.ts';
 import { outlineOf, type Outline } from './outline.ts';
 import { applyJsonEdits } from './textEdit.ts';
-import { decodeText, statReadable, whyUnreadable } from './textFile.ts';
+import { statReadable, whyUnreadable } from './textFile.ts';
 
 const JSON_TOKEN = /("(?:[^"\\\n]|\\.)*")(\s*:)?|\/\/.*|\/\*[^]*?\*\/|\d{6,}/g;
 const TOML_TOKEN =

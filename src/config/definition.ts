@@ -1,7 +1,7 @@
 import { digestOf } from '../base/digest.ts';
 import { isObject } from '../base/json.ts';
 import type { Launch } from '../base/launch.ts';
-import { hasHiddenCharacters } from '../base/text.ts';
+import { hasHiddenCharacters, oneLine } from '../base/text.ts';
 import type { ConfigDocument } from './document.ts';
 import { checkEntry, type Report } from './keys.ts';
 import { LaunchBuilder, type LaunchContext } from './launch.ts';
@@ -54,6 +54,11 @@ export function readDefinition(
   const fault = nameFault(name);
   if (fault) report.problem(undefined, fault);
   for (const key of document.repeatedKeys(path)) report.warning(key, `"${key}" is here twice. The last one counts.`);
+  for (const key of ['env', 'headers']) {
+    for (const twice of document.repeatedKeys([...path, spelling(key)])) {
+      report.warning(key, `"${oneLine(twice, 40)}" is in "${spelling(key)}" twice. The last one counts.`);
+    }
+  }
   const remote = launch?.transport === 'http' || launch?.transport === 'sse';
   const watch = builder.watch();
 

@@ -5,9 +5,10 @@ import { parse as parseToml, TomlError } from 'smol-toml';
 import { messageOf } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
 import { formatBytes } from '../base/text.ts';
+import { decodeText } from '../base/utf8.ts';
 import { type JsonPath, type ParsedJsonc, parseJsonc } from './jsonc.ts';
 import { type Section, skim, type Skimmed } from './skim.ts';
-import { decodeText, stampOf, statReadable, whyUnreadable } from './textFile.ts';
+import { stampOf, statReadable, whyUnreadable } from './textFile.ts';
 
 /** A config file of any format and size. */
 export interface ConfigDocument extends Omit<ParsedJsonc, 'value'> {
@@ -77,7 +78,7 @@ export class DocumentCache {
 
   private *steps(bytes: Buffer): Generator<void, ConfigDocument> {
     // Skimming looks only at punctuation, so it would find nothing in another encoding and say nothing.
-    new TextDecoder('utf-8', { fatal: true }).decode(bytes.subarray(0, KB), { stream: true });
+    decodeText(bytes.subarray(0, KB), { partial: true });
     return skimmedDocument(yield* skim(bytes, (path) => this.keys.has(path.at(-1) ?? '')));
   }
 }
@@ -101,7 +102,11 @@ export function tomlDocument(text: string): ConfigDocument {
     };
   } catch (error) {
     // The rest of the library's message quotes the file, which may hold tokens.
-    return brokenDocument(error instanceof TomlError ? error.line : 1, `${messageOf(error).split('\n')[0]}.`);
+    const line = error instanceof TomlError ? error.line : 1;
+    const curly = /[=[,]\s*[“”‘’]/.test(text.split('\n')[line - 1] ?? '')
+      ? ' Text must be in straight quotes (").'
+      : '';
+    return brokenDocument(line, `${messageOf(error).split('\n')[0]}.${curly}`);
   }
 }
 

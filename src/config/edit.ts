@@ -3,9 +3,10 @@ import { dirname, resolve } from 'node:path';
 import { errnoOf, PosternError } from '../base/errors.ts';
 import { PRIVATE_FILE } from '../base/home.ts';
 import { unwritable, withLock } from '../base/lock.ts';
+import { decodeText } from '../base/utf8.ts';
 import { parseJsonc } from './jsonc.ts';
 import { applyJsonEdits, type JsonEdit } from './textEdit.ts';
-import { decodeText, whyUnreadable } from './textFile.ts';
+import { whyUnreadable } from './textFile.ts';
 
 /** Gets the file's content, `undefined` if it has none, and returns the edits to make. */
 export type JsonChange = (current: unknown) => JsonEdit[];

@@ -1,6 +1,9 @@
 import { compileSchema, describeFields } from '../base/schema.ts';
 import type { JsonPath, ParsedJsonc, SyntaxProblem } from './jsonc.ts';
 
+/** Nobody types keys this deep, and the search must not run out of stack. */
+const MAX_DEPTH = 100;
+
 /** Where a file of ours breaks its schema or gives a key twice. `whole` is what a message calls the file. */
 export async function faultsIn(parsed: ParsedJsonc, schema: object, whole: string): Promise<SyntaxProblem[]> {
   const misfits = (await compileSchema(schema))(parsed.value).map((fault) => ({
@@ -20,7 +23,7 @@ export function repeatedKeyIn(parsed: ParsedJsonc): SyntaxProblem | undefined {
 
 // JSON keeps the last of two equal keys, and the first may have held a deny or an expectation.
 function repeatedKeys(parsed: ParsedJsonc, value: unknown, path: JsonPath): Array<{ path: JsonPath; message: string }> {
-  if (typeof value !== 'object' || value === null) return [];
+  if (typeof value !== 'object' || value === null || path.length > MAX_DEPTH) return [];
   const children: Array<[string | number, unknown]> = Array.isArray(value)
     ? [...value.entries()]
     : Object.entries(value);

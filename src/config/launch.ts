@@ -3,11 +3,13 @@ import { resolve } from 'node:path';
 import { parse as parseEnv } from 'dotenv';
 import { digestOf } from '../base/digest.ts';
 import type { Launch } from '../base/launch.ts';
+import { decodeText } from '../base/utf8.ts';
+import { slipsInEnvFile } from './envFile.ts';
 import { findInput } from './inputs.ts';
 import { type Entry, type Report, TRANSPORTS } from './keys.ts';
 import { readSandbox } from './sandbox.ts';
 import { findSecrets, secretsIn } from './secrets.ts';
-import { decodeText, statReadable, whyUnreadable } from './textFile.ts';
+import { statReadable, whyUnreadable } from './textFile.ts';
 import type { InputDefinition, ServerSource } from './types.ts';
 import { expand, expandTilde, mapStrings, type Scope, VariableError } from './variables.ts';
 
@@ -126,7 +128,10 @@ export class LaunchBuilder {
     this.envFileText = path.includes('${') ? undefined : this.attempt('envFile', () => this.read(path));
     if (path.includes('${input:')) this.context.report.problem('envFile', '"envFile" may not use an input.');
     // Node 20's own util.parseEnv garbles the name that follows a line of spaces.
-    return parseEnv(this.envFileText ?? '');
+    const values = parseEnv(this.envFileText ?? '');
+    const [slip] = slipsInEnvFile(this.envFileText ?? '', values);
+    if (slip) this.context.report.problem('envFile', `${path}:${slip.line}: ${slip.message}`);
+    return values;
   }
 
   private read(path: string): string {

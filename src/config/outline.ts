@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parseJsonc, type SyntaxProblem } from './jsonc.ts';
 import { skim } from './skim.ts';
-import { decodeText } from './textFile.ts';
+import { decodeText } from '../base/utf8.ts';
 
 const TURN_MS = 10;
 

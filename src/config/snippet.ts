@@ -3,6 +3,7 @@ import { isObject, type JsonObject } from '../base/json.ts';
 import { fromWords, mergeEntries, type Typed } from './commandLine.ts';
 import { type Dialect, DIALECTS, POSTERN } from './dialects.ts';
 import { type ConfigDocument, jsoncDocument, tomlDocument } from './document.ts';
+import { repeatedKeyIn } from './jsoncFaults.ts';
 import { checkEntry, type Entry } from './keys.ts';
 import { urlFault } from './launch.ts';
 import { findSecrets } from './secrets.ts';
@@ -76,6 +77,9 @@ function fromDocument(document: ConfigDocument, name?: string): Draft[] {
   const [error] = document.errors;
   if (error) throw new PosternError('usage', `Line ${error.line}: ${error.message}`, 'Correct it, then try again.');
   const root = document.get([]);
+  const twice = repeatedKeyIn({ ...document, value: root });
+  if (twice)
+    throw new PosternError('usage', `Line ${twice.line}: ${twice.message}`, 'Remove or rename one of the two.');
   if (looksLikeEntry(root)) {
     const named = name ?? (typeof root.name === 'string' ? root.name : undefined);
     return [toDraft(named, likeliest(DIALECTS, [root]), root, root.inputs)];

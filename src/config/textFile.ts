@@ -1,11 +1,7 @@
 import { type Stats, statSync } from 'node:fs';
 import { errnoOf, messageOf } from '../base/errors.ts';
 import { formatBytes } from '../base/text.ts';
-
-/** Throws on bytes that are not UTF-8, since a guess would garble paths and tokens. */
-export function decodeText(bytes: Uint8Array, { keepBom = false } = {}): string {
-  return new TextDecoder('utf-8', { fatal: true, ignoreBOM: keepBom }).decode(bytes);
-}
+import { NotUtf8 } from '../base/utf8.ts';
 
 /** `undefined` for a missing file. Throws for one that is too large, or that a read could hang on. */
 export function statReadable(file: string, maxBytes: number): Stats | undefined {
@@ -26,8 +22,6 @@ export function stampOf(stats: Stats | undefined): string {
 }
 
 export function whyUnreadable(error: unknown): string {
-  if (errnoOf(error) === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
-    return 'The file is not UTF-8 text. Save it with the UTF-8 encoding.';
-  }
+  if (error instanceof NotUtf8) return error.message;
   return `The file can't be read: ${messageOf(error)}.`;
 }

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { PosternError } from '../base/errors.ts';
-import { decodeText, statReadable, whyUnreadable } from '../config/textFile.ts';
+import { decodeText } from '../base/utf8.ts';
+import { statReadable, whyUnreadable } from '../config/textFile.ts';
 
 /** The text of a file that the user named. */
 export async function readNamedFile(file: string, maxBytes: number): Promise<string> {

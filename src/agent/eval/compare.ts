@@ -59,7 +59,8 @@ export async function parseRun(file: string, text: string): Promise<SavedRun> {
   const refusal = (why: string, advice = 'Name a file that --save wrote.'): PosternError =>
     new PosternError('invalid_config', `${file} ${why}.`, advice);
   const { value, errors } = parseJsonc(text);
-  if (errors.length > 0 || !isObject(value) || value.postern !== 'eval') throw refusal('is not a saved run');
+  if (errors[0]) throw refusal(`is not a saved run. Line ${errors[0].line}: ${errors[0].message.replace(/\.$/, '')}`);
+  if (!isObject(value) || value.postern !== 'eval') throw refusal('is not a saved run');
   if (Number(value.version) > RUN_VERSION) throw refusal('was written by a newer Postern', 'Update Postern.');
   const status = { enum: ['passed', 'failed', 'errored'] };
   const items = having({ name: TEXT, digest: TEXT, status, steps: AMOUNT, inputTokens: AMOUNT, outputTokens: AMOUNT });

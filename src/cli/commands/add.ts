@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { PosternError } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { fileSecretStore } from '../../base/secretStore.ts';
+import { decodeText, NotUtf8 } from '../../base/utf8.ts';
 import { addServers, newNameFault, type Target } from '../../config/changes.ts';
 import { pairOf } from '../../config/commandLine.ts';
 import { POSTERN } from '../../config/dialects.ts';
@@ -13,7 +14,7 @@ import { loadConfig } from '../../config/load.ts';
 import { findPlaces } from '../../config/places.ts';
 import { type Draft, isRunner, parseSnippet } from '../../config/snippet.ts';
 import { dialectOfPath, userFile, workspaceFile } from '../../config/sources.ts';
-import { decodeText, whyUnreadable } from '../../config/textFile.ts';
+import { whyUnreadable } from '../../config/textFile.ts';
 import type { Command, CommandContext } from '../command.ts';
 
 export const command: Command = {
@@ -99,6 +100,7 @@ async function textOf(argument: string): Promise<string> {
   try {
     return decodeText(await (file === '-' ? buffer(process.stdin) : readFile(file)));
   } catch (error) {
-    throw new PosternError('usage', `${file}: ${whyUnreadable(error)}`, 'For an npm package, write "npx -y PACKAGE".');
+    const next = error instanceof NotUtf8 ? 'Then try again.' : 'For an npm package, write "npx -y PACKAGE".';
+    throw new PosternError('usage', `${file}: ${whyUnreadable(error)}`, next);
   }
 }

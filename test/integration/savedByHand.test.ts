@@ -1,0 +1,71 @@
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { fileSecretStore } from '../../src/base/secretStore.ts';
+import { argumentsOf } from '../../src/cli/argsOption.ts';
+import { tomlDocument } from '../../src/config/document.ts';
+import { parseSnippet } from '../../src/config/snippet.ts';
+import { configBox } from '../support/config.ts';
+import { openHost } from '../support/host.ts';
+import { scratch } from '../support/scratch.ts';
+
+const otherEncodings = (text) => [
+  Buffer.from(text, 'latin1'),
+  Buffer.from(`\uFEFF${text}`, 'utf16le'),
+  Buffer.from(text.replace('é', 'e'), 'utf16le'),
+];
+
+test('a policy or its schema in another encoding allows nothing, where its deny would have missed', async (t) => {
+  const box = scratch(t);
+  const { rules } = openHost(box);
+  const denying = (condition) => JSON.stringify({ rules: [{ action: 'deny', args: { a: condition } }] });
+  for (const bytes of otherEncodings(denying({ equals: 'café' }))) {
+    box.write(join(box.home, 'policy.json'), bytes);
+    assert.match((await rules.current()).unreadable, /policy\.json:1: The file is not UTF-8/);
+  }
+  box.write(join(box.home, 'schemas/drink.json'), otherEncodings('{"const": "café"}')[0]);
+  box.write(join(box.home, 'policy.json'), denying({ schema: 'drink' }));
+  assert.match((await rules.current()).unreadable, /drink.*not UTF-8/);
+});
+
+test('an envFile that would be misread says why, and a variable that is given twice is told', (t) => {
+  const box = configBox(t);
+  box.servers({ s: { command: 'x', envFile: 'my é.env' } });
+  for (const [content, cause] of [
+    [Buffer.concat([Buffer.from('A=1\n'), Buffer.from('KEY=hunter2\r\n', 'utf16le')]), /not UTF-8/],
+    ['A=1\r\nKEY=“hunter2”', /env:2: .*curly quote/],
+    ['$env:KEY = "hunter2"', /env:1: .*NAME=value/],
+    ['set KEY=hunter2', /env:1: .*NAME=value/],
+  ] as const) {
+    box.write('my é.env', content);
+    const [{ message }] = box.named().s.problems;
+    assert.match(message, cause);
+    assert.doesNotMatch(message, /hunter2/);
+  }
+  box.write('my é.env', '\uFEFFA="“a”"\r\nB="b\r\nset C=c\r\n"\r\n');
+  const { problems, launch } = box.named().s;
+  assert.deepEqual([problems, launch.env], [[], { A: '“a”', B: 'b\nset C=c\n' }]);
+  box.write('.postern/mcp.json', '{"mcpServers": {"s": {"command": "x", "env": {"A": "1", "A": "2"}}}}');
+  assert.match(box.named().s.warnings[0].message, /"A" is in "env" twice/);
+});
+
+test('arguments and snippets name a repeated key, an empty file, another encoding and curly quotes', async (t) => {
+  const box = scratch(t);
+  const read = (content) => argumentsOf({ values: { args: `@${box.write('a é.json', content)}` } });
+  assert.deepEqual(await read('\uFEFF{\r\n"a": ["é",],\r\n}'), { a: ['é'] });
+  await assert.rejects(read('{"a": {"path": "x",\n"path": "y"}}'), /line 2: "path" is given twice/);
+  await assert.rejects(read(''), /is empty/);
+  for (const bytes of otherEncodings('{"a": "é"}')) await assert.rejects(read(bytes), /not UTF-8/);
+  const twins = '{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}';
+  assert.throws(() => parseSnippet(twins), /"a" is given twice/);
+  assert.match(tomlDocument('[mcp_servers.a]\ncommand = “x”').errors[0].message, /straight quotes/);
+});
+
+test('a damaged file of secrets is not quoted', async (t) => {
+  const box = scratch(t);
+  box.write(join(box.home, 'secrets.json'), '{"version": 1, "key": “hunter2”}');
+  await assert.rejects(
+    async () => fileSecretStore(box.home).get('key'),
+    ({ message }) => /straight quotes/.test(message) && !message.includes('hunter2'),
+  );
+});
