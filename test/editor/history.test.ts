@@ -1,7 +1,12 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { newCall } from '../../src/host/callRecord.ts';
+import { Stages } from '../../src/host/stages.ts';
 import { Audit } from '../../src/records/audit/audit.ts';
+import { Redactor } from '../../src/records/redactor.ts';
+import { startCollector } from '../support/collector.ts';
+import { AGENT } from '../support/host.ts';
 import { OK, recordOf } from '../support/records.ts';
 import { eventually, filesystem, scratch } from '../support/scratch.ts';
 import { openEditor, PATIENCE_MS } from './editor.ts';
@@ -82,7 +87,8 @@ test('the History view', async (t) => {
       await page.keyboard.press('End');
     };
     const audit = new Audit({ home: box.home });
-    for (let index = 0; index < 150; index++) audit.finish(recordOf(`${index}`, { tool: `bulk_${index}` }), OK);
+    for (let index = 0; index < 150; index++)
+      audit.finish(recordOf(`${index}`, { tool: `bulk_${index}`, traceId: `${index}` }), OK);
     await audit.close();
     await editor.tree('History', /^bulk_149 /);
     await toEnd();
@@ -102,5 +108,50 @@ test('the History view', async (t) => {
 
     await editor.command('postern.verifyAudit');
     await editor.notification('The audit is intact');
+  });
+
+  await t.test('shows a trace as a tree, with live stages, and exports it', async () => {
+    const collector = await startCollector(box);
+    const asked = editor.command('postern.exportTraces');
+    await editor.quickInput.getByText('Export Traces', { exact: true }).waitFor();
+    await editor.input(collector.url);
+    await asked;
+
+    const traceId = '4bf92f3577b34da6a3ce929d0e0e4736';
+    const traceparent = `00-${traceId}-00f067aa0ba902b7-01`;
+    const call = async (tool, args, options) =>
+      (await editor.callTool('files', tool, args, options))._meta['postern/context'];
+    const { id } = await call('list_directory', { path: box.workspace }, { caller: 'planner', traceparent });
+    await call('get_file_info', { path }, { caller: 'coder', context: { parentId: id, chain: ['planner'] } });
+    await editor.command('postern.filterHistory', `trace:${traceId}`);
+    await editor.tree('History', /^list_directory \[.*\n {2}get_file_info \[files · coder.*$/);
+
+    const named = (): any => ({ supervisor: { state: 'running' }, definition: { timeoutMs: 2 } });
+    const elsewhere = new Stages({ home: box.home, redactor: new Redactor(), named });
+    box.defer(() => elsewhere.close());
+    const linger = (tool, stage) => {
+      const open = newCall({ server: 'shop', tool, args: {}, caller: AGENT, meta: { traceparent } });
+      elsewhere.enter(open);
+      elsewhere.move(open, stage);
+      return open;
+    };
+    const [paying] = [linger('pay', 'approval'), linger('ship', 'sent')];
+    await editor.tree(
+      'History',
+      /^planner, test-agent \[stalled · 4 calls[^]*\n {2}list_directory.*\n {4}get_file_info/,
+    );
+    await editor.tree('History', / {2}pay \[waiting for approval · shop/);
+    await editor.tree('History', / {2}ship \[stalled: sent · shop/);
+    await editor.screenshots('history-trace');
+    elsewhere.leave(paying);
+    await editor.tree('History', /\[stalled · 3 calls/);
+    const span = await until(() => collector.spans.find(({ name }) => name === 'tools/call get_file_info'));
+    assert.deepEqual([span.traceId, span.attributes['postern.source']], [traceId, 'extension']);
+
+    box.write(join(box.home, 'policy.json'), { contracts: [{ caller: 'ci-*', data: 'job' }] });
+    await editor.command('postern.rules.focus');
+    await editor.tree('Rules', /There is no schema "job"/);
+    box.write(join(box.home, 'schemas/job.json'), { required: ['ticket'] });
+    await editor.tree('Rules', /Require data that fits job in calls of any tool for ci-\*/);
   });
 });
