@@ -1,4 +1,5 @@
 import type { JSONRPCMessage, JSONRPCRequest, JSONRPCResponse, Transport } from '@modelcontextprotocol/client';
+import { InFlight } from '../../base/inFlight.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { SendOptions, ServerTransport } from '../transport/types.ts';
 
@@ -18,7 +19,7 @@ export class Channel {
   /** Takes log messages past the SDK, which fails three schemas on each notification. They come in floods. */
   onLogMessage?: (params: JsonObject) => void;
   private client?: Transport;
-  private readonly asked = new Map<number, Settle>();
+  private readonly asked = new InFlight<number, Settle>();
   /** The client's `initialize` has 0, and its subscriptions have names. */
   private nextId = 1;
   private modern = false;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { LOG_LEVEL_META_KEY, ProtocolError } from '@modelcontextprotocol/client';
 import { abortError } from '../../base/abort.ts';
 import { PosternError } from '../../base/errors.ts';
+import { InFlight } from '../../base/inFlight.ts';
 import { type JsonObject, merged } from '../../base/json.ts';
 import { formatDuration } from '../../base/text.ts';
 import type { Clock } from '../../base/clock.ts';
@@ -20,7 +21,7 @@ export class Requests {
   readonly modern: boolean;
   /** Ends once the server has heard of the tasks that were cancelled. */
   farewell?: Promise<void>;
-  private readonly waits = new Map<number, Wait>();
+  private readonly waits = new InFlight<number, Wait>();
   private readonly meta: JsonObject | undefined;
   private readonly envelope: JsonObject | undefined;
   private nextToken = 1;
@@ -41,7 +42,9 @@ export class Requests {
       if (!wait) return;
       this.report(wait, { progress, ...(total !== undefined && { total }), ...(message !== undefined && { message }) });
     });
-    void channel.whenClosed.then(() => this.waits.forEach((wait) => wait.giveUp('Closed')));
+    void channel.whenClosed.then(() => {
+      for (const wait of this.waits.values()) wait.giveUp('Closed');
+    });
   }
 
   /** One request that needs nothing from the user. */
