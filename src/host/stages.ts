@@ -1,4 +1,5 @@
 import { Emitter } from '../base/events.ts';
+import { InFlight } from '../base/inFlight.ts';
 import { summarizeText } from '../records/audit/summary.ts';
 import type { LiveBoard } from '../records/live.ts';
 import type { Redactor } from '../records/redactor.ts';
@@ -23,7 +24,7 @@ export class Stages {
   private readonly stalls = new Emitter<LiveCall>();
   /** Fires once for a call, when it first stalls. */
   readonly onDidStall = this.stalls.event;
-  private readonly open = new Map<string, Call>();
+  private readonly open = new InFlight<string, Call>();
   private timer: NodeJS.Timeout | undefined;
   private board: LiveBoard | undefined;
   private showing: Promise<void> | undefined;
