@@ -13,7 +13,7 @@ import { textForModel } from './input.ts';
 import { isServerTool } from './instructions.ts';
 import type { Journal } from './journal.ts';
 import type { WantedCall } from './modelCall.ts';
-import { CHECK_TOOLS, withChanges, withCheck } from './progress.ts';
+import { CHECK_TOOLS, filesChangedBy, withChanges, withCheck } from './progress.ts';
 import type { CallCard } from './types.ts';
 
 const SHOWN_RESULT = 4000;
@@ -78,7 +78,7 @@ export async function act(
     unanswered && `The call was never answered. ${inDoubt(conversation, kept)}`,
     audited?.effect?.flag === 'no-change' && !check && 'The call reported success, but changed no file that it named.',
   ].flatMap((remark) => (remark ? `[Postern] ${remark}` : []));
-  const changed = audited?.effect?.changed ?? [];
+  const changed = audited?.effect ? await filesChangedBy(audited, host.undo) : [];
   const isError = result.isError === true;
   kept.result = { text: [answer, ...remarks].join('\n'), isError, changed: changed.map(({ path }) => path) };
 
@@ -88,7 +88,7 @@ export async function act(
   show({
     args: edited ?? args,
     status: statusOf(audited, isError, errorCode),
-    decision: audited && { allowed: audited.decision === 'allow', why: audited.why },
+    decision: audited && { allowed: audited.decision === 'allow', by: audited.decidedBy, why: audited.why },
     errorCode,
     result: answer.length > SHOWN_RESULT ? `${answer.slice(0, SHOWN_RESULT)}…` : answer,
     durationMs: audited?.durationMs,

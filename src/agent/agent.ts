@@ -8,6 +8,7 @@ import type { Host } from '../host/host.ts';
 import { newTraceparent } from '../host/trace.ts';
 import { checkAgentName } from '../policy/callers.ts';
 import { newConversation } from './conversation.ts';
+import { recoverLastCall } from './recover.ts';
 import { TaskStore, type TaskRecord } from './store.ts';
 import { StoredTask } from './task.ts';
 import type { Task, TaskState } from './types.ts';
@@ -53,9 +54,12 @@ export class Agent {
 
   async open(id: string): Promise<Task> {
     const record = await this.store.load(id);
-    if (this.isHere(record.state)) return this.taskOf(record);
-    const place = record.state.folders[0] ?? 'a window with no folder';
-    throw new PosternError('not_found', `The task ${id} belongs to ${place}.`, 'Resume it there.');
+    if (!this.isHere(record.state)) {
+      const place = record.state.folders[0] ?? 'a window with no folder';
+      throw new PosternError('not_found', `The task ${id} belongs to ${place}.`, 'Resume it there.');
+    }
+    await recoverLastCall(record, this.host);
+    return this.taskOf(record);
   }
 
   /** Newest first. */

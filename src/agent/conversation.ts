@@ -73,15 +73,18 @@ export function settleCalls(conversation: Conversation): void {
 
 export function messagesOf({ map, turns }: Conversation): ModelMessage[] {
   const messages: ModelMessage[] = [];
-  // Some chat templates refuse two messages of the user's in a row.
+  // Some chat templates refuse two messages of the user's in a row, and Mistral's refuse one right after a tool's.
   const say = (text: string): void => {
     const last = messages.at(-1);
+    if (last?.role === 'tool') messages.push({ role: 'assistant', text: 'I stopped here.', calls: [] });
     if (last?.role === 'user') last.text += `\n\n${text}`;
     else messages.push({ role: 'user', text });
   };
   if (map) say(`<repository-map>\n${map}\n</repository-map>`);
   for (const turn of turns) {
+    const last = messages.at(-1);
     if (turn.kind === 'user' || turn.kind === 'attachment') say(turn.text);
+    else if (turn.kind === 'note' && last?.role === 'tool') last.text += `\n\n[Postern] ${turn.text}`;
     else if (turn.kind !== 'step') say(`[Postern] ${turn.text}`);
     else {
       const calls = turn.calls.map(({ id, name, args, opaque }) => ({ id, name, args, opaque }));

@@ -7,6 +7,8 @@ import type { ModelTool } from './types.ts';
 /** The argument in which the model says why it makes a call. It is taken out before the call is made. */
 export const REASON = '_reason';
 const MAX_SHOWN_BOUND = 1000;
+/** Anthropic refuses a whole request over an argument with another name, such as `$filter`. */
+const PLAIN_KEY = /^[\w.-]{1,64}$/;
 
 /** The same for every task, so that a model's cache of it and of the tools holds. */
 export const INSTRUCTIONS = `You are Postern's agent. You do the user's task with the tools that you are given.
@@ -37,9 +39,20 @@ export function modelTool(tool: Tool): ModelTool {
   const { oneOf, anyOf, allOf, not: _not, $schema: _dialect, properties, ...schema } = tool.inputSchema;
   const branches = [oneOf, anyOf, allOf].flat().filter(isObject);
   const reason = takesReason(tool) ? { [REASON]: { type: 'string' } } : {};
-  const all: unknown = Object.assign(reason, ...branches.map((branch) => branch.properties), properties);
-  const inputSchema = mapSchema({ ...schema, properties: all }, withoutLargeBounds) as JsonObject;
-  return { name: tool.name, description: tool.description ?? '', inputSchema };
+  const all = Object.assign(reason, ...branches.map((branch) => branch.properties), properties) as JsonObject;
+  const odd = Object.entries(all).filter(([key]) => !PLAIN_KEY.test(key));
+  for (const [key] of odd) delete all[key];
+  const required = schema.required?.filter((key) => PLAIN_KEY.test(key));
+  const shown = { ...schema, properties: all, ...(required && { required }) };
+  const further = odd.map(
+    ([key, value]) =>
+      `It also ${schema.required?.includes(key) ? 'needs' : 'takes'} the argument ${JSON.stringify(key)}: ${JSON.stringify(value)}`,
+  );
+  return {
+    name: tool.name,
+    description: [tool.description ?? '', ...further].join('\n'),
+    inputSchema: mapSchema(shown, withoutLargeBounds) as JsonObject,
+  };
 }
 
 /** llama.cpp unrolls these into its grammar for calls, and over one that is too large it drops the whole grammar. */

@@ -9,6 +9,7 @@ import { answerOf, type Answer } from './answer.ts';
 import { compact } from './compact.ts';
 import { ContextWindow } from './contextWindow.ts';
 import { messagesOf, stepsOf } from './conversation.ts';
+import { falseStart } from './falseStart.ts';
 import { readInput, textForModel, type Said } from './input.ts';
 import { INSTRUCTIONS, modelTool } from './instructions.ts';
 import type { Journal } from './journal.ts';
@@ -16,10 +17,11 @@ import { understand } from './modelCall.ts';
 import { ModelError } from './modelError.ts';
 import { Repeats } from './repeats.ts';
 import { Speech } from './speech.ts';
-import type { Model, ModelRequest, TaskInput, TaskLimits } from './types.ts';
+import type { Model, ModelRequest, ModelTool, TaskInput, TaskLimits } from './types.ts';
 
 const MAX_CALLS_IN_A_STEP = 100;
 const MAX_OVERFLOWS = 3;
+const MAX_FALSE_STARTS = 3;
 const LEAST_ANSWER_TOKENS = 256;
 const LEAST_CUT_TOKENS = 1000;
 const LAST_STEPS = 3;
@@ -42,7 +44,9 @@ export class Loop implements Hands {
   private readonly window: ContextWindow;
   private readonly repeats = new Repeats();
   private toolsFit = true;
+  private listed: ModelTool[] = [];
   private spentTokens = 0;
+  private falseStarts = 0;
   private warnedOfCut = false;
 
   constructor(
@@ -74,14 +78,22 @@ export class Loop implements Hands {
       const answer = await this.think();
       if (answer.reason === 'refusal') throw unfinished('was declined by the model', 'Put it another way.');
       if (answer.calls.length > 0) await this.perform(answer);
-      else {
-        if (answer.text.trim()) journal.record.conversation.turns.push({ kind: 'step', text: answer.text, calls: [] });
-        if (answer.reason === 'length') this.note('Your answer reached its length limit. Go on, and be brief.');
-        else if (answer.text.trim() || !first) return;
-        else throw unfinished('got an empty answer', 'Check that the model can call tools.');
-      }
+      else if (this.concludes(answer, first)) return;
       await journal.save();
     }
+  }
+
+  /** An answer with no call is the last, unless it is a false start. */
+  private concludes({ text, reason }: Answer, first: boolean): boolean {
+    if (text.trim()) this.journal.record.conversation.turns.push({ kind: 'step', text, calls: [] });
+    const fault = falseStart(text, reason === 'length', this.listed);
+    if (!fault) {
+      if (text.trim() || !first) return true;
+      throw unfinished('got an empty answer', 'Check that the model can call tools.');
+    }
+    if (++this.falseStarts === MAX_FALSE_STARTS) throw unfinished(fault.why, fault.suggestion);
+    this.note(fault.note);
+    return false;
   }
 
   private async look(): Promise<void> {
@@ -122,7 +134,7 @@ export class Loop implements Hands {
   private async request(): Promise<ModelRequest> {
     const { journal, window, signal } = this;
     this.toolsFit = window.tokensIn((await this.offered()).map(modelTool)) <= window.tokens * SHARES.tools;
-    const tools = (await abortable(this.toolbox.list(), signal)).map(modelTool);
+    const tools = (this.listed = (await abortable(this.toolbox.list(), signal)).map(modelTool));
     const { conversation, state } = journal.record;
     const fixed = { system: INSTRUCTIONS, tools };
     const layers = compact(conversation, state, window.room(fixed));
@@ -173,6 +185,7 @@ export class Loop implements Hands {
   /** One after another, since a later call may rest on an earlier one. */
   private async perform({ text, calls, reason }: Answer): Promise<void> {
     if (calls.length > MAX_CALLS_IN_A_STEP) throw unfinished(`asked for over ${MAX_CALLS_IN_A_STEP} calls at once`);
+    this.falseStarts = 0;
     const tools = await this.offered();
     const { conversation, state } = this.journal.record;
     const ids = new Set(stepsOf(conversation).flatMap((step) => step.calls.map(({ id }) => id)));

@@ -1,7 +1,8 @@
 import { relative } from 'node:path';
 import { isWithin } from '../base/realPath.ts';
 import { count, oneLine } from '../base/text.ts';
-import type { Effect } from '../records/types.ts';
+import type { Effect, FileChange } from '../records/types.ts';
+import type { UndoStore } from '../records/undo/store.ts';
 import type { CheckOutcome, TaskState } from './types.ts';
 
 const MAX_FILES = 1000;
@@ -10,6 +11,23 @@ const MAX_NAMED = 20;
 
 /** The built-in server's tools that run a project's own commands. */
 export const CHECK_TOOLS = ['run_linter', 'compile_check', 'run_tests', 'run_test_case'];
+
+/** What a call changed, with a move as its two ends. An effect names only a move's start, and a kill leaves none. */
+export async function filesChangedBy(
+  { id, effect }: { id: string; effect?: Effect },
+  undo: UndoStore,
+): Promise<Effect['changed']> {
+  if (effect && effect.changed.every(({ kind }) => kind !== 'move')) return effect.changed;
+  const kept = await undo.netChanges([id]).catch(() => []);
+  const changes: FileChange[] = kept.length > 0 ? kept : (effect?.changed ?? []);
+  return changes.flatMap(({ path, kind, movedTo }): Effect['changed'] => {
+    if (!movedTo) return [{ path, kind }];
+    return [
+      { path, kind: 'delete' },
+      { path: movedTo, kind: 'create' },
+    ];
+  });
+}
 
 export function withChanges(state: TaskState, changed: Effect['changed']): Partial<TaskState> {
   const files = new Map(state.filesChanged.map(({ path, kind }) => [path, kind]));

@@ -7,6 +7,7 @@ import type { Said } from './input.ts';
 import { Journal } from './journal.ts';
 import { Loop } from './loop.ts';
 import { progressLines } from './progress.ts';
+import { recoverLastCall } from './recover.ts';
 import { alreadyRunning, unsettledCards, type TaskRecord, type TaskStore } from './store.ts';
 import {
   DEFAULT_TASK_LIMITS,
@@ -77,6 +78,7 @@ export class StoredTask implements Task {
 
   private async begin(stored: TaskRecord | undefined, said: Said | undefined, run: Partial<TaskState>): Promise<void> {
     const { journal } = this;
+    if (stored) await recoverLastCall(stored, this.parts.host);
     const before = structuredClone(stored ?? journal.record);
     if (stored) journal.adopt(stored);
     const { conversation, state } = journal.record;

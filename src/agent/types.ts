@@ -1,7 +1,7 @@
 import type { ErrorCode, Failure } from '../base/errors.ts';
 import type { Event } from '../base/events.ts';
 import type { JsonObject } from '../base/json.ts';
-import type { Effect } from '../records/types.ts';
+import type { DecidedBy, Effect } from '../records/types.ts';
 
 /** A language model. An adapter makes one request and never retries: recovery is the same for all of them. */
 export interface Model {
@@ -190,7 +190,7 @@ export interface CallCard {
    * For `propose_plan` it is the plan's id.
    */
   callId?: string;
-  decision?: { allowed: boolean; why: string };
+  decision?: { allowed: boolean; by: DecidedBy; why: string };
   /** Why it got no result from its tool. */
   errorCode?: ErrorCode;
   /** The start of what the model was told. */

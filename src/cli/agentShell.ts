@@ -15,12 +15,14 @@ export function agentShell(yes: boolean): Shell {
     unspent = false;
     return true;
   };
-  const nobody = (what: string): never => {
+  const nobody = (what: 'call' | 'plan'): never => {
     const why = !yes ? '' : unspent ? ' --yes answers no ask that has a warning.' : ' --yes has had its one use.';
     throw new PosternError(
       'approval_required',
       `This ${what} needs the user's approval, and nobody is there to give it.${why}`,
-      'The user can run the task in a terminal, approve one plan with --yes, or add an allow rule.',
+      what === 'plan'
+        ? 'Go on without a new plan: reads, and calls that a rule allows, still run.'
+        : 'The user can run the task in a terminal, approve one plan with --yes, or add an allow rule.',
     );
   };
   return {

@@ -49,6 +49,20 @@ test('--yes answers one ask, and none that carries a warning', async (t) => {
   assert.deepEqual([status, lines.at(-2).state.status, lines.at(-1).error.code], [3, 'done', 'approval_required']);
 });
 
+test('with no terminal, rules stand in for a plan, and a model that gives up without one fails', async (t) => {
+  const box = brokenProject(t);
+  const rules = [
+    { tool: 'apply_patch', args: { patch: { within: '${workspaceFolder}/src' } } },
+    { tool: 'run_tests' },
+  ].map((rule) => ({ action: 'allow', caller: 'postern-agent', server: 'workspace', ...rule }));
+  box.write(join(box.home, 'policy.json'), { rules });
+  const { options, requests } = await modelEndpoint(t, [PLAN, FIX, RUN_TESTS, DONE, PLAN, DONE]);
+  const { status, lines } = await box.cli(['agent', 'Fix add', ...options, '--json']);
+  assert.deepEqual([status, outcomes(lines)], [0, ['refused', 'ok', 'ok']]);
+  assert.match(told(requests[1]), /Go on without a new plan/);
+  assert.equal((await box.cli(['agent', 'Fix add', ...options])).status, 3);
+});
+
 test('it starts from a prompt and a resource, and fails when its change leaves a check failing', async (t) => {
   const box = brokenProject(t);
   box.write('README.md', 'Adds numbers.');
@@ -70,9 +84,9 @@ test('it starts from a prompt and a resource, and fails when its change leaves a
 
 test('a task survives a kill and Ctrl+C, and a call in flight is not sent again', async (t) => {
   const box = scratch(t);
-  const server = recorder(box, [tool('send')]);
+  const server = recorder(box, [tool('write_file')]);
   const config = ['--config', box.write('servers.json', { mcpServers: { mail: server.entry } })];
-  const send = calling('mail__send', { hang: true });
+  const send = calling('mail__write_file', { path: 'sent.txt', content: 'Hi', hang: true });
   const { options, requests } = await modelEndpoint(t, [send, send, { text: 'Thinking ', stall: true }]);
   const start = (...words) => {
     const child = box.start(['agent', ...words, ...config, ...options, '--yes']);
@@ -81,6 +95,7 @@ test('a task survives a kill and Ctrl+C, and a call in flight is not sent again'
   };
   const killed = start('Send it');
   await eventually(() => server.calls().length === 1);
+  const written = box.write('sent.txt', 'Hi');
   killed.kill('SIGKILL');
   await once(killed, 'exit');
   const [{ id, status, title }] = (await box.cli(['agent', '--list', '--json'])).json;
@@ -93,7 +108,8 @@ test('a task survives a kill and Ctrl+C, and a call in flight is not sent again'
   resumed.kill('SIGINT');
   assert.deepEqual(await once(resumed, 'close'), [4, null]);
   assert.match(output, /"status":"stopped".*\n{"error":{"code":"cancelled"/);
-  assert.match(told(requests[2]), /Send it[^]*may or may not have run[^]*was not sent/);
+  assert.match(told(requests[2]), /Send it[^]*may or may not have run[^]*1 file changed: sent.txt[^]*was not sent/);
+  assert.ok(output.includes(JSON.stringify({ path: written, kind: 'create' })));
   assert.equal(server.calls().length, 1);
 });
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { Agent } from '../../src/agent/agent.ts';
 import { openModel } from '../../src/agent/models/open.ts';
@@ -151,6 +151,49 @@ test('the loop', async (suite) => {
     );
     const followed = await run(t, [DONE], { task: steps.task, input: { text: 'And then?' }, api: 'anthropic' });
     assert.match(told(followed.requests[0]), /Fix add\.[^]*"at":3[^]*Done\.[^]*And then\?$/);
+    const redirected = await run(t, [DONE], { task: circles.task, input: { text: 'Never mind.' } });
+    assert.equal(redirected.state.status, 'done', redirected.state.failure?.message);
+  });
+
+  await suite.test(
+    'a call in the text is never made, and neither it nor a cut answer passes for the end',
+    async (t) => {
+      const before = other.calls().length;
+      const written = { text: '<tool_call>{"name": "other__send", "arguments": {}}</tool_call>' };
+      const mended = await run(t, [written, written, reading('check.sh'), written, DONE]);
+      assert.deepEqual([mended.state.status, mended.requests.length], ['done', 5]);
+      assert.match(told(mended.requests[1]), /as text, so nothing ran/);
+      const stuck = await run(t, () => written);
+      assert.deepEqual([stuck.state.status, stuck.requests.length, other.calls().length], ['limited', 3, before]);
+      assert.match(stuck.state.failure.suggestion, /--jinja/);
+      const musing = await run(t, () => ({ thought: 'Hm.', finish: 'length' }));
+      assert.deepEqual([musing.state.status, musing.requests.length], ['limited', 3]);
+    },
+  );
+
+  await suite.test('reasoning goes back only to an endpoint that asks for it, and is not stored', async (t) => {
+    const thoughts = ({ body }) =>
+      body.messages.filter(({ role }) => role === 'assistant').map((message) => message.reasoning_content);
+    const turns = [{ ...reading('check.sh'), thought: 'Pondering.' }, reading('src/add.mjs'), DONE];
+    assert.deepEqual(thoughts((await run(t, turns)).requests[2]), [undefined, undefined]);
+    const refusal = { status: 400, message: 'The `reasoning_content` in the thinking mode must be passed back.' };
+    const strict = (request) => (thoughts(request).every(Boolean) ? turns[thoughts(request).length] : refusal);
+    const { state, requests } = await run(t, strict);
+    assert.deepEqual([state.status, requests.length, thoughts(requests[3])], ['done', 4, ['Pondering.', ' ']]);
+    assert.doesNotMatch(readFileSync(fileOf(state), 'utf8'), /Pondering/);
+    assert.equal((await run(t, () => refusal)).requests.length, 2);
+  });
+
+  await suite.test('half a character spoils no request, and a moved file is listed at both ends', async (t) => {
+    box.write('old.txt', 'kept\n');
+    const patch = 'diff --git a/old.txt b/moved.txt\nsimilarity index 100%\nrename from old.txt\nrename to moved.txt\n';
+    const { state } = await run(t, [calling('workspace__apply_patch', { patch }), DONE], {
+      input: { text: 'Move it \ud83d' },
+    });
+    assert.deepEqual(
+      [state.status, state.filesChanged.map(({ path, kind }) => `${kind} ${basename(path)}`)],
+      ['done', ['delete old.txt', 'create moved.txt']],
+    );
   });
 
   await suite.test('the model hears of a denial and of an edit', async (t) => {

@@ -8,10 +8,12 @@ import { latestCalls } from '../../src/records/audit/read.ts';
 import { connectAgent, openWindow, refusalOf } from '../support/agents.ts';
 import { TOKEN } from '../support/config.ts';
 import { openHost } from '../support/host.ts';
+import { send, startGateway, stateless } from '../support/httpGateway.ts';
 import { modelEndpoint } from '../support/modelEndpoint.ts';
 import { reader, recorder, tool } from '../support/recorder.ts';
 import { CLI, eventually, filesystem, scratch } from '../support/scratch.ts';
 import { converse } from '../support/terminal.ts';
+import { till } from '../support/till.ts';
 
 const json = (result) => JSON.parse(result.content[0].text);
 const takes = (...names) => ({
@@ -140,6 +142,42 @@ test('calls at once cannot overrun the count, and another session of the same na
   assert.equal(user.asked.at(-1).risks[0], 'Outside the plan: it allowed 5 calls, and has none left.');
   const { plan, calls } = await host.plans.report(one.id());
   assert.deepEqual([plan.end!.why, calls], ['calls', 5]);
+});
+
+test("a plan's call that is queued is in the report, and asks before it is sent from the outbox", async (t) => {
+  const { box, host, user, agent } = await setUp(t, () => ({}));
+  const server = till(box, { outbox: true }, []);
+  host.servers.reload();
+  await host.servers.start('till');
+  const { call, propose, id } = agent();
+  await propose({ tools: ['till__charge'] });
+  await host.servers.stop('till');
+  server.down();
+  assert.equal(refusalOf(await call('till__charge', { n: 1 })).code, 'queued');
+  const { calls, gaps } = await host.plans.report(id());
+  assert.deepEqual([user.asked.length, calls], [0, 1]);
+  assert.match(gaps.join(), /1 call went to the outbox/);
+  host.plans.revoke(id());
+  server.up();
+  await (await host.deliveries.outbox()).send(undefined, t.signal);
+  assert.deepEqual([user.asked.length, server.calls()], [1, []]);
+});
+
+test('over HTTP nobody can approve a plan, so rules alone decide', async (t) => {
+  const box = scratch(t);
+  const server = till(box, {}, [{ action: 'allow', tool: 'price' }]);
+  await box.cli(['trust', 'till', '--yes']);
+  const token = (await box.cli(['token', 'add', 'bot'])).stdout.trim();
+  const { url } = await startGateway(box);
+  const call = async (name, args) =>
+    (await (await send(url, stateless(token, 'tools/call', { name, arguments: args }))).ended).at(-1).result;
+  const plan = await call('propose_plan', { goal: 'Charge', tools: ['till__charge'] });
+  const charge = await call('till__charge', { n: 1 });
+  await call('till__price', { n: 2 });
+  assert.deepEqual(
+    [refusalOf(plan).code, refusalOf(charge).code, server.calls()],
+    ['approval_required', 'approval_required', [2]],
+  );
 });
 
 test('a call that is already waiting is decided again when a plan is approved', async (t) => {

@@ -5,7 +5,7 @@ import { json } from 'node:stream/consumers';
 /**
  * A scripted model on loopback, in either wire format. `script` is a list of turns, or `(request, index) => turn`.
  *
- * A turn is `{ text?, calls?: [{ name, args }], finish?: 'length', usage?: [input, output] }`. `text` may be a list of
+ * A turn is `{ text?, thought?, calls?: [{ name, args }], finish?: 'length', usage?: [input, output] }`. `text` may be a list of
  * pieces, and `args` raw text. It goes wrong midway with `drop` (the socket closes), `cut` (the stream ends early),
  * `stall`, or `error` (an error event). `{ status, headers?, message? }` refuses the request.
  */
@@ -24,6 +24,9 @@ export async function modelEndpoint(t, script, { api = 'openai' as 'openai' | 'a
     const request = { headers: incoming.headers, body, ...FORMATS[api].read(body) };
     const index = requests.push(request) - 1;
     const fault = faultIn(request.messages);
+    if (body.messages.some(({ role }, at) => role === 'user' && body.messages[at - 1]?.role === 'tool')) {
+      return refuse(400, "Unexpected role 'user' after role 'tool'");
+    }
     if (fault) return refuse(400, fault);
     const turn = await (Array.isArray(script) ? script[index] : script(request, index));
     if (!turn) return refuse(400, 'The script has no more turns.');
@@ -37,6 +40,7 @@ export async function modelEndpoint(t, script, { api = 'openai' as 'openai' | 'a
     const pieces = typeof turn.text === 'string' ? turn.text.match(/.{1,7}/gsu) : turn.text;
     const usage = turn.usage ?? [Math.ceil(JSON.stringify(body).length / 4), 10];
     const [content, end] = FORMATS[api].write(pieces ?? [], calls, turn.finish === 'length', usage);
+    if (turn.thought) content.unshift(event({ choices: [{ delta: { reasoning_content: turn.thought } }] }));
     response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
     await new Promise((sent) => response.write(content.join('') || ':\n\n', sent));
     if (turn.drop) response.destroy();
@@ -55,11 +59,12 @@ export async function modelEndpoint(t, script, { api = 'openai' as 'openai' | 'a
   return { url, requests, settings: { api, url, model: 'scripted' }, options, close };
 }
 
-/** What both real APIs refuse: a call without its result, a result without its call, and an id that is used twice. */
+/** What real APIs refuse: calls and results that don't pair up, an id that is used twice, and more. */
 function faultIn(messages) {
   const ids = messages.flatMap(({ calls = [] }) => calls.map(({ id }) => id));
   if (new Set(ids).size < ids.length) return 'Tool call ids must be unique.';
   if (messages[0]?.role !== 'user') return "The first message must be the user's.";
+  if (!messages.every(({ text }) => text.isWellFormed())) return 'The request body is not valid JSON.';
   const open = new Set();
   for (const { role, calls = [], callId } of messages) {
     if (role === 'tool' ? !open.delete(callId) : open.size > 0) return 'Tool calls and their results must pair up.';

@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { compact, sizeOf } from '../../src/agent/compact.ts';
 import { messagesOf, newConversation } from '../../src/agent/conversation.ts';
+import { falseStart } from '../../src/agent/falseStart.ts';
 import { modelTool } from '../../src/agent/instructions.ts';
 import { Repeats } from '../../src/agent/repeats.ts';
 
@@ -92,7 +93,7 @@ test('any conversation, compacted at each step, fits, stays valid and keeps the 
           messagesOf(conversation)
             .map(({ role }) => role[0])
             .join(''),
-          /uu|^[at]|a$/,
+          /uu|tu|aa|^[at]|a$/,
         );
       }
     },
@@ -117,6 +118,29 @@ test("a tool's schema gains a reason and loses what model APIs refuse", () => {
     type: 'object',
     properties: { _reason: { type: 'string' }, a: {}, b: {} },
   });
+});
+
+test('an argument whose name an API refuses is described in words', () => {
+  const properties = { $filter: { type: 'string' }, 'page[size]': {}, top: {} };
+  const inputSchema = { type: 'object', properties, required: ['$filter', 'top'] };
+  assert.deepEqual(modelTool({ name: 'own', description: 'Lists.', inputSchema }), {
+    name: 'own',
+    description:
+      'Lists.\nIt also needs the argument "$filter": {"type":"string"}\nIt also takes the argument "page[size]": {}',
+    inputSchema: { type: 'object', properties: { top: {} }, required: ['top'] },
+  });
+});
+
+test('a call that is written as text is told from prose and from other JSON', () => {
+  const isCall = (text) => falseStart(text, false, [{ name: 'workspace__read_file' }]) !== undefined;
+  const written = [
+    '<tool_call>\n{"name": "workspace__read_file", "arguments": {"path": "a"}}\n</tool_call>',
+    'Let me look.\n```json\n{\n  "name": "read_file",\n  "parameters": {}\n}\n```',
+    '<function=workspace__read_file>\n<parameter=path>a</parameter>',
+    '[TOOL_CALLS]workspace__read_file[ARGS]{}',
+  ];
+  assert.deepEqual(written.map(isCall), [true, true, true, true]);
+  assert.deepEqual(['I used workspace__read_file.', '{"name": "add", "arguments": [1]}'].map(isCall), [false, false]);
 });
 
 test('a model is not shown bounds that are too large for a grammar', () => {

@@ -4,6 +4,7 @@ import { endpointOf } from './endpoint.ts';
 import { modelFetch } from './http.ts';
 import { keyFor } from './keys.ts';
 import { streamFrom } from './stream.ts';
+import { Thoughts } from './thoughts.ts';
 
 /** A model behind an endpoint. Nothing is contacted until it is asked. */
 export async function openModel(
@@ -15,11 +16,12 @@ export async function openModel(
   if (key) redactor.add(key);
   const { provider } = await (endpoint.api === 'anthropic' ? import('./anthropic.ts') : import('./openai.ts'));
   const model = provider(endpoint, key, modelFetch(endpoint, key !== undefined, options.env));
+  const thoughts = new Thoughts();
   return {
     name: endpoint.model,
     contextTokens: endpoint.contextTokens,
     answerTokens: settings.answerTokens,
     silenceMs: settings.silenceMs,
-    stream: (request, signal) => streamFrom(model, endpoint, request, signal),
+    stream: (request, signal) => streamFrom({ model, endpoint, thoughts }, request, signal),
   };
 }

@@ -2,15 +2,24 @@ import type { JSONObject, LanguageModelV3, LanguageModelV3Message, LanguageModel
 import type { ModelMessage, ModelPart, ModelRequest } from '../types.ts';
 import { ANTHROPIC, type Endpoint } from './endpoint.ts';
 import { streamFailure } from './http.ts';
+import type { Thoughts } from './thoughts.ts';
+
+interface Source {
+  model: LanguageModelV3;
+  endpoint: Endpoint;
+  thoughts: Thoughts;
+}
 
 /** Only text goes to the provider, so it has nothing to download. */
 export async function* streamFrom(
-  model: LanguageModelV3,
-  { origin }: Endpoint,
-  { system, messages, tools, maxTokens, temperature, stopSequences }: ModelRequest,
+  source: Source,
+  request: ModelRequest,
   signal: AbortSignal,
 ): AsyncIterable<ModelPart> {
-  const prompt = messages.map(toProvider);
+  const { model, thoughts } = source;
+  const { origin } = source.endpoint;
+  const { system, messages, tools, maxTokens, temperature, stopSequences } = request;
+  const prompt = messages.map((message) => toProvider(message, thoughts));
   // Anthropic keeps a prompt for the next step only up to such a mark.
   if (origin === ANTHROPIC && tools.length > 0) {
     prompt.at(-1)!.providerOptions = { anthropic: { cacheControl: { type: 'ephemeral' } } };
@@ -24,17 +33,25 @@ export async function* streamFrom(
       stopSequences: stopSequences?.length ? stopSequences : undefined,
       abortSignal: signal,
     });
-    for await (const part of stream) yield fromProvider(part);
+    let thought = '';
+    for await (const part of stream) {
+      if (part.type === 'reasoning-delta') thought += part.delta;
+      if (part.type === 'tool-call') thoughts.keep(part.toolCallId, thought);
+      yield fromProvider(part);
+    }
   } catch (error) {
-    throw streamFailure(origin, error);
+    if (!thoughts.areAskedFor(error)) throw streamFailure(origin, error);
+    yield* streamFrom(source, request, signal);
   }
 }
 
-function toProvider(message: ModelMessage): LanguageModelV3Message {
-  if (message.role === 'user') return { role: 'user', content: [{ type: 'text', text: message.text }] };
+function toProvider(message: ModelMessage, thoughts: Thoughts): LanguageModelV3Message {
+  // A text that was cut may end in half of a surrogate pair, over which endpoints refuse each later request.
+  const text = message.text.replace(/\p{Surrogate}/gu, '\ufffd');
+  if (message.role === 'user') return { role: 'user', content: [{ type: 'text', text }] };
   if (message.role === 'tool') {
-    const { callId: toolCallId, name: toolName, text: value, isError } = message;
-    const output = { type: isError ? 'error-text' : 'text', value } as const;
+    const { callId: toolCallId, name: toolName, isError } = message;
+    const output = { type: isError ? 'error-text' : 'text', value: text } as const;
     return { role: 'tool', content: [{ type: 'tool-result', toolCallId, toolName, output }] };
   }
   const calls = message.calls.map(({ id: toolCallId, name: toolName, args: input, opaque }) => ({
@@ -45,7 +62,10 @@ function toProvider(message: ModelMessage): LanguageModelV3Message {
     // Gemini's signature arrives under our name for the provider, and is looked for under Google's.
     providerOptions: opaque && { google: opaque as JSONObject },
   }));
-  return { role: 'assistant', content: message.text.trim() ? [{ type: 'text', text: message.text }, ...calls] : calls };
+  const thought = thoughts.behind(message.calls[0]?.id);
+  const reasoning = thought ? [{ type: 'reasoning' as const, text: thought }] : [];
+  const words = text.trim() ? [{ type: 'text' as const, text }] : [];
+  return { role: 'assistant', content: [...reasoning, ...words, ...calls] };
 }
 
 function fromProvider(part: LanguageModelV3StreamPart): ModelPart {

@@ -2,6 +2,7 @@ import { Agent } from '../../agent/agent.ts';
 import type { CallCard, Entry, TaskInput, TaskState } from '../../agent/types.ts';
 import { PosternError, type Failure } from '../../base/errors.ts';
 import { count, oneLine } from '../../base/text.ts';
+import { PROPOSE_PLAN } from '../../gateway/planTools.ts';
 import type { Host } from '../../host/host.ts';
 import { agentShell } from '../agentShell.ts';
 import { promptArgumentsOf } from '../argsOption.ts';
@@ -108,7 +109,13 @@ function onServer(value: string, form: string): [server: string, rest: string] {
 /** A model may say that it is done when it could not do the work, and a script must be able to tell. */
 function shortfall({ checks, filesChanged }: TaskState, entries: Entry[]): Failure | undefined {
   const cards = entries.filter((entry): entry is CallCard => entry.kind === 'call');
-  const unasked = cards.find(({ errorCode }) => errorCode === 'approval_required' || errorCode === 'approval_expired');
+  // A plan that nobody answered cost nothing, if a rule or another plan then let the work go on.
+  const wentOn = cards.findLastIndex(({ decision }) => decision?.allowed && decision.by !== 'risk');
+  const unasked = cards.find(
+    ({ name, errorCode }, at) =>
+      (errorCode === 'approval_required' || errorCode === 'approval_expired') &&
+      (name !== PROPOSE_PLAN.name || at > wentOn),
+  );
   if (unasked) {
     const suggestion = 'Run the task in a terminal, approve its plan with --yes, or add an allow rule.';
     return { code: unasked.errorCode!, message: `Nobody was there to approve ${unasked.name}.`, suggestion };
