@@ -142,7 +142,9 @@ test('what would spoil a run is refused before the model is asked', async (t) =>
 test('an endpoint that keeps failing is given up, and gives no score', async (t) => {
   const box = evalBox(t);
   box.write('servers.json', { mcpServers: { trivial: fixture('trivial.mjs') } });
-  box.write('t.jsonc', { tasks: [...'abcd'].map((name) => ({ name, prompt: 'Hello.', check: { answer: ['x'] } })) });
+  box.write('t.jsonc', {
+    tasks: ['a', 'b', 'c', 'd'].map((name) => ({ name, prompt: 'Hello.', check: { answer: ['x'] } })),
+  });
   const key = 'an-unusual-key-for-the-model';
   const args = [
     't.jsonc',
