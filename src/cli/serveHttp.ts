@@ -5,9 +5,9 @@ import { count } from '../base/text.ts';
 import { Gateway } from '../gateway/gateway.ts';
 import { Endpoint } from '../gateway/http/endpoint.ts';
 import { DEFAULT_HTTP_LIMITS, type HttpLimits } from '../gateway/http/limits.ts';
-import { Tokens } from '../gateway/http/tokens.ts';
 import type { GatewayLimits } from '../gateway/types.ts';
 import { FRAME_LIMIT } from '../mcp/framing/frames.ts';
+import { Tokens } from '../policy/tokens.ts';
 import type { CommandContext } from './command.ts';
 import { wholeNumber } from './numberOption.ts';
 import { printFailure } from './output.ts';
@@ -37,6 +37,7 @@ export async function serveHttp(context: CommandContext, folders: string[], offe
     tokens,
     limits,
     hosts: (values['allow-host'] as string[] | undefined) ?? [],
+    onRefused: (line) => say(`postern: ${line}`),
     onProblem: (problem) => printFailure(false, problem),
   });
   const url = await endpoint.listen(port, address);

@@ -53,7 +53,7 @@ export class Gateway {
   attach<W extends Wire>(
     caller: string,
     wireTo: (tap: Tap) => W,
-    { resumed = false, toolbox }: Partial<Pick<SessionOptions, 'resumed' | 'toolbox'>>,
+    { resumed = false, toolbox, tokenId }: Partial<Pick<SessionOptions, 'resumed' | 'toolbox' | 'tokenId'>>,
   ): { wire: W; session: Session } {
     const tap = this.parts.host.capture.tap({ side: 'agent', caller });
     tap({ kind: 'start', description: `${caller} connected` });
@@ -62,6 +62,7 @@ export class Gateway {
       view: { id: ++this.lastId, caller, since: Date.now(), calls: 0 },
       resumed,
       toolbox,
+      tokenId,
       onChange: this.agentsChanged,
     });
     this.sessions.add(session);
@@ -75,8 +76,8 @@ export class Gateway {
     return { wire, session };
   }
 
-  toolboxFor(caller: string): Toolbox {
-    return new Toolbox(this.parts, caller);
+  toolboxFor(caller: string, tokenId?: string): Toolbox {
+    return new Toolbox(this.parts, caller, tokenId);
   }
 
   async close(): Promise<void> {

@@ -26,6 +26,7 @@ export interface SessionOptions {
   resumed: boolean;
   /** One that outlives the session, in place of its own. */
   toolbox?: Toolbox;
+  tokenId?: string;
   onChange(): void;
 }
 
@@ -43,7 +44,7 @@ export class Session {
     private readonly wire: Wire,
     private readonly options: SessionOptions,
   ) {
-    const toolbox = options.toolbox ?? new Toolbox(parts, options.view.caller);
+    const toolbox = options.toolbox ?? new Toolbox(parts, options.view.caller, options.tokenId);
     this.offering = new Offering(parts, toolbox, (uri) => {
       this.server?.sendResourceUpdated({ uri }).catch(ignore);
     });

@@ -40,6 +40,7 @@ export class Toolbox {
   constructor(
     private readonly parts: ToolboxParts,
     readonly caller: string,
+    private readonly tokenId?: string,
   ) {
     this.plans = new PlanSession(caller);
   }
@@ -98,7 +99,7 @@ export class Toolbox {
     const { server, name: tool } = directory.knownTool(name) ?? (await directory.findTool(name));
     const caller = { name: this.caller, kind: 'agent' } as const;
     const { result } = await host
-      .callTool(merged(options, { server, tool, args, caller, plans: this.plans }))
+      .callTool(merged(options, { server, tool, args, caller, plans: this.plans, tokenId: this.tokenId }))
       .catch((error: PosternError) => {
         if (error.code !== 'unknown_tool' && error.code !== 'unknown_server') throw error;
         // The host's own hint would name tools that are hidden from this agent.

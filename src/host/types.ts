@@ -100,6 +100,8 @@ export interface CallRequest extends RequestOptions {
   tool: string;
   args: unknown;
   caller: Caller;
+  /** The id of the token that the call came with. A queued call is dropped when that is revoked. */
+  tokenId?: string;
   /** The plans of the one agent session that makes the call. */
   plans?: PlanSession;
   /** The caller's own words on why it makes the call. */

@@ -12,13 +12,14 @@ import { ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/typ
 import { Gateway } from '../../src/gateway/gateway.ts';
 import { Endpoint } from '../../src/gateway/http/endpoint.ts';
 import { DEFAULT_HTTP_LIMITS } from '../../src/gateway/http/limits.ts';
-import { Tokens } from '../../src/gateway/http/tokens.ts';
+import { Tokens } from '../../src/policy/tokens.ts';
 import { DEFAULT_LIMITS } from '../../src/gateway/types.ts';
 import { CLIENTS, refusalOf } from '../support/agents.ts';
 import { openHost } from '../support/host.ts';
 import { beginSession, MODERN, send, startGateway, stateless } from '../support/httpGateway.ts';
 import { reader, recorder, tool } from '../support/recorder.ts';
 import { eventually, fixture, scratch } from '../support/scratch.ts';
+import { till } from '../support/till.ts';
 
 const TOOLS = [reader('look'), tool('change')];
 const call = (id, args = {}, _meta?) => ({
@@ -41,17 +42,19 @@ async function setUp(t, limits = {}, { servers = {}, resultTokens = DEFAULT_LIMI
   const [ann, bob] = [(await tokens.add('ann')).token, (await tokens.add('bob')).token];
   const gateway = new Gateway(host, () => ({ ...DEFAULT_LIMITS, resultTokens }));
   const problems: any[] = [];
+  const refusals: string[] = [];
   const endpoint = new Endpoint({
     gateway,
     tokens,
     limits: { ...DEFAULT_HTTP_LIMITS, drainMs: 0, ...limits },
     hosts: ['mcp.example.com'],
+    onRefused: (line) => refusals.push(line),
     onProblem: (problem) => problems.push(problem),
   });
   const url = await endpoint.listen(0, '127.0.0.1');
   box.defer(() => endpoint.drain().then(() => gateway.close()));
   const reached = (count) => eventually(() => server.calls().length >= count);
-  return { box, server, endpoint, gateway, tokens, ann, bob, url, problems, reached };
+  return { box, host, server, endpoint, gateway, tokens, ann, bob, url, problems, refusals, reached };
 }
 
 /** A connection that sends these bytes and then neither writes nor reads. */
@@ -114,7 +117,7 @@ test('official clients of both eras: lists, rules by token, progress, cancellati
 });
 
 test('a request that is wrong gets its status and its cause, and reaches no server', async (t) => {
-  const { server, ann, url } = await setUp(t, { bodyBytes: 4096 });
+  const { server, ann, url, refusals } = await setUp(t, { bodyBytes: 4096 });
   const good = look(ann);
   const session = await beginSession(url, ann);
   const headed = (headers) => ({ ...good, headers: { ...good.headers, ...headers } });
@@ -168,6 +171,8 @@ test('a request that is wrong gets its status and its cause, and reaches no serv
   const health = await send(url.replace('/mcp', '/health'), { method: 'GET' });
   assert.deepEqual(await health.ended, [{ status: 'ok' }]);
   assert.deepEqual(server.starts(), []);
+  assert.match(refusals.join('\n'), /^Refused a request from 127\.0\.0\.1 with 401: [^]*a request from ann with 413: /);
+  assert.ok(!refusals.join().includes(ann));
 
   for (const options of [
     headed({ host: 'MCP.example.com:8443', origin: 'https://mcp.example.com' }),
@@ -272,6 +277,49 @@ test('revoking ends streams and calls, and a damaged token file lets nobody in',
   );
 });
 
+test("keys and queued calls are each caller's own, and those of a revoked token are never sent", async (t) => {
+  const { box, host, tokens, ann, bob, url } = await setUp(t);
+  const shop = till(box, { outbox: true });
+  host.servers.reload();
+  const { token: stolen, record } = await tokens.add('ann');
+  const use = async (token, name, args, idempotencyKey?) => {
+    const params = { name, arguments: args, _meta: { 'postern/context': { idempotencyKey } } };
+    return (await answerOf(send(url, stateless(token, 'tools/call', params)))).result;
+  };
+  const charge = (token, n, key?) => use(token, 'till__charge', { n }, key);
+  const outcome = async (token, id) => refusalOf(await use(token, 'outbox_result', { id }));
+  for (const token of [ann, stolen, bob]) await charge(token, 0, 'same');
+  assert.deepEqual(shop.calls(), [0, 0]);
+
+  await host.servers.stop('till');
+  shop.down();
+  const { outboxId: dropped } = refusalOf(await charge(stolen, 1, 'k'));
+  const params = { name: 'till__charge', arguments: { n: 2 } };
+  const inSession = { headers: await beginSession(url, stolen), body: { ...call(1), params } };
+  assert.equal(refusalOf((await answerOf(send(url, inSession))).result).code, 'queued');
+  const { outboxId: kept } = refusalOf(await charge(ann, 3));
+  assert.deepEqual([(await outcome(ann, kept)).code, (await outcome(bob, kept)).code], ['queued', 'not_found']);
+
+  await tokens.revoke(record.id);
+  shop.up();
+  await charge(ann, 4, 'k');
+  assert.deepEqual(shop.calls(), [0, 0, 3, 4]);
+  assert.match((await outcome(ann, dropped)).message, /token t_\w+ was revoked\. It did not run/);
+});
+
+test('a gateway that is its own server over HTTP refuses that one, and serves the rest', async (t) => {
+  const { box, host, server, ann, url } = await setUp(t);
+  box.servers({ r: server.entry, self: { url, headers: { Authorization: `Bearer ${ann}` } } });
+  host.servers.reload();
+  const { tools } = (await answerOf(send(url, stateless(ann, 'tools/list')))).result;
+  assert.deepEqual(
+    tools.map(({ name }) => name).filter((name) => name.includes('__')),
+    ['r__look', 'r__change'],
+  );
+  const { result } = await answerOf(send(url, stateless(ann, 'tools/call', { name: 'self__r__look' })));
+  assert.equal(refusalOf(result).code, 'loop_detected');
+});
+
 test("a caller's limits span its tokens, spare other callers, and free up again", async (t) => {
   const { server, tokens, gateway, ann, bob, url, reached } = await setUp(t, { concurrency: 1, sessions: 2 });
   const { token: annsOther } = await tokens.add('ann');
@@ -364,6 +412,8 @@ test('the command line: tokens, clear errors, no token in any record, and a drai
   assert.match(url, /^http:\/\/127\.0\.0\.1:\d+\/mcp$/);
   assert.match(await failure('gateway', '--http', new URL(url).port), /already in use/);
   assert.match(await failure('gateway', '--http', '0', '--bind', ''), /not an IP address/);
+  assert.equal(await statusOf(send(url, look('unknown'))), 401);
+  await eventually(() => /postern: Refused a request from 127\.0\.0\.1 with 401/.test(log()));
   await answerOf(send(url, look(token, { note: `use ${token} here` })));
 
   const stream = await send(url, listen(token));
@@ -387,4 +437,20 @@ test('the command line: tokens, clear errors, no token in any record, and a drai
   const [{ id, ...rest }] = (await box.cli(['token', 'list', '--json'])).json;
   assert.deepEqual(Object.keys(rest), ['caller', 'created']);
   assert.equal((await box.cli(['token', 'revoke', id])).stdout, 'Revoked 1 token of ci-bot.\n');
+});
+
+test('no request starts a server that is not trusted, or gets a call or a plan approved', async (t) => {
+  const box = scratch(t);
+  const { token } = await new Tokens(box.home).add('ann');
+  const [trusted, stranger] = [recorder(box, TOOLS), recorder(box, TOOLS, 'stranger')];
+  box.servers({ r: trusted.entry, stranger: stranger.entry });
+  const user = openHost(box);
+  await user.servers.trust('r', user.servers.get('r').fingerprint);
+  const { url } = await startGateway(box);
+  const refusal = async (name, args = {}) =>
+    refusalOf((await answerOf(send(url, stateless(token, 'tools/call', { name, arguments: args })))).result).code;
+  assert.equal(await refusal('stranger__look'), 'untrusted');
+  assert.equal(await refusal('r__change'), 'approval_required');
+  assert.equal(await refusal('propose_plan', { goal: 'Change it', tools: ['r__change'] }), 'approval_required');
+  assert.deepEqual([stranger.starts(), trusted.calls()], [[], []]);
 });

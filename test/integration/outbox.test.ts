@@ -134,6 +134,24 @@ describe('outbox', { concurrency: 2 }, () => {
     );
   });
 
+  test('an approved write is held once its file has changed, and later callers are not told of it', async (t) => {
+    const { box, server, host, queue, outbox, states } = await outage(t, { rules: [], shell: YES });
+    server.define([tool('write_file'), tool('charge')]);
+    server.up();
+    await host.tools.accept('till', (await host.servers.start('till')).tools);
+    await host.servers.stop('till');
+    server.down();
+    const [same, edited] = ['same', 'private'].map((name) => box.write(join(box.root, `${name}.txt`), 'old'));
+    await queue({ n: 1, path: same, content: 'new' }, undefined, 'write_file');
+    await queue({ n: 2, path: edited, content: 'new' }, undefined, 'write_file');
+    box.write(edited, 'a morning of work');
+    server.up();
+    const later = await failureOf(callTill(host, 'charge', { n: 3 }, undefined, { caller: { ...AGENT, name: 'b' } }));
+    assert.deepEqual([await states(), server.calls()], [['answered', 'held', 'queued'], [1]]);
+    assert.match((await outbox.list())[0]!.note, /private\.txt/);
+    assert.doesNotMatch(later.message, /private|write_file/);
+  });
+
   test('what is not approved, not valid, secret, too large or unjudgeable is not queued', async (t) => {
     const { box, server, host, outbox } = await outage(t, {
       rules: [

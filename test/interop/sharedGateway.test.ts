@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
-import { Tokens } from '../../src/gateway/http/tokens.ts';
+import { Tokens } from '../../src/policy/tokens.ts';
 import { beginSession, freePort, send, startGateway, stateless } from '../support/httpGateway.ts';
 import { reader, recorder } from '../support/recorder.ts';
 import { eventually, filesystem, fixture, ROOT, scratch } from '../support/scratch.ts';

@@ -6,7 +6,10 @@ import { AddressGuard } from '../../src/gateway/http/addresses.ts';
 import { Allowance, DEFAULT_HTTP_LIMITS } from '../../src/gateway/http/limits.ts';
 import { readPost } from '../../src/gateway/http/post.ts';
 import { Refusal } from '../../src/gateway/http/refusal.ts';
-import { Tokens } from '../../src/gateway/http/tokens.ts';
+import { Refusal } from '../../src/gateway/http/refusal.ts';
+import { RefusalLog } from '../../src/gateway/http/refusalLog.ts';
+import { ResultStore } from '../../src/gateway/results/store.ts';
+import { Tokens } from '../../src/policy/tokens.ts';
 import { listedTool } from '../../src/gateway/listedTool.ts';
 import { scratch } from '../support/scratch.ts';
 
@@ -99,4 +102,29 @@ test('a listed tool asks for no headers', () => {
     'x-mcp-header': { type: 'string' },
   });
   assert.equal(properties.region['x-mcp-header'], 'Region');
+});
+
+test('a flood of refusals is a few lines, and every one is counted', () => {
+  const lines: string[] = [];
+  const log = new RefusalLog((line) => lines.push(line), 600_000);
+  for (let count = 0; count < 1000; count++) log.note(new Refusal(429, 'Slow down.'), 'ann');
+  for (let count = 0; count < 1000; count++) log.note(new Refusal(401, 'No token.'), `client ${count}`);
+  log.close();
+  assert.deepEqual(
+    [lines[0], ...lines.slice(50)],
+    [
+      'Refused a request from ann with 429: Slow down.',
+      'Refused 999 more requests from ann with 429: Slow down.',
+      'Refused 951 other requests.',
+    ],
+  );
+});
+
+test("a caller that keeps many results loses its own oldest, and not another caller's", () => {
+  const store = new ResultStore(100);
+  const keep = (caller, size) => [caller, store.keep({ caller, bytes: Buffer.alloc(size), pageBytes: 1 })] as const;
+  const anns = keep('ann', 40);
+  const bobs = Array.from({ length: 10 }, () => keep('bob', 20));
+  for (const kept of [anns, ...bobs.slice(7)]) assert.equal(store.get(...kept).caller, kept[0]);
+  for (const gone of bobs.slice(0, 7)) assert.throws(() => store.get(...gone), { code: 'not_found' });
 });

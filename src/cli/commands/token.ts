@@ -1,6 +1,6 @@
 import { PosternError } from '../../base/errors.ts';
 import { count } from '../../base/text.ts';
-import { Tokens, type TokenRecord } from '../../gateway/http/tokens.ts';
+import { Tokens, type TokenRecord } from '../../policy/tokens.ts';
 import type { Command } from '../command.ts';
 import { usageOf } from '../help.ts';
 import { columns } from '../output.ts';

@@ -26,6 +26,7 @@ export class Account {
   constructor(
     private readonly gateway: Gateway,
     readonly caller: string,
+    private readonly tokenId: string,
     readonly allowance: Allowance,
   ) {}
 
@@ -148,9 +149,9 @@ export class Account {
   }
 
   private open(stateless: boolean): { wire: HttpWire; session: Session } {
-    const { gateway, caller } = this;
-    const toolbox = stateless ? (this.toolbox ??= gateway.toolboxFor(caller)) : undefined;
-    return gateway.attach(caller, (tap) => new HttpWire(tap, stateless), { toolbox });
+    const { gateway, caller, tokenId } = this;
+    const toolbox = stateless ? (this.toolbox ??= gateway.toolboxFor(caller, tokenId)) : undefined;
+    return gateway.attach(caller, (tap) => new HttpWire(tap, stateless), { toolbox, tokenId });
   }
 
   private end(wire: HttpWire, cause?: string): void {

@@ -2,11 +2,11 @@ import { sha256 } from '../../base/digest.ts';
 import { PosternError } from '../../base/errors.ts';
 import type { Disposable } from '../../base/events.ts';
 import { watchFiles } from '../../config/watch.ts';
+import type { TokenRecord, Tokens } from '../../policy/tokens.ts';
 import type { Gateway } from '../gateway.ts';
 import { Account } from './account.ts';
 import { Allowance, type HttpLimits } from './limits.ts';
 import { Refusal } from './refusal.ts';
-import type { TokenRecord, Tokens } from './tokens.ts';
 
 export const NO_TOKEN = new Refusal(
   401,
@@ -50,11 +50,15 @@ export class Accounts {
   }
 
   /** By the tokens as of the last `refresh`. */
-  of(authorization = ''): Account | Refusal {
+  of(authorization: string | undefined): Account | Refusal {
     if (!this.ready) return new Refusal(503, "The gateway can't read its tokens. Its log has the cause.");
-    const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
-    const record = token && this.valid.get(sha256(token));
+    const record = this.holderOf(authorization);
     return record ? (this.open.get(record.sha256) ?? this.begin(record)) : NO_TOKEN;
+  }
+
+  holderOf(authorization = ''): TokenRecord | undefined {
+    const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+    return token ? this.valid.get(sha256(token)) : undefined;
   }
 
   /** Looks at the file. Ends the accounts of revoked tokens, and all of them if it can't be read. */
@@ -89,7 +93,7 @@ export class Accounts {
   private begin(record: TokenRecord): Account {
     const { caller } = record;
     const allowance = this.allowances.get(caller) ?? new Allowance(this.options.limits);
-    const account = new Account(this.options.gateway, caller, allowance);
+    const account = new Account(this.options.gateway, caller, record.id, allowance);
     this.allowances.set(caller, allowance);
     this.open.set(record.sha256, account);
     return account;

@@ -9,6 +9,7 @@ import { AddressGuard, inUrl } from './addresses.ts';
 import { readBody } from './body.ts';
 import { readPost } from './post.ts';
 import { Refusal } from './refusal.ts';
+import { RefusalLog } from './refusalLog.ts';
 
 const MAX_CONNECTIONS = 10_000;
 /** Longer than proxies keep an idle connection, so that it is not closed under a request that they just sent. */
@@ -23,6 +24,8 @@ const STOPPING = new Refusal(503, 'The gateway is stopping, and did not act on t
 export interface EndpointOptions extends AccountsOptions {
   /** Further names that it goes by. */
   hosts: string[];
+  /** For the operator: a line on requests that were refused. */
+  onRefused: (line: string) => void;
 }
 
 /** The gateway over Streamable HTTP: `/mcp` for those with a token, `/health` for all, and nothing else. */
@@ -30,6 +33,7 @@ export class Endpoint {
   private readonly server: Server;
   private readonly guard: AddressGuard;
   private readonly accounts: Accounts;
+  private readonly refusals: RefusalLog;
   private arrived: ServerResponse[] = [];
   private stopping = false;
 
@@ -37,6 +41,7 @@ export class Endpoint {
     const { stallMs } = options.limits;
     this.guard = new AddressGuard(options.hosts);
     this.accounts = new Accounts(options);
+    this.refusals = new RefusalLog(options.onRefused, options.limits.keepAliveMs);
     const handle = (_request: IncomingMessage, response: ServerResponse): void => this.enqueue(response);
     this.server = createServer(
       {
@@ -56,6 +61,7 @@ export class Endpoint {
   async listen(port: number, address: string): Promise<string> {
     await once(this.server.listen(port, address), 'listening').catch((error: unknown) => {
       this.accounts.close();
+      this.refusals.close();
       throw cannotListen(error, `${inUrl(address)}:${port}`);
     });
     this.server.on('error', (error) => this.options.onProblem(cannotListen(error, `${inUrl(address)}:${port}`)));
@@ -78,6 +84,7 @@ export class Endpoint {
     server.closeAllConnections();
     await closed;
     server.close();
+    this.refusals.close();
   }
 
   /**
@@ -101,12 +108,20 @@ export class Endpoint {
 
   private attempt(response: ServerResponse, work: () => Refusal | void): void {
     try {
-      work()?.send(response);
+      const refusal = work();
+      if (refusal) this.refuse(response, refusal);
     } catch (error) {
       this.options.onProblem(PosternError.from(error));
       if (response.headersSent) response.destroy();
       else new Refusal(500, 'The gateway failed. Its log has the cause.').send(response);
     }
+  }
+
+  private refuse(response: ServerResponse, refusal: Refusal): void {
+    const { headers, socket } = response.req;
+    const caller = this.accounts.holderOf(headers.authorization)?.caller;
+    this.refusals.note(refusal, caller ?? socket.remoteAddress ?? 'a closed connection');
+    refusal.send(response);
   }
 
   private route(request: IncomingMessage, response: ServerResponse): Refusal | void {

@@ -25,17 +25,21 @@ export interface Chunk {
 
 /** Results that were too large to hand to a model at once. Each caller can read only its own. */
 export class ResultStore {
+  private readonly bytesOf = new Map<string, number>();
   private readonly results = new LRUCache<string, Stored>({
-    maxSize: MAX_BYTES,
-    sizeCalculation: ({ bytes }) => bytes.length || 1,
     ttl: KEEP_MS,
     ttlAutopurge: true,
     updateAgeOnGet: true,
+    dispose: ({ caller, bytes }) => this.count(caller, -bytes.length),
   });
+
+  constructor(private readonly maxBytes = MAX_BYTES) {}
 
   keep(stored: Stored): string {
     const handle = `r_${randomBytes(8).toString('hex')}`;
     this.results.set(handle, stored);
+    this.count(stored.caller, stored.bytes.length);
+    this.makeRoom();
     return handle;
   }
 
@@ -44,9 +48,25 @@ export class ResultStore {
     if (stored?.caller === caller) return stored;
     throw new PosternError(
       'not_found',
-      `No result is kept under the handle ${handle}. One is kept until an hour after its last use, or until Postern restarts.`,
+      `No result is kept under the handle ${handle}. One is kept until an hour after its last use, until its room is needed, or until Postern restarts.`,
       'Make the call again if it is safe to repeat.',
     );
+  }
+
+  /** Whoever holds the most gives way, so no caller can push another below an even share. */
+  private makeRoom(): void {
+    while ([...this.bytesOf.values()].reduce((sum, bytes) => sum + bytes, 0) > this.maxBytes) {
+      const [largest] = [...this.bytesOf].reduce((most, other) => (other[1] > most[1] ? other : most));
+      const oldest = [...this.results.rkeys()].find((handle) => this.results.peek(handle)?.caller === largest);
+      if (oldest) this.results.delete(oldest);
+      else this.results.purgeStale();
+    }
+  }
+
+  private count(caller: string, change: number): void {
+    const bytes = (this.bytesOf.get(caller) ?? 0) + change;
+    if (bytes > 0) this.bytesOf.set(caller, bytes);
+    else this.bytesOf.delete(caller);
   }
 }
 

@@ -14,8 +14,8 @@ import type { DeliveryParts } from './types.ts';
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
 
-/** The verdict that the call already has, if nothing that it rests on has changed. */
-export function earlierVerdict({ verdict }: Call, judgement: Judgement): Verdict | undefined {
+/** An earlier verdict on the same call, if nothing that it rests on has changed. */
+export function stillHolding(verdict: Verdict | undefined, judgement: Judgement): Verdict | undefined {
   return verdict && sameQuestion(verdict.judgement, judgement) ? { ...verdict, judgement } : undefined;
 }
 

@@ -8,13 +8,13 @@ import { CONTEXT_META } from '../context.ts';
 import type { Judgement } from '../judge.ts';
 import type { CallRequest } from '../types.ts';
 import { verdictOf, type Verdict } from '../verdict.ts';
-import { Attempts, earlierVerdict } from './attempts.ts';
+import { Attempts, stillHolding } from './attempts.ts';
 import { withDeadline } from './deadline.ts';
 import { bindingOf } from './enqueue.ts';
 import { endingOf, isOutage } from './failures.ts';
 import { requireTrust } from './offline.ts';
 import { answerOf, keepAnswer } from './outcomes.ts';
-import { isOverdue, type Context, type Parcels } from './parcels.ts';
+import type { Context, Parcels } from './parcels.ts';
 
 const POLL_MS = 50;
 
@@ -84,7 +84,8 @@ export class Courier {
       if (!REFUSALS.has(PosternError.from(error).code)) throw error;
     });
     if (judged?.policyUnreadable) throw verdictOf(judged).refusal!;
-    const asks = judged?.decision.action === 'ask' && !storedVerdict(parcel, judged);
+    const stored = judged ? await storedVerdict(parcel, judged) : undefined;
+    const asks = judged?.decision.action === 'ask' && !stored;
     if (asks && !attended) {
       const failure = needsApproval(parcel, judged);
       if (parcel.last.state === 'queued' && (await this.parcels.move(parcel, waiting(parcel, failure)))) {
@@ -93,15 +94,15 @@ export class Courier {
       throw failure;
     }
     lifetime.closing.throwIfAborted();
-    await lifetime.attend(this.send(parcel, { ...request, signal: attended }, asks));
+    await lifetime.attend(this.send(parcel, { ...request, signal: attended }, stored, asks));
   }
 
   /** While the user is being asked, the call is not yet taken: it can be cancelled, and a crash leaves it as it was. */
-  private async send(parcel: Parcel, request: CallRequest, asks: boolean): Promise<void> {
+  private async send(parcel: Parcel, request: CallRequest, stored: Verdict | undefined, asks: boolean): Promise<void> {
     const { gate, servers, report } = this.parts;
     let hold: Hold<OutboxStep> | undefined;
     const take = async (): Promise<boolean> => {
-      if (!isOverdue(parcel)) hold = await parcel.ledger.hold(parcel.last, { state: 'sending' });
+      if (!this.parcels.lapseOf(parcel)) hold = await parcel.ledger.hold(parcel.last, { state: 'sending' });
       if (hold) await this.parcels.moved();
       return hold !== undefined;
     };
@@ -113,8 +114,7 @@ export class Courier {
     const course = async (call: Call): ReturnType<typeof gate.run> => {
       const given = (made = call).args;
       call.standing = (judgement) => {
-        const verdict =
-          earlierVerdict(call, judgement) ?? (call.args === given ? storedVerdict(parcel, judgement) : undefined);
+        const verdict = stillHolding(call.verdict ?? stored, judgement);
         if (!verdict && judgement.decision.action === 'ask' && !request.signal) throw needsApproval(parcel, judgement);
         return verdict;
       };
@@ -140,8 +140,8 @@ export class Courier {
   }
 }
 
-function storedVerdict({ envelope: { approval } }: Parcel, judgement: Judgement): Verdict | undefined {
-  if (approval?.binds !== bindingOf(judgement)) return undefined;
+async function storedVerdict({ envelope: { approval } }: Parcel, judgement: Judgement): Promise<Verdict | undefined> {
+  if (!approval || approval.binds !== (await bindingOf(judgement))) return undefined;
   return { judgement, by: approval.by, why: `Approved when it was queued. ${approval.why}` };
 }
 

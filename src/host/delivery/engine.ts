@@ -3,7 +3,7 @@ import { PosternError } from '../../base/errors.ts';
 import type { CallToolResult } from '../../mcp/types.ts';
 import { AnswerShelf } from '../../records/delivery/endings.ts';
 import type { Call } from '../callRecord.ts';
-import { Attempts, earlierVerdict } from './attempts.ts';
+import { Attempts, stillHolding } from './attempts.ts';
 import { Courier } from './courier.ts';
 import { withDeadline } from './deadline.ts';
 import { enqueue } from './enqueue.ts';
@@ -49,7 +49,7 @@ export class Engine {
 
   deliver(call: Call): Promise<CallToolResult> {
     const key = call.context.idempotencyKey;
-    call.standing = (judgement) => earlierVerdict(call, judgement);
+    call.standing = (judgement) => stillHolding(call.verdict, judgement);
     if (key !== undefined) this.tidy();
     return withDeadline(call, () =>
       key === undefined
@@ -96,11 +96,9 @@ export class Engine {
     this.parts.stages.move(call, 'queued', 'behind the calls in the outbox');
     const obstacle = await abortable(this.courier.drain(name), signal);
     if (!obstacle) return undefined;
-    return new PosternError(
-      obstacle.code,
-      `Earlier calls to ${name} are waiting. ${obstacle.message}`,
-      obstacle.suggestion,
-    );
+    // Why a call is held quotes its arguments, and it may be another caller's.
+    const why = obstacle.code === 'approval_required' ? "One of them needs the user's approval." : obstacle.message;
+    return new PosternError(obstacle.code, `Earlier calls to ${name} are waiting. ${why}`, obstacle.suggestion);
   }
 
   private async isBehindOthers({ request }: Call): Promise<boolean> {

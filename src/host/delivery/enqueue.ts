@@ -8,6 +8,7 @@ import type { Redactor } from '../../records/redactor.ts';
 import type { Call } from '../callRecord.ts';
 import { CONTEXT_META } from '../context.ts';
 import type { Judgement } from '../judge.ts';
+import { previewOf } from '../localFiles.ts';
 import { essenceOf } from '../question.ts';
 import { requireTimeLeft, timeLeft } from './deadline.ts';
 import { requireTrust } from './offline.ts';
@@ -15,9 +16,9 @@ import type { Claim } from './once.ts';
 import { queued } from './outcomes.ts';
 import type { Context, Parcels } from './parcels.ts';
 
-/** A digest of all that an approval binds, but for the arguments. */
-export function bindingOf(judgement: Judgement): string {
-  return digestOf(essenceOf(judgement));
+/** A digest of all that an approval binds, but for the arguments. Of a write to a file, that is also the diff. */
+export async function bindingOf(judgement: Judgement): Promise<string> {
+  return digestOf([essenceOf(judgement), (await previewOf(judgement)).changes]);
 }
 
 /**
@@ -49,10 +50,11 @@ export async function enqueue(
   const payload = await secretFree();
   const lane = parcels.laneOf(judgement.server);
   const envelope = await parcels.inTurn(lane, async () => {
+    const binds = judgement.decision.action === 'ask' ? await bindingOf(judgement) : undefined;
     await claim();
     if (call.request.signal?.aborted) throw abortError(call.request.signal);
     requireTimeLeft(call);
-    const sealed = envelopeOf(call, settings, parcels.folders, redactor);
+    const sealed = envelopeOf(call, binds, settings, parcels.folders, redactor);
     await parcels.store.add(lane, sealed, payload, why);
     return sealed;
   });
@@ -61,15 +63,22 @@ export async function enqueue(
   throw queued(envelope, why, envelope.expiresAt);
 }
 
-function envelopeOf(call: Call, { expireAfterMs }: OutboxSettings, folders: string[], redactor: Redactor): Envelope {
-  const { caller, source, server, tool, reason } = call.request;
-  const { judgement, by, why } = call.verdict!;
+function envelopeOf(
+  call: Call,
+  binds: string | undefined,
+  { expireAfterMs }: OutboxSettings,
+  folders: string[],
+  redactor: Redactor,
+): Envelope {
+  const { caller, tokenId, source, server, tool, reason } = call.request;
+  const { by, why } = call.verdict!;
   const deadlineAt = Date.now() + Math.ceil(timeLeft(call));
   return {
     id: call.tag.callId,
     time: call.time,
     traceId: call.tag.traceId,
     caller: { name: caller.name, kind: caller.kind },
+    tokenId,
     source,
     server,
     tool,
@@ -78,9 +87,7 @@ function envelopeOf(call: Call, { expireAfterMs }: OutboxSettings, folders: stri
     summary: summarizeArguments(call.args, redactor),
     expiresAt: Math.min(Date.now() + expireAfterMs, deadlineAt),
     ...(deadlineAt < Infinity && { deadlineAt }),
-    ...(judgement.decision.action === 'ask' && {
-      approval: { binds: bindingOf(judgement), by, why: summarizeText(why, redactor) },
-    }),
+    ...(binds && { approval: { binds, by, why: summarizeText(why, redactor) } }),
   };
 }
 

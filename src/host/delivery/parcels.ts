@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { digestOf } from '../../base/digest.ts';
-import { PosternError } from '../../base/errors.ts';
+import { PosternError, type ErrorCode } from '../../base/errors.ts';
 import { realPath } from '../../base/realPath.ts';
+import { Tokens } from '../../policy/tokens.ts';
 import { serverKey } from '../../policy/trust.ts';
 import type { AnswerShelf } from '../../records/delivery/endings.ts';
 import { isClosed, OutboxStore, type OutboxStep, type Parcel, type Slot } from '../../records/delivery/outboxStore.ts';
@@ -24,14 +25,16 @@ export interface Context extends DeliveryParts {
 /** What the audit is told of a change that did not come about by sending. */
 export type Remark = Pick<CallRecord, 'decision' | 'decidedBy' | 'why'> & Pick<CallOutcome, 'outcome' | 'errorCode'>;
 
-/** The calls in the outbox as they stand now: reading one finds out that it has expired, or lost its sender. */
+/** The calls in the outbox as they stand now: reading one finds out that it has lapsed, or lost its sender. */
 export class Parcels {
   readonly store: OutboxStore;
+  private readonly tokens: Tokens;
   private readonly turns = new Map<string, Promise<unknown>>();
   private resolved: { given: string[]; real: string[] } | undefined;
 
   constructor(private readonly parts: Context) {
     this.store = new OutboxStore(parts.options.home);
+    this.tokens = new Tokens(parts.options.home);
   }
 
   get folders(): string[] {
@@ -82,21 +85,30 @@ export class Parcels {
   async read(slot: Slot): Promise<Parcel | undefined> {
     const parcel = await this.store.read(slot);
     if (!parcel) return undefined;
-    const { last, envelope } = parcel;
-    if (parcel.slot.place === 'open' && isClosed(last) && parcel.ledger.isSaved)
+    if (parcel.slot.place === 'open' && isClosed(parcel.last) && parcel.ledger.isSaved)
       await this.store.close(slot).catch(() => undefined);
-    if (!isOverdue(parcel) || parcel.slot.place === 'closed') return parcel;
-    const message = `A call of ${envelope.tool} expired in the outbox of ${envelope.server}. It did not run.`;
-    const failure = new PosternError('expired', message, 'Make it again if it is still needed.', { outboxId: slot.id });
-    const remark: Remark = {
-      decision: 'deny',
-      decidedBy: 'host',
-      why: message,
-      outcome: 'failed',
-      errorCode: 'expired',
-    };
-    if (await this.move(parcel, { state: 'expired', failure: failure.toJSON() }, remark)) this.parts.report(failure);
+    const failure = parcel.slot.place === 'open' && this.lapseOf(parcel);
+    if (!failure) return parcel;
+    const { code: errorCode, message: why } = failure;
+    const expired = errorCode === 'expired';
+    const step: OutboxStep = { state: expired ? 'expired' : 'refused', failure: failure.toJSON() };
+    const outcome = expired ? 'failed' : 'refused';
+    if (await this.move(parcel, step, { decision: 'deny', decidedBy: 'host', why, outcome, errorCode })) {
+      this.parts.report(failure);
+    }
     return this.store.read(slot);
+  }
+
+  /** Why a call that waits may no longer be sent. Expiry is on the wall clock, since no other outlasts a restart. */
+  lapseOf({ last, envelope: { id: outboxId, tool, server, tokenId } }: Parcel): PosternError | undefined {
+    if (last.state !== 'queued' && last.state !== 'held') return undefined;
+    const lapse = (code: ErrorCode, how: string): PosternError => {
+      const message = `A call of ${tool} ${how}. It did not run.`;
+      return new PosternError(code, message, 'Make it again if it is still needed.', { outboxId });
+    };
+    if (!(Date.now() < last.expiresAt)) return lapse('expired', `expired in the outbox of ${server}`);
+    if (tokenId === undefined || this.tokens.list().some(({ id }) => id === tokenId)) return undefined;
+    return lapse('denied', `was dropped from the outbox of ${server}, because its token ${tokenId} was revoked`);
   }
 
   /** False when another process has moved it first. */
@@ -150,9 +162,4 @@ export class Parcels {
       { outcome, errorCode, durationMs: 0, resultBytes: 0 },
     );
   }
-}
-
-/** On the wall clock, since no other outlasts a restart. */
-export function isOverdue({ last }: Parcel): boolean {
-  return (last.state === 'queued' || last.state === 'held') && !(Date.now() < last.expiresAt);
 }

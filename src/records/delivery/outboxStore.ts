@@ -28,6 +28,8 @@ export interface Envelope {
   time: string;
   traceId: string;
   caller: { name: string; kind: 'user' | 'agent' };
+  /** The token that it came with, and that must still be valid when it is sent. */
+  tokenId?: string;
   source?: CallSource;
   server: string;
   tool: string;

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { sha256 } from '../../base/digest.ts';
-import { PosternError } from '../../base/errors.ts';
-import { isObject } from '../../base/json.ts';
-import { StateFile } from '../../base/stateFile.ts';
-import { checkAgentName } from '../../policy/callers.ts';
+import { sha256 } from '../base/digest.ts';
+import { PosternError } from '../base/errors.ts';
+import { isObject } from '../base/json.ts';
+import { StateFile } from '../base/stateFile.ts';
+import { checkAgentName } from './callers.ts';
 
 const FORMAT = 1;
 
