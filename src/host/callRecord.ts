@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { ERROR_CODES, type ErrorCode, type PosternError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
 import type { CallTag } from '../base/wire.ts';
@@ -7,7 +6,7 @@ import type { Redactor } from '../records/redactor.ts';
 import type { CallIdentity, CallOutcome, CallRecord, Effect, Stage } from '../records/types.ts';
 import type { CallContext } from './context.ts';
 import type { Judgement } from './judge.ts';
-import { traceOf } from './trace.ts';
+import { newCallId, traceOf } from './trace.ts';
 import type { CallRequest } from './types.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -49,6 +48,7 @@ export interface Call {
   standing?: (judgement: Judgement) => Verdict | undefined;
   /** Lets its caller go with this error while it goes on, for others who wait for its outcome. */
   dismiss?: (error: PosternError) => void;
+  requestId?: number;
   retried?: ErrorCode[];
   replayOf?: string;
   resultBytes: number;
@@ -56,7 +56,7 @@ export interface Call {
 }
 
 export function newCall(request: CallRequest, joinsTrace?: string): Call {
-  const id = randomUUID();
+  const id = newCallId(request.meta, joinsTrace);
   const { traceId, spanId, parentSpanId, meta } = traceOf(id, request.meta, joinsTrace);
   const now = performance.now();
   return {
@@ -110,7 +110,7 @@ export function recordOf(call: Call, why: string, redactor: Redactor): CallRecor
 }
 
 export function outcomeOf(
-  { startedAt, approvalMs = 0, resultBytes, effect, stage, stalled, retried, replayOf }: Call,
+  { startedAt, approvalMs = 0, resultBytes, effect, stage, stalled, requestId, retried, replayOf }: Call,
   outcome: CallOutcome['outcome'],
 ): CallOutcome {
   return {
@@ -120,6 +120,7 @@ export function outcomeOf(
     effect,
     stage,
     stalled,
+    requestId,
     retried,
     replayOf,
   };
@@ -130,7 +131,12 @@ export function isUnanswered({ sent }: Call, code: ErrorCode): boolean {
   return sent === true && !NEVER_RAN_OR_ANSWERED.has(code);
 }
 
-export function failedAs(call: Call, code: ErrorCode): CallOutcome['outcome'] {
+export function failedOutcomeOf(call: Call, failure: PosternError): CallOutcome {
+  const { answer } = failure as { answer?: { code: number } };
+  return { ...outcomeOf(call, failedAs(call, failure.code)), errorCode: failure.code, rpcCode: answer?.code };
+}
+
+function failedAs(call: Call, code: ErrorCode): CallOutcome['outcome'] {
   if (code === 'cancelled' || code === 'queued') return code;
   if (isUnanswered(call, code) || (call.replayOf && code === 'outcome_unknown')) return 'unknown';
   const allowed = call.verdict && !call.verdict.refusal && code !== 'audit_failed';

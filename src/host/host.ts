@@ -80,7 +80,12 @@ export class Host {
     for (const source of [rules, tools]) source.onDidChange(() => delivery.hasten());
 
     rules.onDidChange(() => this.watch());
-    this.otlp = new OtlpExport({ home, redactor, peerOf: (name) => peerOf(named(name)) });
+    this.otlp = new OtlpExport({
+      home,
+      redactor,
+      peerOf: (name) => peerOf(named(name)),
+      loadFetch: async () => (await import('../mcp/http/proxy.ts')).proxiedFetch(options.env),
+    });
     audit.onDidFinish((call) => this.otlp.add(call));
 
     servers.onDidReplace((name) => rules.lapse(name));

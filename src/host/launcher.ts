@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
+import { Clock } from '../base/clock.ts';
 import { PosternError } from '../base/errors.ts';
 import type { Launch } from '../base/launch.ts';
 import type { Sandbox } from '../base/sandbox.ts';
@@ -31,6 +32,8 @@ export interface ServerContext {
 /** Turns a server's definition into a running process or a connection. Whoever calls it has checked trust. */
 export class Launcher {
   private startedIn: Sandbox | undefined;
+  private readonly inputs = new Clock();
+  private clock: Pick<Clock, 'standsStill'> | undefined;
 
   constructor(
     private readonly definition: () => ServerDefinition,
@@ -40,6 +43,11 @@ export class Launcher {
   /** Whether the user has chosen another sandbox since it last started. */
   get sandboxChanged(): boolean {
     return !isDeepStrictEqual(this.startedIn, this.sandbox());
+  }
+
+  /** The user is giving it an input, signing in, or answering it. */
+  get awaitsUser(): boolean {
+    return this.inputs.standsStill || this.clock?.standsStill === true;
   }
 
   async connect(
@@ -69,6 +77,7 @@ export class Launcher {
         elicit: shell.elicit && ((params, cancel) => shell.elicit!(name, params, cancel)),
         sample: sampler && ((params, cancel) => sampler(name, params, cancel)),
       },
+      onClock: (clock) => (this.clock = clock),
       vet: (capabilities) => {
         if (gatewayIdOf(capabilities) === context.gatewayId) throw loopError(`"${name}" leads back to this gateway.`);
       },
@@ -118,7 +127,7 @@ export class Launcher {
       secrets,
       env,
       signal,
-      ask: shell.askInput,
+      ask: shell.askInput && ((...question) => this.inputs.whileUserActs(shell.askInput!(...question))),
       onSecret: this.onSecret,
     });
     if (launch.transport !== 'stdio') return launch;

@@ -7,15 +7,14 @@ import { chainOf, type Call } from './callRecord.ts';
 import { CONTEXT_META, contextOf, MAX_HOPS, type CallContext } from './context.ts';
 import { gatewayIdOf, loopError } from './loops.ts';
 import type { Stages } from './stages.ts';
-import { ownTraceId } from './trace.ts';
+import { CALL_ID, ownTraceId } from './trace.ts';
 import type { CallRequest } from './types.ts';
 
 const REMEMBERED_CALLS = 10_000;
-const CALL_ID = /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}$/;
 
 /** Who and what led to each call. */
 export class Lineage {
-  /** The trace of each recent call that did not start its own. */
+  /** The trace of each recent call whose id does not tell it. */
   private traces = new Map<string, string>();
   private olderTraces = new Map<string, string>();
 
@@ -39,7 +38,7 @@ export class Lineage {
     if (!request.meta) return;
     const context = (call.context = contextOf(request.meta));
     if (context.reason !== undefined) call.request = { ...request, reason: request.reason ?? context.reason };
-    if (parentSpanId || context.parentId) this.remember(tag.callId, tag.traceId);
+    if (tag.traceId !== ownTraceId(tag.callId)) this.remember(tag.callId, tag.traceId);
 
     // A server that is itself an agent knows nothing of our context, but hands our `traceparent` back.
     const parent = parentSpanId === undefined ? undefined : this.stages.find(parentSpanId);

@@ -11,7 +11,7 @@ import type { CallOutcome } from '../records/types.ts';
 import type { UndoStore } from '../records/undo/store.ts';
 import type { Approvals } from './approvals.ts';
 import { takeArguments } from './arguments.ts';
-import { failedAs, isUnanswered, newCall, outcomeOf, recordOf, type Call } from './callRecord.ts';
+import { failedOutcomeOf, isUnanswered, newCall, outcomeOf, recordOf, type Call } from './callRecord.ts';
 import { CONTEXT_META } from './context.ts';
 import type { Delivery } from './delivery/delivery.ts';
 import type { Again, Course } from './delivery/types.ts';
@@ -112,8 +112,7 @@ export class Pipeline {
       };
     } catch (error) {
       const failure = servers.masked(error);
-      const outcome = { ...outcomeOf(call, failedAs(call, failure.code)), errorCode: failure.code };
-      this.finish(call, call.verdict?.why ?? failure.message, outcome);
+      this.finish(call, call.verdict?.why ?? failure.message, failedOutcomeOf(call, PosternError.from(error)));
       throw failure;
     } finally {
       stages.leave(call);
@@ -203,6 +202,7 @@ export class Pipeline {
       meta: server.isBuiltIn ? { ...meta, [SHOWN_META]: view.tool.description } : meta,
       call: call.tag,
       signal,
+      onRequest: (id) => (call.requestId = id),
       onProgress: (progress) => {
         call.activeAt = performance.now();
         report?.(progress);

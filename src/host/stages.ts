@@ -83,9 +83,9 @@ export class Stages {
   private hasStalled(call: Call, now: number): boolean {
     const server = this.parts.named(call.request.server);
     if (!server) return false;
-    const { state, connection } = server.supervisor;
+    const { supervisor, launcher } = server;
     // A server stays stopped while the user is asked to trust it. No wait for a person is a stall.
-    if (call.stage === 'approval' || state === 'stopped' || connection?.awaitsUser) call.activeAt = now;
+    if (call.stage === 'approval' || supervisor.state === 'stopped' || launcher.awaitsUser) call.activeAt = now;
     return now - call.activeAt > server.definition.timeoutMs / 2;
   }
 

@@ -51,6 +51,7 @@ async function attempt({ launch, era, handshakeMs }: Plan, options: ConnectOptio
   const { signal } = options;
   if (signal.aborted) throw abortError(signal);
   const clock = new Clock();
+  options.onClock?.(clock);
   const onLog: ConnectOptions['onLog'] = (line) => {
     options.onLog(line);
     const address = options.attach && inspectorAddress(line.text);

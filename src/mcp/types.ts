@@ -104,6 +104,8 @@ export interface ConnectOptions {
   /** Cancels the start, and ends whatever it began. */
   signal: AbortSignal;
   onLog: (line: LogLine) => void;
+  /** Given each try's clock, which stands still while the user is answering the server or signing in. */
+  onClock?: (clock: { readonly standsStill: boolean }) => void;
   /** Called for each inspector that the server announces. No time-out runs until it resolves. */
   attach?: AttachDebugger;
   /** A list changed, and `catalog` is the refreshed whole. */
@@ -123,6 +125,8 @@ export interface ToolRequest extends RequestOptions {
   args: JsonObject;
   meta?: JsonObject;
   call: CallTag;
+  /** Told the JSON-RPC id under which the call is sent. */
+  onRequest?: (id: number) => void;
 }
 
 /**
@@ -134,8 +138,6 @@ export interface Connection {
   readonly catalog: Catalog;
   readonly hints: ConnectionHints;
   readonly pid: number | undefined;
-  /** The user is answering the server, or signing in. */
-  readonly awaitsUser: boolean;
   callTool(request: ToolRequest): Promise<CallToolResult>;
   readResource(uri: string, options?: RequestOptions): Promise<ReadResourceResult>;
   getPrompt(name: string, args: Record<string, string>, options?: RequestOptions): Promise<GetPromptResult>;

@@ -74,6 +74,9 @@ export interface CallOutcome {
   durationMs: number;
   resultBytes: number;
   errorCode?: ErrorCode;
+  /** The JSON-RPC id of its last attempt, and the code of the error that the server answered with. */
+  requestId?: number;
+  rpcCode?: number;
   /** Why each attempt before the last one failed. */
   retried?: ErrorCode[];
   /** Nothing was sent: it got the outcome of this call, which had the same idempotency key. */

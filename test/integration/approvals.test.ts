@@ -52,14 +52,19 @@ test("a denial carries the user's message, and nothing is sent", async (t) => {
 
 test('a time-out, a cancel, a stop and a close each withdraw the question, and a late answer runs nothing', async (t) => {
   for (const way of ['time-out', 'cancel', 'stop', 'close']) {
-    const { lab, host, call, next } = setUp(t, way === 'time-out' ? { approvalTimeoutMs: 1000 } : {});
+    const { lab, host, call, next, questions } = setUp(t);
     const cancel = new AbortController();
-    const result = call({}, { signal: cancel.signal });
+    let result = way === 'time-out' ? undefined : call({}, { signal: cancel.signal });
+    // On a loaded machine a short time may run out before the question has been put.
+    for (let ms = 50; way === 'time-out' && questions.length === 0; ms *= 2) {
+      host.options.approvalTimeoutMs = ms;
+      await assert.rejects((result = call({})), { code: 'approval_expired' });
+    }
     const { signal, answer } = await next();
     if (way === 'cancel') cancel.abort();
     if (way === 'stop') await host.servers.stop('lab');
     if (way === 'close') await host.close();
-    await assert.rejects(result, { code: way === 'time-out' ? 'approval_expired' : 'cancelled' }, way);
+    await assert.rejects(result!, { code: way === 'time-out' ? 'approval_expired' : 'cancelled' }, way);
     assert.ok(signal.aborted, way);
     answer({ choice: 'once' });
     await host.close();

@@ -6,6 +6,7 @@ import { openHost, USER } from '../support/host.ts';
 import { tool } from '../support/recorder.ts';
 import { eventually, scratch } from '../support/scratch.ts';
 import { ALLOW_ALL, auditOf, callTill, failureOf, filesUnder, textOf, till } from '../support/till.ts';
+import { httpPeer } from '../support/wire.ts';
 
 const RETRY = { retry: { maxAttempts: 3, backoffFactor: 1, jitterMs: 0 } };
 const SECRET = `ghp_${'a1B2'.repeat(9)}`;
@@ -188,6 +189,26 @@ describe('idempotency keys', { concurrency: 2 }, () => {
       }
     }
     assert.deepEqual(server.calls(), [1, 2]);
+  });
+
+  test('a task that has begun keeps its key, however a later poll of it is refused', async (t) => {
+    const box = scratch(t);
+    let calls = 0;
+    let status = 0;
+    const peer = await httpPeer(t, {}, (_request, response, message) => {
+      if (message?.method === 'tools/call') calls++;
+      if (message?.method !== 'tasks/get') return false;
+      const mismatch = JSON.stringify({ jsonrpc: '2.0', id: message.id, error: { code: -32020, message: 'No' } });
+      return Boolean(response.writeHead(status).end(status === 400 ? mismatch : ''));
+    });
+    box.servers({ till: { url: peer.launch.url, headers: { Authorization: 'Bearer expires-soon' } } });
+    box.write(join(box.home, 'policy.json'), { rules: [ALLOW_ALL] });
+    const host = openHost(box);
+    const codes: string[] = [];
+    for (status of [401, 401, 400, 400]) {
+      codes.push((await failureOf(callTill(host, 'task', {}, key(`k${status}`)))).code);
+    }
+    assert.deepEqual([codes, calls], [['outcome_unknown', 'outcome_unknown', 'server_error', 'server_error'], 2]);
   });
 
   test('one who cancels leaves the others their result, and the last to cancel stops the call', async (t) => {

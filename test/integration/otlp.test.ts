@@ -10,6 +10,7 @@ import { AGENT, openHost } from '../support/host.ts';
 import { reader, recorder } from '../support/recorder.ts';
 import { OK, recordOf } from '../support/records.ts';
 import { eventually, scratch } from '../support/scratch.ts';
+import { callTill, till } from '../support/till.ts';
 
 const TRACE = '4bf92f3577b34da6a3ce929d0e0e4736';
 const SECRET = 'hunter2-hunter2-hunter2';
@@ -40,7 +41,7 @@ test('spans and audit events follow the conventions, and hold arguments only on 
   assert.deepEqual([span.name, span.kind, span.status], ['tools/call peek', 3, 0]);
   assert.deepEqual([span.traceId, span.parentSpanId], [TRACE, '00f067aa0ba902b7']);
   assert.ok(span.end > span.start);
-  const standard = Object.entries(span.attributes).filter(([key]) => !key.startsWith('postern.'));
+  const standard = Object.entries(span.attributes).filter(([key]) => !/^(postern|jsonrpc)\./.test(key));
   assert.deepEqual(Object.fromEntries(standard), {
     'mcp.method.name': 'tools/call',
     'mcp.protocol.version': '2025-11-25',
@@ -62,6 +63,24 @@ test('spans and audit events follow the conventions, and hold arguments only on 
   assert.match(collector.spans[3].attributes['gen_ai.tool.call.arguments'], /^\{"text":"a /);
   for (const { text } of collector.requests) assert.ok(!text.includes(SECRET));
   assert.equal(collector.logs.length, 3);
+});
+
+test("a span has the request's JSON-RPC id, and the code of the server's error", async (t) => {
+  const { box, collector, settings } = await setUp(t);
+  await settings.write({ endpoint: collector.url });
+  const server = till(box);
+  const host = openHost(box);
+  await assert.rejects(callTill(host, 'charge', { error: true }));
+  const { attributes } = await eventually(() => collector.spans[0]);
+  assert.deepEqual([attributes['rpc.status_code'], attributes['error.type']], ['-32000', '-32000']);
+
+  const abort = new AbortController();
+  const hanging = callTill(host, 'charge', { until: 'never' }, undefined, { signal: abort.signal });
+  await eventually(() => server.calls().length === 2);
+  abort.abort();
+  await assert.rejects(hanging);
+  const { cancelled } = await eventually(() => server.entries('cancelled')[0]);
+  assert.equal((await eventually(() => collector.spans[1])).attributes['jsonrpc.request.id'], String(cancelled));
 });
 
 test('only the user sets the endpoint, and a command flushes before it exits', async (t) => {
@@ -87,6 +106,18 @@ test('only the user sets the endpoint, and a command flushes before it exits', a
   assert.equal((await box.cli(['otlp', 'off'])).stdout, 'Nothing is exported.\n');
 });
 
+test('the export goes through the proxy, and is tried again after a passing failure', async (t) => {
+  const { box, collector: proxy, settings } = await setUp(t);
+  await settings.write({ endpoint: 'http://collector.invalid:4318', logs: false });
+  proxy.status = 503;
+  const host = openHost(box, {}, { env: { ...box.env, HTTP_PROXY: proxy.url } });
+  await host.callTool({ server: 'lab', tool: 'peek', args: {}, caller: AGENT });
+  await eventually(() => proxy.requests.length > 0);
+  proxy.status = 200;
+  await eventually(() => proxy.spans.length === 1);
+  assert.equal(proxy.requests[0].path, 'http://collector.invalid:4318/v1/traces');
+});
+
 test('a silent collector holds up no call, and is reported at the close', async (t) => {
   const { box, collector, settings } = await setUp(t);
   await settings.write({ endpoint: collector.url });
@@ -108,7 +139,12 @@ test('a silent collector holds up no call, and is reported at the close', async 
 test('the queue is bounded, and a loss or a refusal is reported once', async (t) => {
   const { box, collector, settings } = await setUp(t);
   await settings.write({ endpoint: collector.url, logs: false });
-  const otlp = new OtlpExport({ home: box.home, redactor: new Redactor(), peerOf: () => undefined });
+  const otlp = new OtlpExport({
+    home: box.home,
+    redactor: new Redactor(),
+    peerOf: () => undefined,
+    loadFetch: async () => fetch,
+  });
   const failures: string[] = [];
   otlp.onDidFail(({ message }) => failures.push(message));
   const add = (amount) => {

@@ -2,12 +2,14 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
 import { newCall } from '../../src/host/callRecord.ts';
 import { Stages } from '../../src/host/stages.ts';
 import { liveCalls } from '../../src/records/live.ts';
 import { Redactor } from '../../src/records/redactor.ts';
 import { connectAgent, openWindow, refusalOf } from '../support/agents.ts';
 import { AGENT, openHost } from '../support/host.ts';
+import { oauthServer } from '../support/oauthServer.ts';
 import { reader, recorder, tool } from '../support/recorder.ts';
 import { CLI, eventually, scratch } from '../support/scratch.ts';
 
@@ -147,6 +149,8 @@ test('postern call takes a context, and gives the id of a result or a refusal', 
   const { error } = await call('poke', '--context', JSON.stringify({ parentId: id }));
   const [, child] = (await box.cli(['audit', '--trace', id, '--json'])).lines;
   assert.deepEqual([child.id, child.parentId, child.traceId, child.source], [error.callId, id, traceId, 'cli']);
+  const grandchild = await call('peek', '--context', JSON.stringify({ parentId: child.id }));
+  assert.equal(grandchild._meta[CONTEXT].traceId, traceId);
 });
 
 test('another process sees each stage, and nothing is left behind', async (t) => {
@@ -186,11 +190,11 @@ test('another process sees each stage, and nothing is left behind', async (t) =>
 test('silence is flagged as a stall, but no wait for the user is', async (t) => {
   const box = scratch(t);
   const servers = {
-    silent: { state: 'running', connection: {} },
-    asking: { state: 'running', connection: { awaitsUser: true } },
-    untrusted: { state: 'stopped' },
+    silent: { supervisor: { state: 'running' }, launcher: {} },
+    asking: { supervisor: { state: 'running' }, launcher: { awaitsUser: true } },
+    untrusted: { supervisor: { state: 'stopped' } },
   };
-  const named = (name): any => ({ supervisor: servers[name], definition: { timeoutMs: 2 } });
+  const named = (name): any => ({ ...servers[name], definition: { timeoutMs: 2 } });
   const stages = new Stages({ home: box.home, redactor: new Redactor(), named });
   box.defer(() => stages.close());
   const stalls: string[] = [];
@@ -211,4 +215,18 @@ test('silence is flagged as a stall, but no wait for the user is', async (t) => 
   const { status, json } = await box.cli(['status', '--json']);
   assert.deepEqual([status, json.map(({ stalled }) => stalled)], [1, [true, false, false, false]]);
   assert.deepEqual(stalls, ['silent sent']);
+});
+
+test('a server that is starting waits for the user while they give an input or sign in', async (t) => {
+  const box = scratch(t);
+  const { url } = await oauthServer(box);
+  const inputs = [{ id: 'team', type: 'promptString', description: 'Team' }];
+  box.write('.vscode/mcp.json', { inputs, servers: { s: { url, headers: { 'X-Team': '${input:team}' } } } });
+  const waits: boolean[] = [];
+  const look = () => waits.push(host['serverSet'].find('s').launcher.awaitsUser);
+  const after = async (answer) => (await setImmediate(), look(), answer);
+  const host = openHost(box, { askInput: () => after('blue'), browser: () => ({ open: () => after(false) }) });
+  await assert.rejects(host.servers.start('s'), { code: 'sign_in_required' });
+  look();
+  assert.deepEqual(waits, [true, true, false]);
 });

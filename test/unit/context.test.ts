@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { contextOf } from '../../src/host/context.ts';
 import { checkNotNested, marksOf } from '../../src/host/loops.ts';
-import { adoptTraceHeaders, newTraceparent, traceOf } from '../../src/host/trace.ts';
+import { adoptTraceHeaders, CALL_ID, newCallId, newTraceparent, ownTraceId, traceOf } from '../../src/host/trace.ts';
 import { treesOf } from '../../src/records/audit/tree.ts';
 
 const parse = (context) => contextOf({ 'postern/context': context });
@@ -72,6 +72,15 @@ test('a traceparent is continued as the W3C says', () => {
   const [bare, own]: any[] = [{ params: {} }, { params: { _meta: { traceparent: 'own' } } }];
   for (const message of [bare, own]) adoptTraceHeaders(message, { traceparent: 'header' });
   assert.deepEqual([bare.params._meta.traceparent, own.params._meta.traceparent], ['header', 'own']);
+});
+
+test("the id of any call in one of our traces gives that trace's id, and every id is a UUID of its own", () => {
+  const traceparent = newTraceparent();
+  const traceId = traceparent.split('-')[1];
+  const ours = [newCallId({ traceparent }), newCallId({ traceparent }), newCallId({}, traceId)];
+  assert.deepEqual(new Set(ours.map(ownTraceId)), new Set([traceId]));
+  const foreign = [TRACE, '1'.repeat(32)].map((trace) => newCallId({ traceparent: `00-${trace}-${SPAN}-01` }));
+  assert.equal(new Set([...ours, ...foreign].filter((id) => CALL_ID.test(id))).size, 5);
 });
 
 test('gateways may start one another, but not in a circle or without end', () => {

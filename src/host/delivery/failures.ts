@@ -15,9 +15,6 @@ const OUTAGES = new Set<ErrorCode>([
 /** A proxy answers 404 while its server is away. Any other 4xx would be the same on every try. */
 const PASSING_STATUSES = new Set([404, 408, 421, 425, 429, 499]);
 
-/** The protocol's two ways to say "not run: do this first, then call again". */
-const TURNED_AWAY = new Set([-32020, -32042]);
-
 /** Whether the server could not be started or reached, or did not answer, in a way that may pass. */
 export function isOutage(failure: PosternError): boolean {
   const { status = 0 } = failure as { status?: number };
@@ -26,10 +23,8 @@ export function isOutage(failure: PosternError): boolean {
 
 /** For the failure of a send: whether it proves that the server did not act on the call. */
 export function provesUnsent(failure: PosternError): boolean {
-  const { answer } = failure as { answer?: { code: number } };
-  return (
-    failure.code === 'server_unreachable' || failure.code === 'sign_in_required' || TURNED_AWAY.has(answer?.code ?? 0)
-  );
+  const { turnedAway = false } = failure as { turnedAway?: boolean };
+  return failure.code === 'server_unreachable' || failure.code === 'sign_in_required' || turnedAway;
 }
 
 /** How a call that was sent, and failed, is remembered. `failure` is masked. */

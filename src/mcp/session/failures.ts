@@ -21,6 +21,8 @@ export class ServerError extends PosternError {
     name: string,
     method: string,
     readonly answer: { code: number; message: string; data?: unknown },
+    /** It says "not run: do this first, then call again", of work that the server had not begun. */
+    readonly turnedAway = false,
   ) {
     super(
       'server_error',
@@ -40,12 +42,15 @@ interface Circumstances {
 
 export function requestFailure(error: unknown, { name, method, channel, begun }: Circumstances): PosternError {
   if (error instanceof ProtocolError && !(error.data instanceof PosternError)) {
-    return new ServerError(name, method, error);
+    const turnedAway = !begun && [HEADER_MISMATCH, URL_ELICITATION_REQUIRED].includes(error.code);
+    return new ServerError(name, method, error, turnedAway);
   }
   const own = error instanceof ProtocolError ? error.data : error;
   const isCall = method === 'tools/call';
   if (own instanceof PosternError) {
-    const unknown = own.code === 'outcome_unknown' || (own.code === 'server_unreachable' && begun);
+    // These two would say that the call never ran, though only a later request of it was refused.
+    const refused = own.code === 'server_unreachable' || (isCall && own.code === 'sign_in_required');
+    const unknown = own.code === 'outcome_unknown' || (refused && begun);
     if (!unknown) return own;
     return isCall ? outcomeUnknown(own) : new PosternError('server_unreachable', own.message, own.suggestion);
   }

@@ -113,6 +113,7 @@ export class Requests {
           resolve(result);
         },
       );
+      if (wait.answers === 0) wait.options.onRequest?.(id);
       wait.open.set(id, (reason) => {
         channel.settle(id, new Error(reason));
         if (stream) return stream.abort();

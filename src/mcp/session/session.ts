@@ -57,7 +57,7 @@ class Session implements Connection {
   constructor(
     { client, era }: Agreement,
     private readonly channel: Channel,
-    private readonly clock: Clock,
+    clock: Clock,
     private readonly options: ConnectOptions,
   ) {
     const { transport } = options.launch;
@@ -79,10 +79,6 @@ class Session implements Connection {
       this.askForLogs();
       this.subscriptions.renew();
     };
-  }
-
-  get awaitsUser(): boolean {
-    return this.clock.standsStill;
   }
 
   get catalog(): Catalog {

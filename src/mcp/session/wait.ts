@@ -1,6 +1,5 @@
 import type { Silence } from '../../base/clock.ts';
-import type { CallTag } from '../../base/wire.ts';
-import type { Progress, RequestOptions } from '../types.ts';
+import type { Progress, RequestOptions, ToolRequest } from '../types.ts';
 
 /** One thing that a caller waits for. It may take several requests. */
 export class Wait {
@@ -16,7 +15,7 @@ export class Wait {
 
   constructor(
     readonly token: number,
-    readonly options: RequestOptions & { call?: CallTag },
+    readonly options: RequestOptions & Partial<Pick<ToolRequest, 'call' | 'onRequest'>>,
   ) {}
 
   /** Fires when it is given up. Made on demand, since few waits need one and each is costly. */

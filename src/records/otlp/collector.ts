@@ -1,61 +1,48 @@
-import { Agent as HttpAgent } from 'node:http';
-import { Agent as HttpsAgent } from 'node:https';
-import { createOtlpHttpExportDelegate } from '@opentelemetry/otlp-exporter-base/node-http';
-import {
-  LogsExporterMetricsHelper,
-  ProtobufLogsSerializer,
-  ProtobufTraceSerializer,
-  TraceExporterMetricsHelper,
-  type IExporterMetricsHelper,
-  type ISerializer,
-} from '@opentelemetry/otlp-transformer';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ProtobufLogsSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
+import { messageOf } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
-import { exportFailure, type EndedCall, type ExportParts } from './export.ts';
+import { exportFailure, type EndedCall, type ExportParts, type Fetch } from './export.ts';
 import { OtlpSettingsFile, signalUrl, type OtlpSettings } from './settings.ts';
 import { logOf, spanOf } from './signals.ts';
 
 const PATIENCE_MS = 10_000;
+const FIRST_PAUSE_MS = 1000;
+/** The statuses after which OTLP lets a client send again. */
+const PASSING_STATUSES = [429, 502, 503, 504];
 
-interface Signal<T> {
-  name: 'traces' | 'logs';
-  serializer: ISerializer<T, unknown>;
-  counter: IExporterMetricsHelper<T>;
+interface Miss {
+  cause: string;
+  /** The least pause before another try. Absent where another would be no use. */
+  waitMs?: number;
 }
 
 /**
- * The user's collector, over OTLP/HTTP with protobuf. It is built from the parts of OpenTelemetry's exporters, because
- * the whole ones add the headers in `OTEL_EXPORTER_OTLP_HEADERS`, which are the keys to some other collector.
+ * The user's collector, over OTLP/HTTP with protobuf. OpenTelemetry's own exporters would ignore the user's proxy, and
+ * add the headers in `OTEL_EXPORTER_OTLP_HEADERS`, which are the keys to some other collector.
  */
 export class Collector {
   private readonly settings: OtlpSettingsFile;
-  private readonly agents = { http: new HttpAgent({ keepAlive: true }), https: new HttpsAgent({ keepAlive: true }) };
 
-  constructor(private readonly parts: ExportParts) {
+  constructor(
+    private readonly parts: ExportParts,
+    private readonly fetch: Fetch,
+    private readonly closing: AbortSignal,
+  ) {
     this.settings = new OtlpSettingsFile(parts.home);
   }
 
-  async send(calls: EndedCall[], atExit: boolean): Promise<void> {
+  async send(calls: EndedCall[]): Promise<void> {
     const settings = this.settings.read();
     if (settings.endpoint === undefined) return;
-    const traces = {
-      name: 'traces',
-      serializer: ProtobufTraceSerializer,
-      counter: TraceExporterMetricsHelper,
-    } as const;
-    const logs = { name: 'logs', serializer: ProtobufLogsSerializer, counter: LogsExporterMetricsHelper } as const;
     const peers = new Map(
       [...new Set(calls.map(({ record }) => record.server))].map((name) => [name, this.parts.peerOf(name)]),
     );
     const spans = calls.map((call) => spanOf(call, peers.get(call.record.server), settings.arguments));
+    const logs = settings.logs && calls.map((call) => logOf(call, settings.arguments));
     const [spansFailed, logsFailed] = await Promise.all([
-      this.post(traces, spans, settings, atExit),
-      settings.logs &&
-        this.post(
-          logs,
-          calls.map((call) => logOf(call, settings.arguments)),
-          settings,
-          atExit,
-        ),
+      this.deliver('traces', ProtobufTraceSerializer.serializeRequest(spans)!, settings),
+      logs && this.deliver('logs', ProtobufLogsSerializer.serializeRequest(logs)!, settings),
     ]);
     if (spansFailed) throw exportFailure(spansFailed);
     if (logsFailed) {
@@ -63,49 +50,39 @@ export class Collector {
     }
   }
 
-  /** Resolves to why it failed. */
-  private post<T>(
-    { name, serializer, counter }: Signal<T>,
-    items: T,
-    { endpoint, headers }: OtlpSettings,
-    atExit: boolean,
+  /** Resolves to why it failed. A process that is exiting makes one last try, without a pause. */
+  private async deliver(
+    name: 'traces' | 'logs',
+    body: Uint8Array,
+    settings: OtlpSettings,
   ): Promise<string | undefined> {
-    const url = signalUrl(endpoint!, name);
-    const secure = url.startsWith('https:');
-    return new Promise((resolve) => {
-      const settle = (error?: Error & { code?: string | number }): void => {
-        if (!error) return resolve(undefined);
-        const { code = '', message } = error;
-        const cause = message.includes(String(code)) ? message : `${code} ${message}`;
-        resolve(this.parts.redactor.mask(`Can't export ${name} to ${url}: ${oneLine(cause)}.`));
-      };
-      const options = {
-        url,
-        timeoutMillis: PATIENCE_MS,
-        headers: async (): Promise<Record<string, string>> => ({
-          ...headers,
-          'Content-Type': 'application/x-protobuf',
-        }),
-        agentFactory: (): HttpAgent => (atExit ? tellingAgent(secure, settle) : this.agents[secure ? 'https' : 'http']),
-        compression: 'none' as const,
-        concurrencyLimit: 1,
-      };
-      const exporter = createOtlpHttpExportDelegate(
-        options,
-        serializer,
-        `otlp_http_${name}_exporter`,
-        counter,
-        undefined,
-      );
-      exporter.export(items, ({ error }) => settle(error));
-    });
+    const url = signalUrl(settings.endpoint!, name);
+    const headers = new Headers(settings.headers);
+    headers.set('content-type', 'application/x-protobuf');
+    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const endsAt = performance.now() + PATIENCE_MS;
+    for (let backoffMs = FIRST_PAUSE_MS; ; backoffMs *= 2) {
+      // A redirect would take the headers, which may hold a key, to wherever it leads.
+      const miss = await this.post(url, { method: 'POST', headers, body, signal, redirect: 'manual' });
+      if (!miss) return undefined;
+      const pauseMs = Math.max(backoffMs, miss.waitMs ?? Infinity);
+      if (this.closing.aborted || performance.now() + pauseMs > endsAt) {
+        return this.parts.redactor.mask(`Can't export ${name} to ${url}: ${oneLine(miss.cause)}.`);
+      }
+      await sleep(pauseMs, undefined, { signal: this.closing }).catch(() => undefined);
+    }
   }
-}
 
-/** The library pauses and tries again when a connection fails. A process that is exiting wants to know at once. */
-function tellingAgent(secure: boolean, onError: (error: Error) => void): HttpAgent {
-  const agent = secure ? new HttpsAgent() : new HttpAgent();
-  const connect = agent.createConnection.bind(agent);
-  agent.createConnection = (...options) => connect(...options)?.once('error', onError);
-  return agent;
+  private async post(url: string, request: RequestInit): Promise<Miss | undefined> {
+    try {
+      const { ok, status, statusText, headers, body } = await this.fetch(url, request);
+      await body?.cancel();
+      if (ok) return undefined;
+      const waitMs = PASSING_STATUSES.includes(status) ? Number(headers.get('retry-after')) * 1000 || 0 : undefined;
+      return { cause: `${status} ${statusText}`, waitMs };
+    } catch (error) {
+      const cause = (error as Error).cause ?? error;
+      return { cause: messageOf(cause instanceof AggregateError ? cause.errors[0] : cause), waitMs: 0 };
+    }
+  }
 }

@@ -26,10 +26,14 @@ export interface Peer {
   protocolVersion?: string;
 }
 
+export type Fetch = (url: string, request: RequestInit) => Promise<Response>;
+
 export interface ExportParts {
   home: string;
   redactor: Redactor;
   peerOf(server: string): Peer | undefined;
+  /** The `fetch` that goes through the user's proxy. */
+  loadFetch(): Promise<Fetch>;
 }
 
 /**
@@ -46,7 +50,7 @@ export class OtlpExport {
   private sending: Promise<void> | undefined;
   private collector: Promise<Collector> | undefined;
   private failing = false;
-  private closing = false;
+  private readonly closing = new AbortController();
 
   constructor(private readonly parts: ExportParts) {}
 
@@ -57,7 +61,7 @@ export class OtlpExport {
   }
 
   async close(): Promise<void> {
-    this.closing = true;
+    this.closing.abort();
     this.flush();
     if (!this.sending) return;
     // Only the collector's time is bounded, not our own for loading the libraries.
@@ -77,19 +81,23 @@ export class OtlpExport {
   }
 
   private async send(): Promise<void> {
-    this.collector ??= import('./collector.ts').then(({ Collector }) => new Collector(this.parts));
+    const { parts } = this;
+    const closing = this.closing.signal;
+    this.collector ??= Promise.all([import('./collector.ts'), parts.loadFetch()]).then(
+      ([{ Collector }, fetch]) => new Collector(parts, fetch, closing),
+    );
     do {
       try {
-        await (await this.collector).send(this.waiting.splice(0, BATCH_CALLS), this.closing);
+        await (await this.collector).send(this.waiting.splice(0, BATCH_CALLS));
         const { dropped } = this;
         if (dropped > 0) throw exportFailure(`The collector is too slow: ${count(dropped, 'call')} went unexported.`);
         this.failing = false;
       } catch (error) {
         this.report(PosternError.from(error));
-        if (this.closing) this.waiting = [];
+        if (closing.aborted) this.waiting = [];
       }
       this.dropped = 0;
-    } while (this.waiting.length >= (this.closing ? 1 : BATCH_CALLS));
+    } while (this.waiting.length >= (closing.aborted ? 1 : BATCH_CALLS));
     if (this.waiting.length > 0) this.timer ??= setTimeout(() => this.flush(), BATCH_MS).unref();
   }
 

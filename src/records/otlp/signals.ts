@@ -66,6 +66,8 @@ function attributesOf(call: EndedCall, withArguments: boolean): Attributes {
     'gen_ai.operation.name': 'execute_tool',
     'gen_ai.tool.name': record.tool,
     'error.type': errorTypeOf(call),
+    'jsonrpc.request.id': outcome.requestId?.toString(),
+    'rpc.status_code': outcome.rpcCode?.toString(),
     'postern.call.id': record.id,
     'postern.call.parent_id': record.parentId,
     'postern.server': record.server,
@@ -102,8 +104,8 @@ function peerAttributes({ transport, url = '', protocolVersion }: Peer): Attribu
   });
 }
 
-function errorTypeOf({ outcome: { outcome, errorCode } }: EndedCall): string | undefined {
-  return outcome === 'error' ? 'tool_error' : errorCode;
+function errorTypeOf({ outcome: { outcome, errorCode, rpcCode } }: EndedCall): string | undefined {
+  return outcome === 'error' ? 'tool_error' : (rpcCode?.toString() ?? errorCode);
 }
 
 function contextOf({ record: { id, traceId } }: EndedCall): SpanContext {
