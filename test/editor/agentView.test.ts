@@ -35,8 +35,8 @@ test('the Agent view', async (t) => {
 
   let view: Frame;
   const show = async () => {
-    await editor.command('postern.agent.focus');
-    view = await editor.webview('MCP Agent', 'footer');
+    await editor.command('postern.showAgent');
+    view = await editor.webview('Built-in Agent', 'footer');
   };
   const sees = (wanted, part = 'main') => waitForText(() => view.locator(part).innerText(), wanted);
   const button = (name) => view.getByRole('button', { name });
@@ -76,6 +76,9 @@ test('the Agent view', async (t) => {
   await step('in Restricted Mode it says what is missing, and the workspace has chosen no model', async () => {
     await show();
     await sees(/Give the agent a task[^]*Choose Model[^]*In Restricted Mode the agent has only your own servers/);
+    await eventually(() => view.evaluate(() => innerHeight > 350), PATIENCE_MS);
+    // Leaves room for the rows of Servers that a later step needs.
+    await editor.view('History').locator('.pane-header h3.title').click();
   });
 
   await step('the first message asks for a model, and a typed key goes to its endpoint alone', async () => {
@@ -207,7 +210,7 @@ test('the Agent view', async (t) => {
     await editor.expand('Servers', 'Prompts');
     await editor.rowAction('Servers', 'write_tests', 'Start Agent Task from Prompt');
     await answer('The file to test', 'src/missing.js');
-    view = await editor.webview('MCP Agent', '.chip');
+    view = await editor.webview('Built-in Agent', '.chip');
     await say('Keep it short.');
     await sees(/missing\.js/, 'footer');
     assert.equal(await input().inputValue(), 'Keep it short.');

@@ -83,7 +83,8 @@ test("the editor's own MCP client gets the gateway with no set-up, and deny and 
     await editor.answerDialog(/^\s*(Yes|Allow|Continue)/);
     return result.catch((error) => error.message);
   });
-  await editor.tree('Agents', 'vscode [2 calls]');
+  await editor.command('postern.agents.focus');
+  await editor.tree('Connected Agents', 'vscode [2 calls]');
 });
 
 test('the official clients come through the launcher, answer a question, and outlast a reload', async () => {
@@ -91,10 +92,10 @@ test('the official clients come through the launcher, answer a question, and out
   for (const [index, { call }] of agents.entries()) {
     await denyThenAllow(`sdk${index}`, async (args) => (await call('files__write_file', args)).content[0].text);
   }
-  await editor.tree('Agents', 'sdk2 [2 calls]');
-  await editor.clickRow('Agents', 'sdk1');
+  await editor.tree('Connected Agents', 'sdk2 [2 calls]');
+  await editor.clickRow('Connected Agents', 'sdk1');
   await editor.tree('History', 'sdk1');
-  await editor.tooltip('Agents', 'sdk2');
+  await editor.tooltip('Connected Agents', 'sdk2');
   await editor.screenshot('agents-tooltip');
 
   const requestedSchema = { type: 'object', properties: { city: { type: 'string' } } };
@@ -110,7 +111,10 @@ test('the official clients come through the launcher, answer a question, and out
   assert.equal(refusalOf(await cut).code, 'outcome_unknown');
   for (const [index, { call, names }] of agents.entries()) {
     // On a slow machine the relay hosts the servers itself for a while, and moves at the agent's next request.
-    await eventually(async () => (await names()) && (await editor.tree('Agents')).includes(`sdk${index}`), PATIENCE_MS);
+    await eventually(
+      async () => (await names()) && (await editor.tree('Connected Agents')).includes(`sdk${index}`),
+      PATIENCE_MS,
+    );
     const done = call('files__write_file', { path: at(`after${index}.txt`), content: 'back' });
     await answer(`sdk${index}`, `after${index}.txt`, 'Allow Once');
     assert.ok(!(await done).isError);

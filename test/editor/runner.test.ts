@@ -223,7 +223,7 @@ test('a server’s question is validated, and can be accepted, declined or close
   await click(first.page, 'Accept');
   await field(first.page, '/name').getByText('is required').waitFor();
   await field(first.page, '/email').getByText('must match format').waitFor();
-  await editor.screenshot('runner-question');
+  await reviewPage(editor, first.page, 'runner-question');
   await input(first.page, 'name').fill('Ada');
   await input(first.page, 'email').fill('ada@example.com');
   await click(first.page, 'Accept');

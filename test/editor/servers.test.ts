@@ -92,6 +92,7 @@ after(box.remove);
 
 test('empty views say what to do, and the launcher is there unasked', async () => {
   await editor.view('Servers').getByRole('button', { name: 'Add Server', exact: true }).waitFor();
+  await editor.command('postern.rules.focus');
   await editor.view('Rules').getByText('No rules yet').waitFor();
   await editor.screenshot('servers-empty');
   await eventually(() => existsSync(join(box.home, 'bin/postern')), PATIENCE_MS);

@@ -69,7 +69,7 @@ export class AgentView {
   attach(view: vscode.WebviewView): void {
     const page = openPage<AgentMessage, AgentIntent>(this.editor.context, view, {
       name: 'agent',
-      title: 'MCP Agent',
+      title: 'Built-in Agent',
       intents: INTENTS,
       onReady: async () => {
         await this.restored;

@@ -15,6 +15,8 @@ export function registerAgentView(editor: Editor): void {
       { webviewOptions: { retainContextWhenHidden: true } },
     ),
   );
+  // The manifest hides the view until it is asked for: a collapsed one would open only a few lines high.
+  registerCommand(editor, 'postern.showAgent', () => vscode.commands.executeCommand('postern.agent.focus'));
   registerCommand(editor, 'postern.newTask', async () => (await load()).newTask());
   registerCommand(editor, 'postern.showTasks', async () => (await load()).showTasks());
   registerCommand(editor, 'postern.stopTask', async () => (await load()).stop());
