@@ -11,14 +11,32 @@ const BM25_EXPONENT = 0.25;
 /** A server could otherwise hold up the editor with one description. */
 const MAX_FIELD_LENGTH = 4000;
 
+/** Callers under different rules are offered different lists. */
+const MAX_KEPT = 8;
+
+/** By their first tool, so that they go with its catalog. The latest to be used comes first. */
+const kept = new WeakMap<Tool, Array<{ tools: Tool[]; search: Promise<ToolSearch> }>>();
+
 /** Finds tools by a request in plain words. */
 export class ToolSearch {
   private constructor(
-    readonly tools: Tool[],
+    private readonly tools: Tool[],
     private readonly index: MiniSearch,
   ) {}
 
-  static async over(tools: Tool[]): Promise<ToolSearch> {
+  /** All agents that are offered the same tools share one index. */
+  static over(tools: Tool[]): Promise<ToolSearch> {
+    const [first] = tools;
+    if (!first) return ToolSearch.build(tools);
+    const known = kept.get(first) ?? [];
+    const wanted = known.find(
+      (other) => other.tools.length === tools.length && other.tools.every((tool, index) => tool === tools[index]),
+    ) ?? { tools, search: ToolSearch.build(tools) };
+    kept.set(first, [wanted, ...known.filter((other) => other !== wanted)].slice(0, MAX_KEPT));
+    return wanted.search;
+  }
+
+  private static async build(tools: Tool[]): Promise<ToolSearch> {
     const index = new MiniSearch({
       fields: Object.keys(FIELD_WEIGHTS),
       tokenize: (text) => stemsOf(withNamesApart(text.slice(0, MAX_FIELD_LENGTH))),

@@ -12,7 +12,6 @@ import { END_PLAN, endPlan, PROPOSE_PLAN, proposePlan, type ProposalArguments } 
 import { withinBudget } from './results/budget.ts';
 import { READ_RESULT, readResult, type ReadResultArguments } from './results/readResult.ts';
 import type { ResultStore } from './results/store.ts';
-import type { ToolSearch } from './search.ts';
 import { CALL_TOOL, SEARCH_TOOLS, searchInPlaceOf } from './searchTools.ts';
 import type { GatewayLimits } from './types.ts';
 
@@ -35,7 +34,6 @@ export class Toolbox {
   /** For each resource that a result linked to, the server that it came from. */
   readonly links = new Map<string, string>();
   readonly plans: PlanSession;
-  private search: ToolSearch | undefined;
 
   constructor(
     private readonly parts: ToolboxParts,
@@ -120,10 +118,7 @@ export class Toolbox {
 
   private async find({ query, limit = 5 }: { query: string; limit?: number }): Promise<CallToolResult> {
     const tools = await this.offered();
-    let { search } = this;
-    if (search?.tools.length !== tools.length || search.tools.some((tool, index) => tool !== tools[index])) {
-      search = this.search = await (await import('./search.ts')).ToolSearch.over(tools);
-    }
+    const search = await (await import('./search.ts')).ToolSearch.over(tools);
     const found = search
       .find(query, limit)
       .map(({ name, description, inputSchema, annotations }) => ({ name, description, inputSchema, annotations }));
