@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { errnoOf, messageOf, PosternError } from '../../base/errors.ts';
 import { count, formatDuration, oneLine } from '../../base/text.ts';
+import { cluesOf } from '../../records/audit/clues.ts';
 import { compileFilter, type FilterTerm, parseFilter } from '../../records/audit/filter.ts';
 import { latestCalls, readAudit } from '../../records/audit/read.ts';
 import { readTrace, treesOf } from '../../records/audit/tree.ts';
@@ -69,7 +70,7 @@ async function list({ values, home, json, signal }: CommandContext): Promise<num
   for (const key of FIELDS) if (values[key] !== undefined) terms.push({ key, value: String(values[key]) });
   if (values.changed) terms.push({ key: 'is', value: 'changed' });
   const matches = compileFilter(terms);
-  const range = { since: timeOf('since', values.since), until: timeOf('until', values.until) };
+  const range = { since: timeOf('since', values.since), until: timeOf('until', values.until), holding: cluesOf(terms) };
   const batches =
     values.last === undefined
       ? readAudit(home, range)

@@ -15,6 +15,8 @@ export interface ReadOptions {
   until?: string;
   /** Epoch milliseconds. Leaves out the files that have not been written since, for a reader that has seen them. */
   writtenSince?: number;
+  /** Leaves out, unparsed, the lines that hold none of these. Both lines of a wanted call must hold one. */
+  holding?: string[];
 }
 
 interface Placed {
@@ -29,7 +31,8 @@ interface Placed {
  * that overlap are in memory together. Both lines of a call carry the same time, so they always meet there.
  */
 export async function* readAudit(home: string, options: ReadOptions = {}): AsyncGenerator<AuditEntry[]> {
-  const { newestFirst = false, since = '', until = '~', writtenSince } = options;
+  const { newestFirst = false, since = '', until = '~', writtenSince, holding } = options;
+  const mayHold = (text: string): boolean => holding?.some((part) => text.includes(part)) ?? true;
   const layout = new Layout(home);
   const writers = livingWriters(layout);
   const direction = newestFirst ? -1 : 1;
@@ -44,8 +47,8 @@ export async function* readAudit(home: string, options: ReadOptions = {}): Async
   const held = new Map<string, Placed>();
   for (const [index, { segment }] of covering.entries()) {
     const text = (await readFile(segment.path, 'utf8').catch(ifMissing)) ?? '';
-    for (const [line, json] of text.split('\n').entries()) {
-      const fields = json ? parseLine(json) : undefined;
+    for (const [line, json] of (mayHold(text) ? text.split('\n') : []).entries()) {
+      const fields = json && mayHold(json) ? parseLine(json) : undefined;
       const entry = fields && entryOf(fields, writers);
       if (!entry || entry.time < since || entry.time > until) continue;
       const other = held.get(entry.id);

@@ -77,7 +77,8 @@ export async function readTrace(home: string, traceOrCallId: string): Promise<Sh
   const start = traceOrCallId.trim().toLowerCase();
   const names = ({ id, traceId }: CallIdentity): boolean => id.startsWith(start) || traceId.startsWith(start);
   const live = await liveCalls(home);
-  const named = start.length < 8 ? undefined : (live.find(names) ?? (await latestCalls(home, 1, names))[0]);
+  const named =
+    start.length < 8 ? undefined : (live.find(names) ?? (await latestCalls(home, 1, names, { holding: [start] }))[0]);
   if (!named) {
     const suggestion = 'Give the id of a trace or of one of its calls, or its first 8 characters.';
     throw new PosternError('not_found', `The audit has no trace ${JSON.stringify(traceOrCallId)}.`, suggestion);
@@ -91,6 +92,7 @@ export async function readTrace(home: string, traceOrCallId: string): Promise<Sh
     throw new PosternError('limit_exceeded', 'The trace has over 100,000 calls, too many for a tree.', suggestion);
   };
   const entries: AuditEntry[] = [];
-  for await (const batch of readAudit(home)) entries.push(...batch.filter(joins));
+  const holding = [named.traceId, '"parentId"'];
+  for await (const batch of readAudit(home, { holding })) entries.push(...batch.filter(joins));
   return withLive(entries.reverse(), live.filter(joins));
 }

@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { messageOf, PosternError } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
+import { cluesOf } from '../../records/audit/clues.ts';
 import { compileFilter, parseFilter } from '../../records/audit/filter.ts';
 import { auditRevision, latestCalls } from '../../records/audit/read.ts';
 import { withLive, type ShownCall } from '../../records/audit/tree.ts';
@@ -114,6 +115,7 @@ export class HistoryView implements vscode.Disposable {
     const known = sameQuestion && this.entries.every(({ outcome }) => outcome !== 'pending') ? read : undefined;
     const fresh = await latestCalls(this.home, limit + 1, matches, {
       writtenSince: known && known.at - CLOCK_SLACK_MS,
+      holding: cluesOf(parseFilter(query)),
     });
     const seen = new Set(fresh.map(({ id }) => id));
     this.entries = [...fresh, ...(known ? this.entries.filter(({ id }) => !seen.has(id)) : [])]
