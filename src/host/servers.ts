@@ -79,6 +79,11 @@ export class ServerSet {
     return this.find(name).view();
   }
 
+  /** As `get`, for a name that may have left the config. */
+  lookUp(name: string): ServerView | undefined {
+    return this.servers.get(name)?.view();
+  }
+
   /** The view for a trust prompt, in which a workspace's file can hide nothing behind a mask. */
   review(name: string): ServerView {
     return this.find(name).review();

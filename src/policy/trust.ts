@@ -24,6 +24,7 @@ export function serverKey({ source, name }: ServerDefinition): string {
 /** The launch settings that the user has trusted. Only their digests are kept. */
 export class TrustStore {
   private readonly file: StateFile<{ trusted: Trusted[] }>;
+  private indexed: { of: Trusted[]; byName: Map<string, Trusted[]> } | undefined;
 
   constructor(home: string) {
     this.file = new StateFile(join(home, 'trust.json'), 1, { trusted: [] });
@@ -35,13 +36,13 @@ export class TrustStore {
 
   status(server: ServerDefinition, workspace: string): 'trusted' | 'untrusted' | 'changed' {
     if (needsNoTrust(server)) return 'trusted';
-    const entries = this.file.read().trusted.filter((entry) => isFor(entry, server));
+    const entries = this.entriesFor(server);
     if (entries.some(({ fingerprint }) => fingerprint === server.fingerprint)) return 'trusted';
     return entries.some((entry) => entry.workspace === scopeOf(server, workspace)) ? 'changed' : 'untrusted';
   }
 
   sandbox(server: ServerDefinition): Sandbox | undefined {
-    return needsNoTrust(server) ? undefined : sandboxIn(this.file.read().trusted, server);
+    return needsNoTrust(server) ? undefined : sandboxIn(this.entriesFor(server), server);
   }
 
   /** `choice` sets the user's sandbox, or with `null` removes it. Without one it stays as it is. */
@@ -63,6 +64,17 @@ export class TrustStore {
 
   untrust(server: ServerDefinition): Promise<void> {
     return this.file.update(({ trusted }) => ({ trusted: trusted.filter((entry) => !isFor(entry, server)) }));
+  }
+
+  /** A list of servers asks about each, and the file has those of every workspace. */
+  private entriesFor(server: ServerDefinition): Trusted[] {
+    const { trusted } = this.file.read();
+    if (this.indexed?.of !== trusted) {
+      const byName = new Map<string, Trusted[]>();
+      for (const entry of trusted) if (!byName.get(entry.server)?.push(entry)) byName.set(entry.server, [entry]);
+      this.indexed = { of: trusted, byName };
+    }
+    return this.indexed.byName.get(server.name)?.filter((entry) => isFor(entry, server)) ?? [];
   }
 }
 

@@ -28,7 +28,7 @@ export interface Target {
 
 /** From the live catalog or the last known one. */
 export function findTarget(host: Host, { kind, server, name }: Address): Target | undefined {
-  if (!host.servers.list().some((view) => view.name === server)) return undefined;
+  if (!host.servers.lookUp(server)) return undefined;
   return { tool: toolTarget, prompt: promptTarget, template: templateTarget }[kind](host, { kind, server, name });
 }
 

@@ -23,7 +23,11 @@ export class ServerLogs implements vscode.Disposable {
         const method = SEVERE.has(level) ? 'error' : level === 'warning' ? 'warn' : 'info';
         this.channel(server)[method](`[${oneLine(level, 20)}] ${revealHidden(text).trimEnd()}`);
       }),
-      host.servers.onDidChange(() => host.servers.list().forEach((server) => this.noteState(server))),
+      host.servers.onDidChange((name) => {
+        for (const server of name === undefined ? host.servers.list() : [host.servers.lookUp(name)]) {
+          if (server) this.noteState(server);
+        }
+      }),
     );
   }
 
