@@ -1,6 +1,6 @@
 import { PosternError } from '../base/errors.ts';
-import type { ApprovalRequest, Shell } from '../host/types.ts';
-import { toolRisk } from '../policy/risk.ts';
+import { isPlainChange } from '../host/question.ts';
+import type { Shell } from '../host/types.ts';
 import { terminalShell } from './shell.ts';
 
 /**
@@ -37,9 +37,4 @@ export function agentShell(yes: boolean): Shell {
       return shell.approvePlan?.(request, signal) ?? nobody('plan');
     },
   };
-}
-
-/** It asks only because its tool can change things, which is the one risk that each such call has. */
-function isPlainChange({ tool, risks, rule }: ApprovalRequest): boolean {
-  return toolRisk(tool) !== 'read' && risks.length === 1 && !rule;
 }

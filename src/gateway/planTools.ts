@@ -28,7 +28,7 @@ export const PROPOSE_PLAN: Tool = {
         description: 'What you will do, in a sentence.',
       },
       tools: { type: 'array', items: { type: 'string' }, description: 'Names of the tools you will call.' },
-      paths: { type: 'array', items: { type: 'string' }, description: 'Files or folders you will change.' },
+      paths: { type: 'array', items: { type: 'string' }, description: 'Files or folders you will change or test.' },
       calls: { type: 'integer', default: DEFAULTS.calls, description: 'The most calls you need.' },
       minutes: { type: 'integer', default: DEFAULTS.minutes },
     },

@@ -1,4 +1,5 @@
 import { isObject } from '../base/json.ts';
+import { commandsIn } from '../base/workspaceServer.ts';
 import { isPossible } from '../policy/locate.ts';
 import type { FileChange } from '../records/types.ts';
 import type { Judgement } from './judge.ts';
@@ -18,9 +19,16 @@ export function runsLocally({ server }: Pick<Judgement, 'server'>): boolean {
   return /^(unix:|\w+:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$))/i.test(launch.url);
 }
 
+/** The project's commands that a built-in check runs. Empty for any other tool. */
+export function commandsOf({ server, view }: Pick<Judgement, 'server' | 'view'>): string[] {
+  return server.isBuiltIn ? commandsIn(view.tool.description) : [];
+}
+
 export async function previewOf(judgement: Judgement): Promise<Preview> {
   const { view, facts } = judgement;
   if (view.risk === 'read' || facts.paths.length === 0 || !runsLocally(judgement)) return NOTHING;
+  // A check's path is what it tests. Kept, an edit of the user's during the run would be undone as the check's.
+  if (commandsOf(judgement).length > 0) return NOTHING;
   const { predictChanges } = await import('../records/undo/predict.ts');
   const args = declaredPart(facts.args, view.tool.inputSchema);
   const changes = await predictChanges(view.tool.name, args, (path) => facts.locate(path).real[0]!);

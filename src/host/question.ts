@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { commandsIn } from '../base/workspaceServer.ts';
 import { offersFor } from '../policy/offers.ts';
 import { pinnedPart } from '../policy/pins.ts';
+import { toolRisk } from '../policy/risk.ts';
 import type { UndoStore } from '../records/undo/store.ts';
 import type { Judgement } from './judge.ts';
-import { runsLocally, type Preview } from './localFiles.ts';
+import { commandsOf, runsLocally, type Preview } from './localFiles.ts';
 import type { ApprovalRequest, CallRequest } from './types.ts';
 
 /** All that the user is shown of a call that asks. */
@@ -16,7 +16,7 @@ export async function questionOf(
   undo: UndoStore,
 ): Promise<Omit<ApprovalRequest, 'callId' | 'expiresAt'>> {
   const { view, facts, decision } = judgement;
-  const runs = judgement.server.isBuiltIn ? commandsIn(view.tool.description) : [];
+  const runs = commandsOf(judgement);
   return {
     id: randomUUID(),
     caller,
@@ -43,6 +43,11 @@ async function noUndo(judgement: Judgement, paths: string[], undo: UndoStore): P
   if (!runsLocally(judgement)) return "This call can't be undone: the server runs on another machine.";
   if (paths.length === 0) return "This call can't be undone: its arguments name no local file.";
   return undo.limitsFor(paths);
+}
+
+/** It asks only because its tool can change things. Whatever else the gate finds is for a person to weigh. */
+export function isPlainChange({ tool, risks, rule }: ApprovalRequest): boolean {
+  return toolRisk(tool) !== 'read' && risks.length === 1 && !rule;
 }
 
 /** An approval binds the server's launch, the tool's definition, where the paths lead, and what was said of the risk. */

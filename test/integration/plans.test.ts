@@ -10,6 +10,7 @@ import { TOKEN } from '../support/config.ts';
 import { openHost } from '../support/host.ts';
 import { send, startGateway, stateless } from '../support/httpGateway.ts';
 import { modelEndpoint } from '../support/modelEndpoint.ts';
+import { brokenProject, FIX } from '../support/project.ts';
 import { reader, recorder, tool } from '../support/recorder.ts';
 import { CLI, eventually, filesystem, scratch } from '../support/scratch.ts';
 import { converse } from '../support/terminal.ts';
@@ -161,6 +162,38 @@ test("a plan's call that is queued is in the report, and asks before it is sent 
   server.up();
   await (await host.deliveries.outbox()).send(undefined, t.signal);
   assert.deepEqual([user.asked.length, server.calls()], [1, []]);
+});
+
+test("an edit to a test while a check runs it is not the plan's to undo", async (t) => {
+  const box = brokenProject(t);
+  const testCase = ['sh', 'slow.sh', '{name}', '{path}'];
+  box.write(join(box.home, 'mcp.json'), { workspace: { checks: { [box.workspace]: { testCase } } } });
+  box.write('slow.sh', 'touch begun; until grep -q mine test/a.txt; do sleep 0.05; done\n');
+  box.write('test/a.txt', 'old');
+  const host = openHost(box, { approvePlan: async () => ({ choice: 'approve' }) }, { builtIn: { cli: CLI } });
+  const toolbox = new Gateway(host, () => DEFAULT_LIMITS).toolboxFor('bot');
+  await toolbox.call('propose_plan', { goal: 'Fix', tools: ['apply_patch', 'run_test_case'], paths: ['.'] }, {});
+  await toolbox.call('workspace__apply_patch', { patch: FIX.calls[0]!.args.patch }, {});
+  const running = toolbox.call('workspace__run_test_case', { name: 'adds', path: 'test/a.txt' }, {});
+  await eventually(() => existsSync(join(box.workspace, 'begun')));
+  box.write('test/a.txt', 'mine');
+  assert.match((await running).content[0].text, /^Passed/);
+  await host.plans.undo(toolbox.plans.ids[0]!);
+  assert.deepEqual([box.read('test/a.txt'), /a - b/.test(box.read('src/add.mjs'))], ['mine', true]);
+});
+
+test('a tool that names a path but may work elsewhere is not passed off as having done nothing', async (t) => {
+  const { lab, host, user, agent } = await setUp(t);
+  lab.define([...LAB, tool('publish', { openWorldHint: true }, takes('path'))]);
+  await eventually(() => host.tools.get('lab', 'publish'));
+  const { call, propose, id } = agent();
+  await propose({ tools: ['save', 'publish'], paths: ['src'] });
+  assert.deepEqual(
+    user.plans[0].tools.map(({ reach }) => reach),
+    ['paths', 'open'],
+  );
+  await call('lab__save', { path: 'src/a' });
+  assert.match((await host.plans.report(id())).gaps.join(), /Whatever else save changed is not shown/);
 });
 
 test('over HTTP nobody can approve a plan, so rules alone decide', async (t) => {

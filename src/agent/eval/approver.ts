@@ -1,10 +1,10 @@
 import { isWithin, realPath } from '../../base/realPath.ts';
 import { publicName } from '../../gateway/names.ts';
 import type { PlanAnswer, PlanRequest } from '../../host/plans/types.ts';
+import { isPlainChange } from '../../host/question.ts';
 import type { ApprovalAnswer, ApprovalRequest, Shell } from '../../host/types.ts';
 import { textGlob } from '../../policy/globs.ts';
 import { startsOf } from '../../policy/planPaths.ts';
-import { toolRisk } from '../../policy/risk.ts';
 
 /** Answers for the absent user, who lets the tools that match `allowed` write in the copy, and nothing more. */
 export function unattendedShell(copy: string, allowed: string[]): Shell {
@@ -15,9 +15,9 @@ export function unattendedShell(copy: string, allowed: string[]): Shell {
       : `${name} may act outside the copy, and the evaluation has no --allow ${name}.`;
   const isInside = (path: string): boolean => isWithin(realPath(path), copy);
 
-  const answerCall = ({ server, tool, rule, risks, paths }: ApprovalRequest): ApprovalAnswer => {
-    // That the tool may write is one risk. Whatever else the gate finds is for a person to weigh.
-    const onlyWrites = !rule && toolRisk(tool) !== 'read' && risks.length === 1 && paths.every(isInside);
+  const answerCall = (request: ApprovalRequest): ApprovalAnswer => {
+    const { server, tool, rule, risks, paths } = request;
+    const onlyWrites = isPlainChange(request) && paths.every(isInside);
     const message = onlyWrites
       ? refusalOf(publicName(server, tool.name))
       : `Nobody is there to approve this in an evaluation. ${rule ? `The rule "${rule.summary}" asks.` : risks.join(' ')}`;

@@ -1,7 +1,6 @@
 import { isObject } from '../../base/json.ts';
-import { commandsIn } from '../../base/workspaceServer.ts';
 import { roleOf } from '../../policy/arguments.ts';
-import { runsLocally } from '../localFiles.ts';
+import { commandsOf, runsLocally } from '../localFiles.ts';
 import type { Server } from '../server.ts';
 import type { ToolView } from '../types.ts';
 import type { ProposedTool } from './types.ts';
@@ -15,7 +14,7 @@ const NEW = 'The server added it after you trusted it, and you have not accepted
  */
 export function describeTool(name: string, server: Server, view: ToolView): ProposedTool {
   const { tool, risk, flags, change } = view;
-  const runs = server.isBuiltIn ? commandsIn(tool.description) : [];
+  const runs = commandsOf({ server, view });
   const warnings = [...flags, ...(change ? [change.before ? CHANGED : NEW] : [])];
   const as = (reach: ProposedTool['reach'], meaning: string): ProposedTool => ({
     name,
@@ -42,6 +41,12 @@ export function describeTool(name: string, server: Server, view: ToolView): Prop
   }
   if (!runsLocally({ server })) {
     return as('open', "Not held to the paths: it works on another machine. That can't be undone.");
+  }
+  if (tool.annotations?.openWorldHint === true) {
+    return as(
+      'open',
+      "Not held to the paths: its server says that it reaches outside this machine. That can't be undone.",
+    );
   }
   const roles = required.map(roleOf);
   if (roles.includes('path') || (roles.includes('source') && roles.includes('destination'))) {

@@ -90,7 +90,9 @@ export async function reportOf(parts: PlanParts, stored: StoredPlan): Promise<Pl
 function gapsIn(steps: AuditEntry[], targets: StoredPlan['targets'], kept: Doings['kept']): string[] {
   const isOpen = (call: AuditEntry): boolean => {
     const target = targets.find(({ server, tool }) => server === call.server && tool === call.tool);
-    return target ? target.reach === 'open' : !call.effect;
+    // A tool that succeeds and leaves its files as they were may have worked elsewhere, as in a remote repository.
+    const traceless = call.outcome === 'ok' && !call.effect?.changed.length;
+    return target ? target.reach === 'open' || (target.reach === 'paths' && traceless) : traceless || !call.effect;
   };
   const unseen = steps.filter((call) => call.decision === 'allow' && call.outcome !== 'queued' && isOpen(call));
   const names = [...new Set(unseen.map(({ tool }) => oneLine(tool)))].join(', ');
