@@ -1,11 +1,12 @@
 import { createReadStream } from 'node:fs';
 import { readdir, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { errnoOf, messageOf, PosternError } from '../base/errors.ts';
 import type { Disposable } from '../base/events.ts';
 import { PRIVATE_FILE } from '../base/home.ts';
 import { unwritable, withLock } from '../base/lock.ts';
+import { replaceFile } from '../base/replaceFile.ts';
+import { parseStored } from '../base/storedJson.ts';
 import { oneLine } from '../base/text.ts';
 import { mayBeAlive, newOwner } from '../records/owner.ts';
 import { settleCalls, type Conversation } from './conversation.ts';
@@ -52,7 +53,7 @@ export class TaskStore {
   async save({ state, ...rest }: TaskRecord): Promise<void> {
     const path = this.pathOf(state.id);
     const text = `${JSON.stringify({ version: VERSION, owner: this.owner, state })}\n${JSON.stringify(rest)}\n`;
-    await writeFileAtomic(path, text, { mode: PRIVATE_FILE }).catch((error: unknown) => {
+    await replaceFile(path, text, { mode: PRIVATE_FILE }).catch((error: unknown) => {
       throw unwritable(path, error);
     });
   }
@@ -106,7 +107,7 @@ export class TaskStore {
     try {
       const { mtimeMs } = await stat(path);
       const [head = '', rest = ''] = await firstLines(path, whole ? 2 : 1);
-      const { version, owner, state } = JSON.parse(head) as { version: number; owner: string; state: TaskState };
+      const { version, owner, state } = parseStored(head) as { version: number; owner: string; state: TaskState };
       if (version > VERSION) {
         throw new PosternError('state_unreadable', `${path} was written by a newer Postern.`, 'Update Postern.');
       }
@@ -114,7 +115,7 @@ export class TaskStore {
       // A process id says nothing from another container, or once it has been used again.
       const gone = !mayBeAlive(owner) || Date.now() - mtimeMs > LAPSE_MS;
       if (state.status === 'running' && gone) state.status = 'interrupted';
-      const record = { ...(whole ? JSON.parse(rest) : {}), state } as TaskRecord;
+      const record = { ...(whole ? (parseStored(rest) as object) : {}), state } as TaskRecord;
       const lists = [state.folders, ...(whole ? [record.entries, record.conversation?.turns] : [])];
       if (typeof state.updatedAt !== 'string' || !lists.every(Array.isArray)) throw new Error('a part is missing');
       return record;

@@ -3,6 +3,8 @@ import { PRIVATE_FILE } from './home.ts';
 import { isObject } from './json.ts';
 import { LiveFile } from './liveFile.ts';
 import { unwritable, withLock } from './lock.ts';
+import { replaceFile } from './replaceFile.ts';
+import { parseStored } from './storedJson.ts';
 
 /**
  * A versioned, user-only JSON file that several processes change without losing each other's writes.
@@ -34,26 +36,15 @@ export class StateFile<T extends object> {
   /** `change` gets the latest content and returns the next. It must not alter what it is given. */
   update(change: (current: T) => T): Promise<void> {
     return withLock(this.path, async () => {
-      const { default: writeFileAtomic } = await import('write-file-atomic');
       const text = JSON.stringify({ version: this.version, ...change(this.read()) }, undefined, this.indent);
-      await writeFileAtomic(this.path, `${text}\n`, { mode: PRIVATE_FILE }).catch((error: unknown) => {
+      await replaceFile(this.path, `${text}\n`, { mode: PRIVATE_FILE }).catch((error: unknown) => {
         throw unwritable(this.path, error);
       });
     });
   }
 
   private parse(text: string): T {
-    let value: unknown;
-    try {
-      value = JSON.parse(text);
-    } catch {
-      // The parser's own message quotes the file, which may hold secrets.
-      throw new Error(
-        text.trim() === ''
-          ? 'it is empty'
-          : 'it is not plain JSON, with straight quotes and no comments or trailing commas',
-      );
-    }
+    const value = parseStored(text);
     if (!isObject(value) || typeof value.version !== 'number') throw new Error('it has no format version');
     const { version, ...content } = value;
     if (version > this.version) {

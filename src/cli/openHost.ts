@@ -28,6 +28,11 @@ export async function openHost({ values, home }: CommandContext, overrides?: Par
   });
   for (const source of [host.audit, host.deliveries]) source.onDidFail((failure) => printFailure(false, failure));
   host.otlp.onDidFail((failure) => printFailure(false, failure));
+  const recording = host.capture.onDidWrite(() => {
+    if (!host.capture.failure) return;
+    recording.dispose();
+    say(`postern: Frames are not being recorded. ${host.capture.failure.message}`);
+  });
   host.stages.onDidStall(({ id, server, tool }) =>
     say(`postern: call ${id.slice(0, 8)} to ${oneLine(`${server} ${tool}`)} has stalled. See: postern status`),
   );

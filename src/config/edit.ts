@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { errnoOf, PosternError } from '../base/errors.ts';
 import { PRIVATE_FILE } from '../base/home.ts';
 import { unwritable, withLock } from '../base/lock.ts';
+import { replaceFile } from '../base/replaceFile.ts';
 import { decodeText } from '../base/utf8.ts';
 import { parseJsonc } from './jsonc.ts';
 import { applyJsonEdits, type JsonEdit } from './textEdit.ts';
@@ -37,11 +38,10 @@ export async function editFile(file: string, change: (text: string) => string): 
       });
     const after = change(before ?? '');
     if (after === (before ?? '')) return;
-    const { default: writeFileAtomic } = await import('write-file-atomic');
     try {
       // A rename would replace a file that its owner made read-only.
       if (before !== undefined) await access(target, constants.W_OK);
-      await writeFileAtomic(target, after, before === undefined ? { mode: PRIVATE_FILE } : {});
+      await replaceFile(target, after, before === undefined ? { mode: PRIVATE_FILE } : {});
     } catch (error) {
       throw unwritable(file, error);
     }

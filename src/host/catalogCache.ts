@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { makePrivateFolder, PRIVATE_FILE } from '../base/home.ts';
+import { replaceFile } from '../base/replaceFile.ts';
 import type { Catalog, ConnectionHints } from '../mcp/types.ts';
 
 const VERSION = 1;
@@ -34,9 +35,8 @@ export class CatalogCache {
     this.loaded = { text, value };
     return (this.writing = this.writing
       .then(async () => {
-        const { default: writeFileAtomic } = await import('write-file-atomic');
         makePrivateFolder(dirname(this.path));
-        await writeFileAtomic(this.path, text, { mode: PRIVATE_FILE, fsync: false });
+        await replaceFile(this.path, text, { mode: PRIVATE_FILE, fsync: false });
       })
       .catch(() => undefined));
   }

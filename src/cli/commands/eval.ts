@@ -1,6 +1,5 @@
 import { access, constants, mkdir } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { changeFrom, parseRun, totalsOf, type SavedRun } from '../../agent/eval/compare.ts';
 import { runTask, type EvalSettings } from '../../agent/eval/run.ts';
 import { globFaults, parseTasks, shippedTasks } from '../../agent/eval/tasks.ts';
@@ -11,6 +10,7 @@ import { ERROR_CODES, PosternError } from '../../base/errors.ts';
 import { PRIVATE_FILE } from '../../base/home.ts';
 import { unwritable } from '../../base/lock.ts';
 import { realPath } from '../../base/realPath.ts';
+import { replaceFile } from '../../base/replaceFile.ts';
 import { count, oneLine } from '../../base/text.ts';
 import { timeLimitFault } from '../../config/ownChecks.ts';
 import { readNamedFile } from '../../doctor/namedFile.ts';
@@ -170,11 +170,9 @@ async function prepareSave(file: string): Promise<void> {
 }
 
 async function save(file: string, run: EvalRun): Promise<void> {
-  await writeFileAtomic(file, `${JSON.stringify(run, undefined, 2)}\n`, { mode: PRIVATE_FILE }).catch(
-    (error: unknown) => {
-      throw unwritable(file, error);
-    },
-  );
+  await replaceFile(file, `${JSON.stringify(run, undefined, 2)}\n`, { mode: PRIVATE_FILE }).catch((error: unknown) => {
+    throw unwritable(file, error);
+  });
 }
 
 function usage(message: string): PosternError {

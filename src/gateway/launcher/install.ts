@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { makePrivateFolder, PRIVATE_FILE } from '../../base/home.ts';
 import { unwritable, withLock } from '../../base/lock.ts';
+import { replaceFile } from '../../base/replaceFile.ts';
 import { launcherPath } from './launch.ts';
 import { copiesFolder, LEASE_MS, renewLease } from './lease.ts';
 import { copyIn, launcherScript } from './script.ts';
@@ -45,7 +45,7 @@ export async function installLauncher(home: string, { dist, version, runtime }: 
     const { current, copy, missing, script } = await survey();
     try {
       if (missing) await writeCopy(join(copies, copy), files);
-      if (script) await writeFileAtomic(launcher, script, { mode: 0o700 });
+      if (script) await replaceFile(launcher, script, { mode: 0o700 });
     } catch (error) {
       throw unwritable(launcher, error);
     }

@@ -3,9 +3,9 @@ import { chmod, mkdtemp, rm } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { makePrivateFolder, PRIVATE_FILE } from '../../base/home.ts';
 import { realPath } from '../../base/realPath.ts';
+import { replaceFile } from '../../base/replaceFile.ts';
 import { checkAgentName } from '../../policy/callers.ts';
 import type { AgentConnection } from '../gateway.ts';
 import { WINDOW_VERSION, windowsFolder, type Hello, type WindowRecord } from './windows.ts';
@@ -54,7 +54,7 @@ export async function openWindowDoor(
         pid: process.pid,
         since: Date.now(),
       };
-      await (written = writeFileAtomic(file, JSON.stringify(record), { mode: PRIVATE_FILE, fsync: false }));
+      await (written = replaceFile(file, JSON.stringify(record), { mode: PRIVATE_FILE, fsync: false }));
     },
     async close() {
       server.close();

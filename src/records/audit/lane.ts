@@ -5,6 +5,7 @@ import {
   openSync,
   readFileSync,
   renameSync,
+  rmSync,
   statSync,
   truncateSync,
   writeFileSync,
@@ -55,6 +56,8 @@ export class Lane {
         writeFileSync(layout.headFile(lane), headText(head), { flag: 'wx', mode: PRIVATE_FILE });
       } catch (error) {
         if (errnoOf(error) === 'EEXIST') continue;
+        // A full disk makes the file and refuses its content, and each new attempt would leave another.
+        rmSync(layout.headFile(lane), { force: true });
         throw error;
       }
       writeFileSync(layout.ownerFile(lane, owner), '', { mode: PRIVATE_FILE });

@@ -1,7 +1,7 @@
 import { chmod, mkdir, readdir, readFile, rm, rmdir, symlink } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
-import { hashOf } from './shelf.ts';
+import { replaceFile } from '../../base/replaceFile.ts';
+import { hashOf, readCopy } from './shelf.ts';
 import { type Entry, entryOf, locate, MAX_CALL_BYTES, sameEntry, type Snapshot, statOf } from './snapshot.ts';
 
 /** What is at each path now. A path that lies behind a link, or behind a file, counts as empty. */
@@ -56,8 +56,6 @@ async function put(path: string, entry: Entry, copyOf: (hash: string) => string)
   await mkdir(entry.type === 'folder' ? path : dirname(path), { recursive: true });
   if (entry.type === 'link') await symlink(entry.target, path);
   if (entry.type !== 'file') return;
-  const content = await readFile(copyOf(entry.hash));
-  if ((await hashOf(content)) !== entry.hash) throw new Error(`the kept copy of ${path} is damaged`);
-  await writeFileAtomic(path, content, { mode: entry.mode });
+  await replaceFile(path, await readCopy(copyOf(entry.hash), entry.hash), { mode: entry.mode });
   await chmod(path, entry.mode);
 }

@@ -3,7 +3,8 @@ import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, PosternError } from '../../base/errors.ts';
 import { PRIVATE_FILE } from '../../base/home.ts';
-import { namesIn } from '../missing.ts';
+import { parseStored } from '../../base/storedJson.ts';
+import { ifMissing, namesIn } from '../missing.ts';
 import { mayBeAlive } from '../owner.ts';
 import type { Snapshot } from './snapshot.ts';
 
@@ -48,6 +49,17 @@ export interface Manifest {
 // Off the main thread, since a kept file may be tens of megabytes.
 export async function hashOf(content: Uint8Array): Promise<string> {
   return Buffer.from(await webcrypto.subtle.digest('SHA-256', content)).toString('hex');
+}
+
+/** A kept copy, which must still be what its name says. */
+export async function readCopy(file: string, hash: string): Promise<Buffer> {
+  const content = await readFile(file).catch(ifMissing);
+  if (content && (await hashOf(content)) === hash) return content;
+  throw new PosternError(
+    'state_unreadable',
+    `The kept copy ${file} is ${content ? 'damaged' : 'missing'}.`,
+    'Restore it from a backup of the state folder, or put the file right by hand.',
+  );
 }
 
 /** By call id, for every call that still has a checkpoint. */
@@ -109,7 +121,7 @@ export class Shelf {
   async readManifest(slot: Slot): Promise<Manifest> {
     const file = join(this.folderOf(slot), 'manifest.json');
     try {
-      const manifest = JSON.parse(await readFile(file, 'utf8')) as Manifest & { version: number };
+      const manifest = parseStored(await readFile(file, 'utf8')) as Manifest & { version: number };
       if (manifest.version !== FORMAT) throw new Error('it was written by a newer Postern');
       return manifest;
     } catch (error) {

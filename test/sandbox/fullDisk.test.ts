@@ -1,0 +1,78 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { replaceFile } from '../../src/base/replaceFile.ts';
+import { Audit } from '../../src/records/audit/audit.ts';
+import { verifyAudit } from '../../src/records/audit/verify.ts';
+import { connectAgent, refusalOf } from '../support/agents.ts';
+import { inOwnNamespace } from '../support/namespace.ts';
+import { recordOf } from '../support/records.ts';
+import { scratch } from '../support/scratch.ts';
+import { fillState } from '../support/stored.ts';
+import { assertRecovery, assertRefusals } from '../support/unwritable.ts';
+
+const PAGE = 4096;
+
+/** Puts the state folder on a small disk of its own. */
+function smallDisk(t) {
+  const box = scratch(t);
+  const filler = join(box.home, 'filler');
+  mkdirSync(box.home);
+  execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=16m', 'tmpfs', box.home]);
+  box.defer(() => execFileSync('umount', ['--lazy', box.home]));
+  const fill = (leaving = 0) => {
+    assert.throws(() => appendFileSync(filler, Buffer.alloc(17 * 1024 ** 2)), { code: 'ENOSPC' });
+    truncateSync(filler, statSync(filler).size - leaving);
+  };
+  return { box, fill, free: () => rmSync(filler) };
+}
+
+inOwnNamespace(['--map-root-user', '--mount'], () => {
+  test('when the disk fills, no write goes unrecorded, nothing is lost, and all works again afterwards', async (t) => {
+    const { box, fill, free } = smallDisk(t);
+    const state = await fillState(box);
+    const agent = await connectAgent(box, '2.x', ['--headless'], { stderr: 'ignore' });
+    await agent.call('till__charge', { n: 3 });
+    fill();
+
+    // The audit's last page may still have room.
+    let refusal;
+    for (let n = 100; !refusal && n < 120; n++) refusal = refusalOf(await agent.call('till__charge', { n }));
+    assert.equal(refusal.code, 'audit_failed');
+    assert.match(refusal.message, /ENOSPC/);
+    await assertRefusals(box, state, /ENOSPC/);
+
+    free();
+    await assertRecovery(box, state, agent);
+  });
+
+  test('a file that would only partly fit is left as it was', async (t) => {
+    const { box, fill } = smallDisk(t);
+    const servers = JSON.stringify({ mcpServers: { a: { command: 'a' }, b: { command: 'b' } } });
+    const text = `// ${'note '.repeat(PAGE)}\n${servers}\n`;
+    const file = box.write(join(box.home, 'mcp.json'), text);
+    fill(PAGE);
+    await assert.rejects(replaceFile(file, `${text}\n`, {}), { code: 'ENOSPC' });
+    const { json } = await box.cli(['remove', 'a', '--json']);
+    assert.match(json.error.message, /mcp\.json: ENOSPC/);
+    assert.equal(readFileSync(file, 'utf8'), text);
+    assert.deepEqual(
+      readdirSync(box.home).filter((name) => name.startsWith('mcp')),
+      ['mcp.json'],
+    );
+  });
+
+  test('an audit that could not begin leaves nothing behind', async (t) => {
+    const { box, fill, free } = smallDisk(t);
+    const audit = new Audit({ home: box.home });
+    fill();
+    for (const id of ['a', 'b', 'c']) assert.throws(() => audit.begin(recordOf(id)), { code: 'audit_failed' });
+    assert.deepEqual(readdirSync(join(box.home, 'audit-heads')), []);
+    free();
+    audit.begin(recordOf('d'));
+    await audit.close();
+    assert.deepEqual(await verifyAudit(box.home), { files: 1, lines: 1, problems: [] });
+  });
+});
