@@ -67,7 +67,10 @@ export function parseJsonc(text: string): ParsedJsonc {
     },
     errorIn(path) {
       const node = errors.length > 0 ? descend(root, path)[path.length] : undefined;
-      const error = node && errors.find(({ offset }) => offset >= node.offset && offset < node.offset + node.length);
+      if (!node) return undefined;
+      // A value that reaches the end of a cut-off text may have lost members, such as a server's sandbox.
+      const end = node.offset + node.length;
+      const error = errors.find(({ offset }) => offset >= node.offset && (offset < end || end === text.length));
       return error && plain(error);
     },
     repeatedKeys(path) {

@@ -56,13 +56,23 @@ export class Tools {
     const policy = await this.rules.current();
     // A built-in check whose command has changed stays in view. Its next call asks, whatever rule allows it.
     const { isBuiltIn } = this.servers.find(name);
-    return this.list(name).flatMap((view) => {
+    return this.readable(name).flatMap((view) => {
       const { tool, change, switchedOff } = view;
       if (switchedOff || alwaysDenied(policy, caller, name, tool.name)) return [];
       if (!change || isBuiltIn) return [view];
       // Some servers add tools as an agent asks for them, and would be of no use if those stayed hidden.
       return change.before || view.flags.length > 0 ? [] : [{ ...view, tool: withoutProse(tool) }];
     });
+  }
+
+  /** One server's damaged pins hide its own tools alone. A call to it says why. */
+  private readable(name: string): ToolView[] {
+    try {
+      return this.list(name);
+    } catch (error) {
+      if (PosternError.from(error).code === 'state_unreadable') return [];
+      throw error;
+    }
   }
 
   /** Whether the server has been seen before, so that its tools could have changed. */

@@ -164,7 +164,7 @@ test('an undo that fails part of the way is rolled back', async (t) => {
     if (fs.readFileSync(join(folder, name), 'utf8') === 'z1') fs.writeFileSync(join(folder, name), 'damaged');
   }
   const before = picture(workspace);
-  await assert.rejects(store.undo('x'), /Nothing was undone: the kept copy of .*z is damaged/);
+  await assert.rejects(store.undo('x'), /Nothing was undone\. The kept copy .*undo.* is damaged/);
   assert.deepEqual(picture(workspace), before);
   assert.equal((await auditEntries(home))[0].outcome, 'failed');
 });

@@ -4,6 +4,7 @@ import { messageOf, PosternError } from '../../base/errors.ts';
 import { hasUnsafeInteger, keepExactIntegers, stringifyExact } from '../../base/exactIntegers.ts';
 import { PRIVATE_FILE } from '../../base/home.ts';
 import { isObject } from '../../base/json.ts';
+import { parseStored } from '../../base/storedJson.ts';
 import { ifMissing } from '../missing.ts';
 
 /** A later release may add fields and keep this number. It raises it when an earlier one must not act on the file. */
@@ -25,7 +26,7 @@ export async function readRecord<T extends object>(path: string): Promise<T | un
   try {
     const text = await readFile(path, 'utf8').catch(ifMissing);
     if (text === undefined) return undefined;
-    const record: unknown = JSON.parse(text);
+    const record = parseStored(text);
     if (!isObject(record) || typeof record.version !== 'number') throw new Error('it has no format version');
     if (record.version > FORMAT) {
       throw new PosternError('state_unreadable', `${path} was written by a newer Postern.`, 'Update Postern.');

@@ -20,11 +20,14 @@ export async function previewOf(path: string, maxBytes = MAX_PREVIEW_BYTES): Pro
     if (stats.isDirectory()) return { exists: true, note: 'A folder, with all that is in it.' };
     if (!stats.isFile()) return { exists: true, note: 'Not an ordinary file.' };
     if (stats.size > maxBytes) return { exists: true, note: `Too large to show (${formatBytes(stats.size)}).` };
-    const content = await readFile(path);
-    return isUtf8(content) && !content.includes(0)
-      ? { exists: true, text: content.toString() }
-      : { exists: true, note: `Not UTF-8 text (${formatBytes(content.length)}).` };
+    return previewOfBytes(await readFile(path));
   } catch (error) {
     return { exists: true, note: `Can't be read: ${messageOf(error)}` };
   }
+}
+
+export function previewOfBytes(content: Buffer): Preview {
+  return isUtf8(content) && !content.includes(0)
+    ? { exists: true, text: content.toString() }
+    : { exists: true, note: `Not UTF-8 text (${formatBytes(content.length)}).` };
 }

@@ -138,9 +138,12 @@ async function restoreOrRollBack(
       () => true,
       () => false,
     );
-    const message = `${rolledBack ? 'Nothing was undone' : 'The undo stopped part of the way'}: ${messageOf(error)}`;
+    const standing = rolledBack ? 'Nothing was undone' : 'The undo stopped part of the way';
+    if (error instanceof PosternError) {
+      throw new PosternError(error.code, `${standing}. ${error.message}`, error.suggestion, { cause: error });
+    }
     const suggestion = 'Check that the files are writable and that the disk has room, then undo again.';
-    throw new PosternError('state_unwritable', message, suggestion, { cause: error });
+    throw new PosternError('state_unwritable', `${standing}: ${messageOf(error)}`, suggestion, { cause: error });
   }
 }
 

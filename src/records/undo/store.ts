@@ -1,4 +1,4 @@
-import { PosternError } from '../../base/errors.ts';
+import { messageOf, PosternError } from '../../base/errors.ts';
 import { withLock } from '../../base/lock.ts';
 import { isWithin } from '../../base/realPath.ts';
 import type { Audit } from '../audit/audit.ts';
@@ -6,9 +6,9 @@ import { sharedBounds } from '../bounds.ts';
 import type { FileChange } from '../types.ts';
 import { bytesPerCall, Checkpoint, rootsOf } from './checkpoint.ts';
 import { describeChanges } from './effect.ts';
-import { type Preview, previewOf } from './preview.ts';
+import { type Preview, previewOf, previewOfBytes } from './preview.ts';
 import type { UndoResult } from './revert.ts';
-import { Shelf, type Slot } from './shelf.ts';
+import { readCopy, Shelf, type Slot } from './shelf.ts';
 import type { Span } from './span.ts';
 import { type Entry, MAX_CALL_BYTES, survey } from './snapshot.ts';
 
@@ -65,7 +65,10 @@ export class UndoStore {
     const { sidesOf } = await import('./span.ts');
     const { paths, after } = await sidesOf(manifest);
     const show = async (entry: Entry | undefined, livePath?: string): Promise<Partial<Preview>> => {
-      if (entry?.type === 'file') return previewOf(livePath ?? copyOf(entry.hash), MAX_CALL_BYTES);
+      if (entry?.type === 'file') {
+        if (livePath) return previewOf(livePath, MAX_CALL_BYTES);
+        return readCopy(copyOf(entry.hash), entry.hash).then(previewOfBytes, (error) => ({ note: messageOf(error) }));
+      }
       return entry ? { note: entry.type === 'link' ? `A link to ${entry.target}.` : 'A folder.' } : {};
     };
     return describeChanges(paths, manifest.before, after).map((change) => ({
