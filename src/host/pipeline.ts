@@ -24,7 +24,7 @@ import type { ServerSet } from './servers.ts';
 import type { Stages } from './stages.ts';
 import { outputValidator } from './tools.ts';
 import type { CallRequest, CallResult } from './types.ts';
-import { verdictOf, type Verdict } from './verdict.ts';
+import { takenBack, verdictOf, type Verdict } from './verdict.ts';
 
 interface Parts {
   servers: ServerSet;
@@ -162,6 +162,7 @@ export class Pipeline {
     const rewritten = changes.map(({ path }) => path);
     if (this.turns.isTaken(rewritten)) this.parts.stages.move(call, 'queued', 'behind another call to the same file');
     return this.turns.run(rewritten, call.request.signal, async (waited) => {
+      if (waited) await this.confirm(call);
       begin();
       const checkpoint = await undo.keep(
         call.tag.callId,
@@ -181,6 +182,15 @@ export class Pipeline {
         if (call.stage === 'answered') this.parts.stages.move(call, 'checked');
       }
     });
+  }
+
+  /** The wait behind another call may be long, and the rules may change meanwhile. */
+  private async confirm(call: Call): Promise<void> {
+    const now = await this.parts.judge.judge({ ...call.request, offline: true }, call.args);
+    const verdict = takenBack(call.verdict!, now);
+    if (!verdict) return;
+    call.verdict = verdict;
+    throw verdict.refusal!;
   }
 
   private send(call: Call, judgement: Judgement, again: Again | undefined): Promise<CallToolResult> {

@@ -23,6 +23,27 @@ export function verdictOf(judgement: Judgement): Verdict {
   return { judgement, by, why, refusal: new PosternError('denied', `Denied by policy. ${why}`, suggestion) };
 }
 
+/**
+ * The refusal for an allowed call that has waited, if the user or the server has since taken back what allowed it.
+ * A plan that has only run out has not: the call was counted in it.
+ */
+export function takenBack({ by, judgement: before }: Verdict, now: Judgement): Verdict | undefined {
+  const { action, avoidable, why } = now.decision;
+  if (action === 'deny') return verdictOf(now);
+  const lapsed =
+    by === 'plan'
+      ? !avoidable || before.plan?.view.end?.why === 'revoked'
+      : before.decision.action === 'allow' || (now.facts.changed && !before.facts.changed);
+  if (action === 'allow' || !lapsed) return undefined;
+  const message = `The call waited for its turn, and what allowed it has changed or ended since. ${why}`;
+  const refusal = new PosternError(
+    'approval_required',
+    message,
+    'It did not run. Make it again if it is still needed.',
+  );
+  return { judgement: now, by: 'host', why: message, refusal };
+}
+
 export function denial(judgement: Judgement, message: string | undefined): Verdict {
   const denied = message ? `The user denied the call, saying: ${message}` : 'The user denied the call.';
   // The agent and the plan's report both need to know why a plan did not cover it.

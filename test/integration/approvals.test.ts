@@ -101,6 +101,27 @@ test('a deny rule saved while the question waits beats the answer', async (t) =>
   assert.deepEqual(lab.calls(), []);
 });
 
+test('a call that waits behind another to the same file is not sent once its rule is gone or overruled', async (t) => {
+  const { box, lab, host, call, policy } = setUp(t);
+  const path = box.write('a.txt', 'old');
+  for (const [rules, code] of [
+    [[{ action: 'deny' }], 'denied'],
+    [[], 'approval_required'],
+  ] as const) {
+    policy({ action: 'allow' });
+    const cancel = new AbortController();
+    const sent = lab.calls().length + 1;
+    call({ path, content: 'one', hang: true }, { signal: cancel.signal });
+    await eventually(() => lab.calls().length === sent);
+    const behind = call({ path, content: 'two' });
+    await eventually(() => [...host.stages['open'].values()].some(({ stage }) => stage === 'queued'));
+    policy(...rules);
+    cancel.abort();
+    await assert.rejects(behind, { code });
+    assert.equal(lab.calls().length, sent);
+  }
+});
+
 test('a link or a file that changes under a waiting question makes it ask again', async (t) => {
   const { box, lab, call, next } = setUp(t);
   box.write('a.txt', 'old');

@@ -262,6 +262,7 @@ describe('outbox', { concurrency: 2 }, () => {
       ],
     );
     assert.match((await box.cli(['outbox'])).stdout, /unknown +cli → till charge.*\n[^]*postern outbox settle/);
+    assert.match((await box.cli(['status'])).stdout, /The outbox holds 3 calls/);
 
     await outbox.settle(ran, 'ran');
     await outbox.settle(dropped, 'not-run');

@@ -6,7 +6,6 @@ import { AddressGuard } from '../../src/gateway/http/addresses.ts';
 import { Allowance, DEFAULT_HTTP_LIMITS } from '../../src/gateway/http/limits.ts';
 import { readPost } from '../../src/gateway/http/post.ts';
 import { Refusal } from '../../src/gateway/http/refusal.ts';
-import { Refusal } from '../../src/gateway/http/refusal.ts';
 import { RefusalLog } from '../../src/gateway/http/refusalLog.ts';
 import { ResultStore } from '../../src/gateway/results/store.ts';
 import { Tokens } from '../../src/policy/tokens.ts';

@@ -1,4 +1,5 @@
-import { formatDuration, oneLine } from '../../base/text.ts';
+import { count, formatDuration, oneLine } from '../../base/text.ts';
+import { OutboxStore } from '../../records/delivery/outboxStore.ts';
 import { describeStage, liveCalls } from '../../records/live.ts';
 import type { Command } from '../command.ts';
 import { columns } from '../output.ts';
@@ -13,7 +14,9 @@ export const command: Command = {
       oneLine(describeStage(call)),
       `${oneLine(call.caller, 40)} → ${oneLine(call.server, 40)} ${oneLine(call.tool, 60)}`,
     ]);
-    context.print(calls, () => columns(rows) || 'No call is under way.');
+    const stored = new OutboxStore(context.home).slots('open').length;
+    const outbox = stored > 0 ? `\nThe outbox holds ${count(stored, 'call')}. See: postern outbox` : '';
+    context.print(calls, () => (columns(rows) || 'No call is under way.') + outbox);
     return calls.some(({ stalled }) => stalled) ? 1 : 0;
   },
 };
