@@ -67,7 +67,7 @@ export class Directory {
     const policy = await this.host.rules.current();
     if (policy.unreadable) return [];
     return usableServers(this.host).flatMap(({ name, catalog }) =>
-      catalog && !alwaysDenied(policy, caller, name, '') ? [{ name, catalog }] : [],
+      catalog && !alwaysDenied(policy, caller, name)('') ? [{ name, catalog }] : [],
     );
   }
 

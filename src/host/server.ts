@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { abortable } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
 import type { Sandbox } from '../base/sandbox.ts';
@@ -70,8 +71,10 @@ export class Server {
 
   /** Takes a definition that differs only in what needs no restart, such as its line. */
   set definition(definition: ServerDefinition) {
+    const differs = (key: keyof ServerDefinition): boolean => !isDeepStrictEqual(this.current[key], definition[key]);
+    if (differs('launch') || differs('headersHelper') || differs('secrets')) this.shown = undefined;
+    if (differs('toolFilter')) this.indexed = undefined;
     this.current = definition;
-    this.shown = this.indexed = undefined;
   }
 
   get isBuiltIn(): boolean {

@@ -53,12 +53,12 @@ export class Tools {
 
   /** What an agent is shown of a server: no tool that has changed, is switched off, or is always denied to it. */
   async offeredTo(caller: string, name: string): Promise<ToolView[]> {
-    const policy = await this.rules.current();
+    const isDenied = alwaysDenied(await this.rules.current(), caller, name);
     // A built-in check whose command has changed stays in view. Its next call asks, whatever rule allows it.
     const { isBuiltIn } = this.servers.find(name);
     return this.readable(name).flatMap((view) => {
       const { tool, change, switchedOff } = view;
-      if (switchedOff || alwaysDenied(policy, caller, name, tool.name)) return [];
+      if (switchedOff || isDenied(tool.name)) return [];
       if (!change || isBuiltIn) return [view];
       // Some servers add tools as an agent asks for them, and would be of no use if those stayed hidden.
       return change.before || view.flags.length > 0 ? [] : [{ ...view, tool: withoutProse(tool) }];

@@ -69,14 +69,13 @@ function decideInPlan(call: CallFacts, plan: PlanScope, allowing: RuleView | und
   return { action: 'allow', why, planned: true, risks: [], avoidable: false };
 }
 
-/** Whether no arguments could get a call of this tool past the rules. */
-export function alwaysDenied(policy: Policy, caller: string, server: string, tool: string): boolean {
-  return policy.rules.some(
-    (rule) =>
-      rule.view.rule.action === 'deny' &&
-      Object.keys(rule.view.rule.args ?? {}).length === 0 &&
-      rule.covers(caller, server, tool),
+/** The tools of a server for which no arguments could get a call past the rules. It reads the rules once, for all. */
+export function alwaysDenied(policy: Policy, caller: string, server: string): (tool: string) => boolean {
+  const denials = policy.rules.filter(
+    ({ view: { rule }, reaches }) =>
+      rule.action === 'deny' && reaches(caller, server) && Object.keys(rule.args ?? {}).length === 0,
   );
+  return (tool) => denials.some(({ covers }) => covers(caller, server, tool));
 }
 
 function cite({ summary, file, line }: RuleView): string {

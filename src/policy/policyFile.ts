@@ -4,6 +4,7 @@ import { messageOf } from '../base/errors.ts';
 import { parseJsonc, type SyntaxProblem } from '../config/jsonc.ts';
 import { faultsIn } from '../config/jsoncFaults.ts';
 import type { ConfigProblem } from '../config/types.ts';
+import { Pace } from '../records/capture/pace.ts';
 import { compileContract, type CompiledContract } from './contracts.ts';
 import { compileRule, describeRule, type CompiledRule } from './rule.ts';
 import type { SchemaShelf } from './schemaShelf.ts';
@@ -38,7 +39,9 @@ export async function parsePolicy(
   if (faults.length > 0) return unusable(file, faults);
 
   const policy: PolicyFile = { rules: [], contracts: [], errors: [], warnings: [] };
+  const pace = new Pace();
   for (const [index, rule] of ((parsed.value as { rules?: Rule[] }).rules ?? []).entries()) {
+    if (pace.isDue) await pace.rest();
     const line = parsed.lineOf(['rules', index]);
     if (origin === 'workspace' && rule.action === 'allow') {
       policy.warnings.push({
@@ -57,6 +60,7 @@ export async function parsePolicy(
     }
   }
   for (const [index, contract] of ((parsed.value as { contracts?: Contract[] }).contracts ?? []).entries()) {
+    if (pace.isDue) await pace.rest();
     const line = parsed.lineOf(['contracts', index]);
     try {
       policy.contracts.push(await compileContract(contract, { origin, file, line }, schemas));

@@ -9,6 +9,8 @@ export interface CompiledRule {
   view: RuleView;
   /** Whether it is about this caller and tool, whatever the arguments. */
   covers: (caller: string, server: string, tool: string) => boolean;
+  /** Whether it is about this caller and any tool of this server. */
+  reaches: (caller: string, server: string) => boolean;
   matches: CallTest;
   /** For a call that meets all of the rule but its schemas: what breaks them. */
   misfits: (call: CallFacts) => FieldError[];
@@ -23,11 +25,12 @@ export async function compileRule(view: RuleView, schemas = new SchemaShelf([]))
       return { argument, validate, test: await compileCondition(argument, rest, loosens, validate) };
     }),
   );
-  const covers = coverageOf(rule);
+  const { covers, reaches } = coverageOf(rule);
   const isAbout: CallTest = (call) => covers(call.caller.name, call.server, call.tool.name);
   return {
     view,
     covers,
+    reaches,
     matches: (call) => isAbout(call) && conditions.every(({ test }) => test(call)),
     misfits: (call) =>
       isAbout(call) && conditions.every(({ test, validate }) => validate ?? test(call))
@@ -38,10 +41,11 @@ export async function compileRule(view: RuleView, schemas = new SchemaShelf([]))
 
 type Scope = Pick<Rule, 'server' | 'tool' | 'caller'>;
 
-export function coverageOf(scope: Scope): CompiledRule['covers'] {
+export function coverageOf(scope: Scope): Pick<CompiledRule, 'covers' | 'reaches'> {
   const name = (glob: string | undefined): TextMatcher => (glob === undefined ? () => true : textGlob(glob));
   const [caller, server, tool] = [name(scope.caller), name(scope.server), name(scope.tool)];
-  return (callerName, serverName, toolName) => tool(toolName) && server(serverName) && caller(callerName);
+  const reaches: CompiledRule['reaches'] = (callerName, serverName) => server(serverName) && caller(callerName);
+  return { reaches, covers: (callerName, serverName, toolName) => tool(toolName) && reaches(callerName, serverName) };
 }
 
 export function describeScope({ server, tool = 'any tool', caller }: Scope): string {
