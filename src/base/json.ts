@@ -4,6 +4,15 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** `undefined` for text that is not JSON. */
+export function jsonOrNothing(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** `{ ...base, ...more }` for the path of every call. In Node 20 a literal that starts with a spread can take 4 µs. */
 export function merged<Base extends object, More extends object>(
   base: Base | undefined,

@@ -1,4 +1,5 @@
 import { lstatSync, readFileSync, statSync } from 'node:fs';
+import { stampOf } from './fileStamp.ts';
 import { formatBytes } from './text.ts';
 import { decodeText } from './utf8.ts';
 
@@ -33,7 +34,7 @@ export class LiveFile<T> {
     const stats = entry?.isSymbolicLink() ? statSync(this.path) : entry;
     if (stats && !stats.isFile()) throw new Error('It is not an ordinary file.');
     if (stats && stats.size > this.maxBytes) throw new Error(`It is larger than ${formatBytes(this.maxBytes)}.`);
-    const stamp = stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : '';
+    const stamp = stampOf(stats);
     if (this.cached?.stamp !== stamp) {
       this.cached = { stamp, value: this.parse(stats && decodeText(readFileSync(this.path))) };
     }

@@ -3,12 +3,13 @@ import { readFile } from 'node:fs/promises';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { parse as parseToml, TomlError } from 'smol-toml';
 import { messageOf } from '../base/errors.ts';
+import { stampOf } from '../base/fileStamp.ts';
 import { isObject } from '../base/json.ts';
 import { formatBytes } from '../base/text.ts';
 import { decodeText } from '../base/utf8.ts';
 import { type JsonPath, type ParsedJsonc, parseJsonc } from './jsonc.ts';
 import { type Section, skim, type Skimmed } from './skim.ts';
-import { stampOf, statReadable, whyUnreadable } from './textFile.ts';
+import { statReadable, whyUnreadable } from './textFile.ts';
 
 /** A config file of any format and size. */
 export interface ConfigDocument extends Omit<ParsedJsonc, 'value'> {

@@ -16,11 +16,6 @@ export function statReadable(file: string, maxBytes: number): Stats | undefined 
   return stats;
 }
 
-/** Differs whenever the file's content may have changed. */
-export function stampOf(stats: Stats | undefined): string {
-  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : '';
-}
-
 export function whyUnreadable(error: unknown): string {
   if (error instanceof NotUtf8) return error.message;
   return `The file can't be read: ${messageOf(error)}.`;

@@ -1,7 +1,7 @@
 import { type FSWatcher, realpathSync, type Stats, statSync, watch } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { Disposable } from '../base/events.ts';
-import { stampOf } from './textFile.ts';
+import { stampOf } from '../base/fileStamp.ts';
 
 const QUIET_MS = 75;
 const LONGEST_WAIT_MS = 1000;

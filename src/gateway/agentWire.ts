@@ -1,6 +1,6 @@
 import type { JSONRPCMessage, RequestId } from '@modelcontextprotocol/server';
 import { PosternError } from '../base/errors.ts';
-import { isObject } from '../base/json.ts';
+import { isObject, jsonOrNothing } from '../base/json.ts';
 import type { Tap } from '../base/wire.ts';
 import type { Decoder } from '../mcp/framing/frames.ts';
 import { failedAnswer } from '../mcp/framing/messages.ts';
@@ -106,7 +106,7 @@ export class AgentWire extends StreamTransport {
   private complain(junk: string): void {
     if (junk.trim() === '') return;
     // Junk can come in floods, and only what may have an id is worth a parse once the complaints are used up.
-    const value = this.complaints < MAX_COMPLAINTS || junk.includes('"id"') ? parsed(junk) : undefined;
+    const value = this.complaints < MAX_COMPLAINTS || junk.includes('"id"') ? jsonOrNothing(junk) : undefined;
     if (value === undefined) this.refuse({ jsonrpc: '2.0', error: NOT_A_MESSAGE });
     else
       this.refuse(
@@ -150,12 +150,4 @@ function isInvalid(message: unknown): boolean {
 function invalidRequest(message: unknown): JSONRPCMessage {
   const id = isObject(message) ? message.id : undefined;
   return { jsonrpc: '2.0', ...((typeof id === 'string' || typeof id === 'number') && { id }), error: NOT_A_REQUEST };
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

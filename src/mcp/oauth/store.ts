@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { OAuthClientInformationMixed } from '@modelcontextprotocol/client';
 import { digestOf } from '../../base/digest.ts';
 import { PosternError } from '../../base/errors.ts';
-import { isObject } from '../../base/json.ts';
+import { isObject, jsonOrNothing } from '../../base/json.ts';
 import { withLock } from '../../base/lock.ts';
 import type { Account } from './types.ts';
 
@@ -22,7 +22,7 @@ export interface Session {
 export async function readSession(account: Account): Promise<Session | undefined> {
   const text = await account.auth.secrets.get(secretKey(account));
   if (text === undefined) return undefined;
-  const stored = parse(text);
+  const stored = jsonOrNothing(text);
   if (isObject(stored) && typeof stored.version === 'number' && stored.version > VERSION) {
     const message = `The sign-in to ${account.name} was saved by a newer Postern.`;
     throw new PosternError('state_unreadable', message, 'Update Postern, or sign out of the server.');
@@ -74,12 +74,4 @@ function secretKey(account: Account): string {
 // With the name, two entries for one URL can be two accounts. With the URL, a token never follows an edited entry.
 function idOf({ name, launch }: Account): string {
   return digestOf([name, launch.url, launch.oauth?.clientId]).slice(0, 32);
-}
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

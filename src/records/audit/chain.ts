@@ -1,5 +1,5 @@
 import { sha256 } from '../../base/digest.ts';
-import { isObject, type JsonObject } from '../../base/json.ts';
+import { isObject, type JsonObject, jsonOrNothing } from '../../base/json.ts';
 
 export const FORMAT = 1;
 
@@ -32,10 +32,6 @@ export function follows(previous: string, line: string): boolean {
 
 /** Nothing for a damaged line: finding those is the job of `verify`. */
 export function parseLine(line: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(line);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = jsonOrNothing(line);
+  return isObject(value) ? value : undefined;
 }

@@ -1,5 +1,6 @@
 import { PosternError } from '../../base/errors.ts';
 import type { AuditEntry, CallIdentity } from '../types.ts';
+import { fitsParts } from '../wildcard.ts';
 
 const NAMES = ['server', 'tool', 'caller'] as const;
 const CHOICES = {
@@ -40,7 +41,7 @@ function testOf(key: string, value: string): Test {
   const name = NAMES.find((candidate) => candidate === key);
   if (name) {
     const parts = value.split('*');
-    return (entry) => fits(entry[name], parts);
+    return (entry) => fitsParts(entry[name], parts);
   }
   if (key === 'id' || key === 'trace') return (entry) => entry[key === 'id' ? 'id' : 'traceId'].startsWith(value);
   const choice = key as keyof typeof CHOICES;
@@ -50,19 +51,6 @@ function testOf(key: string, value: string): Test {
   if (choice !== 'is') return (entry) => entry[choice] === value;
   if (value === 'stalled') return ({ stalled }) => stalled === true;
   return ({ effect }) => Boolean(value === 'changed' ? effect?.changed.length : effect?.flag);
-}
-
-/** Whether the text is the parts in order, with anything between them. */
-function fits(text: string, [first = '', ...rest]: string[]): boolean {
-  const last = rest.pop();
-  if (last === undefined) return text === first;
-  let from = first.length;
-  for (const part of rest) {
-    const at = text.indexOf(part, from);
-    if (at === -1) return false;
-    from = at + part.length;
-  }
-  return text.startsWith(first) && text.endsWith(last) && from + last.length <= text.length;
 }
 
 function mentions(text: string): Test {

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { jsonOrNothing } from '../../base/json.ts';
 import { BODY_KEY, type FrameHead, isFrameHead } from './format.ts';
 import { outlineOf } from './outline.ts';
 import type { Pace } from './pace.ts';
@@ -69,10 +70,6 @@ function decodedFrame(head: FrameHead, bytes: Buffer, text: string): Frame {
 }
 
 export function tryParse(json: string): unknown {
-  try {
-    // An editor may have put a byte order mark before a file's first line, and a server before a message.
-    return JSON.parse(json.charCodeAt(0) === 0xfeff ? json.slice(1) : json);
-  } catch {
-    return undefined;
-  }
+  // An editor may have put a byte order mark before a file's first line, and a server before a message.
+  return jsonOrNothing(json.charCodeAt(0) === 0xfeff ? json.slice(1) : json);
 }

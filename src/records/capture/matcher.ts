@@ -1,4 +1,5 @@
 import type { Finding } from '../findings/rules.ts';
+import { fitsParts } from '../wildcard.ts';
 import { type Column, hashOf, PAGE_SIZE } from './columns.ts';
 import { BODY_KEY } from './format.ts';
 import { LARGE_LINE_BYTES, splitLine } from './frame.ts';
@@ -121,7 +122,7 @@ function fieldTest(table: FrameTable, term: Exclude<Term, TextTerm>): Test {
       const globs = values.map((value) => (key === 'method' ? `*${value}*` : value).split('*'));
       return shapeTest(
         table,
-        (shape) => shape[key] !== '' && globs.some((glob) => fits(shape[key].toLowerCase(), glob)),
+        (shape) => shape[key] !== '' && globs.some((glob) => fitsParts(shape[key].toLowerCase(), glob)),
       );
     }
   }
@@ -135,16 +136,6 @@ function shapeTest(table: FrameTable, judge: (shape: Shape) => boolean): Test {
 function shapeJudge({ shapes }: FrameTable, judge: (shape: Shape) => boolean): Judge {
   const verdicts: boolean[] = [];
   return (shape) => (verdicts[shape] ??= judge(shapes.values[shape] as Shape));
-}
-
-/** Whether the name is these parts with anything between them. It never backtracks. */
-function fits(name: string, [first = '', ...parts]: string[]): boolean {
-  const last = parts.pop();
-  if (last === undefined) return name === first;
-  let at = name.startsWith(first) ? first.length : Infinity;
-  for (const part of parts)
-    at = name.includes(part, at) ? Math.max(at, name.indexOf(part, at)) + part.length : Infinity;
-  return at <= name.length - last.length && name.endsWith(last);
 }
 
 function literally(text: string): string {

@@ -1,10 +1,10 @@
-import { readdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { readFile, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { digestOf } from '../../base/digest.ts';
-import { errnoOf } from '../../base/errors.ts';
 import { withLock } from '../../base/lock.ts';
 import { StateFile } from '../../base/stateFile.ts';
+import { namesIn } from '../missing.ts';
 import { HEADER } from './format.ts';
 
 const DEFAULT_MAX_BYTES = 256 * 1024 * 1024;
@@ -106,15 +106,6 @@ export class Segments {
       total -= size;
       return over;
     });
-  }
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder).sort();
-  } catch (error) {
-    if (errnoOf(error) === 'ENOENT' || errnoOf(error) === 'ENOTDIR') return [];
-    throw error;
   }
 }
 

@@ -1,9 +1,10 @@
 import { dirname } from 'node:path';
+import { stampOf } from '../../base/fileStamp.ts';
 import { unwritable } from '../../base/lock.ts';
 import { isWithin } from '../../base/realPath.ts';
 import { newOwner } from '../owner.ts';
 import type { Effect, FileChange } from '../types.ts';
-import { Copies, stampOf } from './copies.ts';
+import { Copies } from './copies.ts';
 import { changedPaths, describeChanges, expectedHashes, flagOf } from './effect.ts';
 import type { Manifest, Shelf, Slot } from './shelf.ts';
 import { linkChain, MAX_CALL_BYTES, type Snapshot, statOf } from './snapshot.ts';
@@ -161,6 +162,5 @@ function now(): number {
 }
 
 async function stampAt(path: string): Promise<string> {
-  const stats = await statOf(path).catch(() => undefined);
-  return stats ? stampOf(stats) : '';
+  return stampOf(await statOf(path).catch(() => undefined));
 }

@@ -1,6 +1,7 @@
 import type { Stats } from 'node:fs';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { messageOf } from '../../base/errors.ts';
+import { stampOf } from '../../base/fileStamp.ts';
 import { PRIVATE_FILE } from '../../base/home.ts';
 import { isWithin } from '../../base/realPath.ts';
 import { ifMissing } from '../missing.ts';
@@ -10,10 +11,6 @@ import { type Entry, entryOf, type Snapshot, survey } from './snapshot.ts';
 const AT_ONCE = 8;
 /** File times are coarse: a file that was written this recently may be written again and keep its stamp. */
 const COARSEST_CLOCK_MS = 2500;
-
-export function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
-  return `${ino}:${size}:${mtimeMs}:${ctimeMs}`;
-}
 
 /** The copies in one checkpoint. Equal content is stored once. */
 export class Copies {

@@ -4,7 +4,7 @@ import { hashOf, type Manifest } from './shelf.ts';
 import { linkChain, locate, sameEntry, type Snapshot } from './snapshot.ts';
 
 /** In `Manifest.expected`: something will be there, but its content was not predicted. */
-export const ANY_CONTENT = '*';
+const ANY_CONTENT = '*';
 
 /** Sorted, so that a folder comes before what is in it. */
 export function changedPaths(before: Snapshot, after: Snapshot): string[] {

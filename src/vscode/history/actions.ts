@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
 import { PosternError } from '../../base/errors.ts';
-import { realPath } from '../../base/realPath.ts';
 import { count, oneLine } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
 import { isIntact } from '../../records/audit/summary.ts';
 import { verifyAudit } from '../../records/audit/verify.ts';
 import type { AuditEntry, FileChange } from '../../records/types.ts';
+import { unsavedAmong } from '../approval/unsaved.ts';
 import { plainLabel, plainMessage } from '../notify.ts';
 import { showDiff, showLocation, showText } from '../textDocuments.ts';
 import { folderOf, KINDS } from './callRows.ts';
@@ -76,7 +76,7 @@ export async function confirmUndo(
 ): Promise<void> {
   const lines = changes.slice(0, FILES_IN_DIALOG).map((change) => oneLine(describe(change), 200));
   if (changes.length > lines.length) lines.push(`and ${count(changes.length - lines.length, 'more file')}`);
-  const unsaved = unsavedAmong(changes);
+  const [unsaved] = unsavedAmong(changes.flatMap(({ path, movedTo }) => (movedTo ? [path, movedTo] : [path])));
   if (unsaved) lines.push('', `${oneLine(unsaved)} has unsaved edits. Saving them would replace the restored file.`);
   if (changes.length > 0 && !(await confirm(question, lines.join('\n'), 'Undo'))) return;
   try {
@@ -114,12 +114,6 @@ export async function verify(host: Host): Promise<void> {
 function describe({ path, kind, movedTo }: FileChange): string {
   const to = movedTo ? ` to ${vscode.workspace.asRelativePath(movedTo)}` : '';
   return `${vscode.workspace.asRelativePath(path)} was ${KINDS[kind].word}${to}`;
-}
-
-function unsavedAmong(changes: FileChange[]): string | undefined {
-  const paths = new Set(changes.flatMap(({ path, movedTo }) => [path, movedTo]));
-  const dirty = vscode.workspace.textDocuments.find(({ isDirty, uri }) => isDirty && paths.has(realPath(uri.fsPath)));
-  return dirty && basename(dirty.fileName);
 }
 
 async function confirm(question: string, detail: string, button: string): Promise<boolean> {

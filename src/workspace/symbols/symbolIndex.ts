@@ -1,6 +1,7 @@
 import { lstatSync, readFileSync, type Stats } from 'node:fs';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { abortError } from '../../base/abort.ts';
+import { stampOf } from '../../base/fileStamp.ts';
 import { remoteness } from '../answers.ts';
 import type { Folders } from '../folders.ts';
 import type { Ripgrep } from '../ripgrep.ts';
@@ -172,8 +173,4 @@ function statsOf(path: string): Stats | undefined {
   } catch {
     return undefined;
   }
-}
-
-function stampOf(stats: Stats | undefined): string {
-  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : '';
 }
