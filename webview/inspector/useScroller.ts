@@ -26,7 +26,9 @@ export function useScroller(rowCount: number, follow: boolean, onFollow: (follow
   const placed = useRef(0);
 
   const visible = Math.max(1, height / ROW_HEIGHT - 1);
-  const lastTop = Math.max(0, rowCount - visible);
+  // At the end of the list the spare room is below the last row, so that the header cuts none in half.
+  const whole = Math.floor(visible);
+  const lastTop = Math.max(0, rowCount - whole);
   const range = Math.min(lastTop * ROW_HEIGHT, MAX_HEIGHT);
   const top = follow ? lastTop : Math.min(wanted, lastTop);
 
@@ -55,6 +57,6 @@ export function useScroller(rowCount: number, follow: boolean, onFollow: (follow
     setWanted((position / range) * lastTop);
     onFollow(position >= range - 1);
   };
-  const reveal = (row: number): void => setWanted(Math.max(0, Math.min(row, Math.max(top, row + 1 - visible))));
+  const reveal = (row: number): void => setWanted(Math.max(0, Math.min(row, Math.max(top, row + 1 - whole))));
   return { ref, width, contentHeight: range + height, visible, top, onScroll, reveal };
 }

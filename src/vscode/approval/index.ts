@@ -1,7 +1,9 @@
+import * as vscode from 'vscode';
 import type { Shell } from '../../host/types.ts';
 import type { Editor } from '../editor.ts';
 import { registerCommand } from '../notify.ts';
 import type { ApprovalPanel } from './approvalPanel.ts';
+import { onlyPlansWait } from './indicator.ts';
 
 let panel: Promise<ApprovalPanel> | undefined;
 
@@ -10,7 +12,9 @@ function load(editor: Editor): Promise<ApprovalPanel> {
 }
 
 export function registerApprovals(editor: Editor): void {
-  registerCommand(editor, 'postern.showApprovals', async () => (await load(editor)).focus());
+  registerCommand(editor, 'postern.showApprovals', async () =>
+    onlyPlansWait() ? vscode.commands.executeCommand('postern.showPlan') : (await load(editor)).focus(),
+  );
 }
 
 export function approvalShell(editor: Editor): Pick<Shell, 'approve'> {
