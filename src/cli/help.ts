@@ -2,17 +2,17 @@ import type { Command } from './command.ts';
 import { columns } from './output.ts';
 import { COMMANDS } from './table.ts';
 
-const COMMON = columns([
+const COMMON = [
   ['  --json', 'Print JSON, failures included'],
   ['  --config FILE', 'Read servers from this file alone. Naming it is consent to start them'],
   ['  --capture FILE', 'Write the frames to this file'],
-]);
+];
 
 export function overview(): string {
   const rows = Object.entries(COMMANDS).map(([name, { usage, summary }]) => [`  ${name} ${usage}`, summary]);
-  return `Usage: postern COMMAND [OPTIONS]\n\n${columns(rows)}\n\nEvery command takes:\n${COMMON}
+  return `Usage: postern COMMAND [OPTIONS]\n\n${columns(rows)}\n\nEvery command takes:\n${columns(COMMON)}
 
-The workspace is the current folder. Arguments may be --args @FILE, or --args @- for standard input.
+The workspace is the current folder. postern COMMAND --help explains a command's own options.
 Exit status: 0 done, 1 the tool or a check failed, 2 bad usage, 3 not allowed, 4 server unreachable.`;
 }
 
@@ -20,9 +20,11 @@ export function usageOf(name: string): string {
   return `Usage: postern ${name} ${COMMANDS[name]?.usage ?? ''}`.trimEnd();
 }
 
-export function helpOn(name: string, { options = {} }: Command): string {
-  const own = Object.entries(options).map(
-    ([option, { type }]) => `  --${option}${type === 'string' ? ' VALUE' : ''}\n`,
-  );
-  return `${usageOf(name)}\n\n${COMMANDS[name]?.summary}.\n\n${own.join('')}${COMMON}`;
+export async function helpOn(name: string, { options = {} }: Command): Promise<string> {
+  const { helpOnOption } = await import('./optionHelp.ts');
+  const own = Object.entries(options).map(([option, { multiple }]) => {
+    const [usage, meaning] = helpOnOption(name, option);
+    return [`  ${usage}`, multiple ? `${meaning}. May be repeated` : meaning];
+  });
+  return `${usageOf(name)}\n\n${COMMANDS[name]?.summary}.\n\n${columns([...own, ...COMMON])}`;
 }

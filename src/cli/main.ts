@@ -42,7 +42,8 @@ async function run(argv: string[], json: boolean): Promise<number> {
   const { command } = await COMMANDS[name]!.load();
   const { values, positionals } = parse(name, command, argv.toSpliced(first.index, 1));
   if (values.help) {
-    print(false, undefined, () => helpOn(name, command));
+    const help = await helpOn(name, command);
+    print(false, undefined, () => help);
     return 0;
   }
   const [least, most] = command.positionals;
