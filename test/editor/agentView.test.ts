@@ -77,8 +77,6 @@ test('the Agent view', async (t) => {
     await show();
     await sees(/Give the agent a task[^]*Choose Model[^]*In Restricted Mode the agent has only your own servers/);
     await eventually(() => view.evaluate(() => innerHeight > 350), PATIENCE_MS);
-    // Leaves room for the rows of Servers that a later step needs.
-    await editor.view('History').locator('.pane-header h3.title').click();
   });
 
   await step('the first message asks for a model, and a typed key goes to its endpoint alone', async () => {

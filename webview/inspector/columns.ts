@@ -12,7 +12,7 @@ export interface GridColumn {
 export const COLUMNS: readonly GridColumn[] = [
   { key: 'time', title: 'Time', track: '94px', from: 400 },
   { key: 'dir', title: 'Direction', track: '24px', from: 0 },
-  { key: 'server', title: 'Server', track: 'minmax(64px, 0.6fr)', from: 0 },
+  { key: 'server', title: 'Server', track: 'minmax(clamp(64px, 11%, 84px), 0.6fr)', from: 0 },
   { key: 'caller', title: 'Caller', track: 'minmax(96px, 0.5fr)', from: 860 },
   { key: 'name', title: 'Method or Tool', track: 'minmax(min(150px, 36%), 1.3fr)', from: 0 },
   { key: 'id', title: 'ID', track: '48px', from: 680 },
