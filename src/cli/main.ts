@@ -1,12 +1,12 @@
 import { parseArgs } from 'node:util';
-import { ERROR_CODES, errnoOf, messageOf, PosternError } from '../base/errors.ts';
+import { ERROR_CODES, messageOf, PosternError } from '../base/errors.ts';
 import { posternHome } from '../base/home.ts';
 import { VERSION } from '../base/version.ts';
 import type { Host } from '../host/host.ts';
 import type { Command, CommandContext } from './command.ts';
 import { helpOn, overview, usageOf } from './help.ts';
 import { openHost } from './openHost.ts';
-import { print, printFailure } from './output.ts';
+import { print, printFailure, watchOutput } from './output.ts';
 import { COMMANDS } from './table.ts';
 
 const COMMON_OPTIONS = {
@@ -79,12 +79,19 @@ function parse(name: string, command: Command, args: string[]): Pick<CommandCont
   }
 }
 
+function flushed(stream: NodeJS.WriteStream): Promise<unknown> {
+  return new Promise((done) => stream.write('', done));
+}
+
 async function main(): Promise<void> {
   const argv = process.argv.slice(2);
   const json = argv.slice(0, argv.includes('--') ? argv.indexOf('--') : undefined).includes('--json');
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => interrupted.abort());
-  // The reader has had enough, as `head` does.
-  process.stdout.on('error', (error) => errnoOf(error) === 'EPIPE' && interrupted.abort());
+  let lostOutput: PosternError | undefined;
+  watchOutput((failure) => {
+    lostOutput ??= failure;
+    interrupted.abort();
+  });
   const fail = (error: unknown, asJson: boolean): number => {
     const failure = PosternError.from(error);
     printFailure(asJson, failure.toJSON());
@@ -93,7 +100,9 @@ async function main(): Promise<void> {
   let status = await run(argv, json).catch((error: unknown) => fail(error, json));
   const host = await opened?.catch(() => undefined);
   await host?.close().catch((error: unknown) => (status ||= fail(error, false)));
-  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  await flushed(process.stdout);
+  if (lostOutput) status = fail(lostOutput, false);
+  await flushed(process.stderr);
   process.exit(status);
 }
 

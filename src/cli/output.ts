@@ -1,5 +1,6 @@
+import { fstatSync, writeFileSync } from 'node:fs';
 import { stringifyExact } from '../base/exactIntegers.ts';
-import type { Failure } from '../base/errors.ts';
+import { errnoOf, PosternError, type Failure } from '../base/errors.ts';
 import { escapeControls } from '../base/json.ts';
 import { revealHidden } from '../base/text.ts';
 
@@ -18,6 +19,26 @@ export function print(json: boolean, data: unknown, text: () => string): void {
 export function printFailure(json: boolean, failure: Failure): void {
   if (json) process.stdout.write(jsonLine({ error: failure }));
   else process.stderr.write(revealHidden(`postern: ${failure.message}\n${failure.suggestion}\n`));
+}
+
+/** Tells `onEnd` when output can't go on. It gets no failure where the reader has had enough, as `head` does. */
+export function watchOutput(onEnd: (failure?: PosternError) => void): void {
+  const { stdout } = process;
+  stdout.on('error', (error) => {
+    if (errnoOf(error) === 'EPIPE') return onEnd();
+    const suggestion = 'The command may have had its effect. Check that the disk has room.';
+    onEnd(new PosternError('state_unwritable', `The output is incomplete: ${error.message}`, suggestion));
+  });
+  if (!fstatSync(stdout.fd).isFile()) return;
+  // Node's own takes the part that a full disk accepts for the whole.
+  stdout._write = (chunk: Buffer, _encoding, done): void => {
+    try {
+      writeFileSync(stdout.fd, chunk);
+    } catch (error) {
+      return done(error as Error);
+    }
+    done();
+  };
 }
 
 export function columns(rows: string[][]): string {

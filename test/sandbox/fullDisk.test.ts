@@ -1,6 +1,16 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, truncateSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import {
+  appendFileSync,
+  closeSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  truncateSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { replaceFile } from '../../src/base/replaceFile.ts';
@@ -9,7 +19,7 @@ import { verifyAudit } from '../../src/records/audit/verify.ts';
 import { connectAgent, refusalOf } from '../support/agents.ts';
 import { inOwnNamespace } from '../support/namespace.ts';
 import { recordOf } from '../support/records.ts';
-import { scratch } from '../support/scratch.ts';
+import { CLI, scratch } from '../support/scratch.ts';
 import { fillState } from '../support/stored.ts';
 import { assertRecovery, assertRefusals } from '../support/unwritable.ts';
 
@@ -62,6 +72,21 @@ inOwnNamespace(['--map-root-user', '--mount'], () => {
       readdirSync(box.home).filter((name) => name.startsWith('mcp')),
       ['mcp.json'],
     );
+  });
+
+  test('output that only partly fits is a failure', async (t) => {
+    const { box, fill } = smallDisk(t);
+    box.servers(Object.fromEntries(Array.from({ length: 100 }, (_, at) => [`s${at}`, { command: 'a' }])));
+    const output = openSync(join(box.home, 'servers.txt'), 'w');
+    box.defer(() => closeSync(output));
+    fill(PAGE);
+    const { status, stderr } = spawnSync(process.execPath, [CLI, 'servers', '--json'], {
+      cwd: box.workspace,
+      env: { ...box.env, POSTERN_HOME: box.userHome },
+      stdio: ['ignore', output, 'pipe'],
+    });
+    assert.match(String(stderr), /The output is incomplete: ENOSPC/);
+    assert.equal(status, 2);
   });
 
   test('an audit that could not begin leaves nothing behind', async (t) => {
