@@ -66,3 +66,9 @@ export async function fillState(box) {
   const find = (pattern: RegExp) => filesUnder(box.home).filter((path) => pattern.test(path.slice(box.home.length)));
   return { server, outboxId, token, model, find };
 }
+
+export const sampleAccount = (home: string): any => ({
+  name: 'notes',
+  launch: { url: 'https://notes.example/mcp' },
+  auth: { home, secrets: fileSecretStore(home), onSecret: () => undefined },
+});
