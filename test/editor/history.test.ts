@@ -126,7 +126,7 @@ test('the History view', async (t) => {
     await editor.command('postern.filterHistory', `trace:${traceId}`);
     await editor.tree('History', /^list_directory \[.*\n {2}get_file_info \[files · coder.*$/);
 
-    const named = (): any => ({ supervisor: { state: 'running' }, definition: { timeoutMs: 2 } });
+    const named = (): any => ({ supervisor: { state: 'running' }, launcher: {}, definition: { timeoutMs: 2 } });
     const elsewhere = new Stages({ home: box.home, redactor: new Redactor(), named });
     box.defer(() => elsewhere.close());
     const linger = (tool, stage) => {
