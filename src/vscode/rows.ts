@@ -5,6 +5,8 @@ import { oneLine, revealHidden } from '../base/text.ts';
 import type { ConfigProblem, FileLocation } from '../config/types.ts';
 
 const TOOLTIP_CHARACTERS = 2000;
+/** The editor takes all children of a row in one blocking step, so longer lists are split into ranges. */
+const RANGE = 200;
 
 /** One row of a tree, as plain data. What costs anything to make is a function, called when it is looked at. */
 export interface Row {
@@ -54,6 +56,19 @@ function shorten(text: string): string {
 
 function escape(text: string): string {
   return text.replace(/[!-/:-@[-`{-~]/g, '\\$&');
+}
+
+export function ranges<T>(items: T[], toRow: (item: T) => Row): Row[] {
+  if (items.length <= RANGE) return items.map(toRow);
+  return Array.from({ length: Math.ceil(items.length / RANGE) }, (_, index) => {
+    const part = items.slice(index * RANGE, (index + 1) * RANGE);
+    return {
+      label: `${index * RANGE + 1}–${index * RANGE + part.length}`,
+      description: `${toRow(part[0]!).label} … ${toRow(part.at(-1)!).label}`,
+      icon: 'list-flat',
+      children: () => part.map(toRow),
+    };
+  });
 }
 
 export function placeOf({ file, line }: FileLocation): string {

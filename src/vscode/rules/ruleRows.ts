@@ -1,6 +1,6 @@
 import type { ConfigProblem } from '../../config/types.ts';
 import type { Action, ContractView, RuleView } from '../../policy/types.ts';
-import { openLine, placeOf, problemRow, type Row, Tooltip } from '../rows.ts';
+import { openLine, placeOf, problemRow, ranges, type Row, Tooltip } from '../rows.ts';
 
 export type RuleRow = Row & { view: RuleView };
 
@@ -25,7 +25,7 @@ export function ruleRows(views: RuleView[], contracts: ContractView[], problems:
         ...heading,
         description: String(own.length),
         expanded: true,
-        children: () => own.map((view) => ('rule' in view ? ruleRow(view) : contractRow(view))),
+        children: () => ranges(own, (view) => ('rule' in view ? ruleRow(view) : contractRow(view))),
       },
     ];
   });

@@ -3,23 +3,15 @@ import { count } from '../../base/text.ts';
 import { countChanges } from '../../host/newTools.ts';
 import type { ToolView } from '../../host/types.ts';
 import type { Catalog, Prompt, Resource, ResourceTemplate } from '../../mcp/types.ts';
-import { type Row, Tooltip } from '../rows.ts';
+import { ranges, type Row, Tooltip } from '../rows.ts';
 import { mapInSlices } from './slices.ts';
 import { RISKS, WARNING } from './status.ts';
 import { formatTokens, tokenCost } from './tokenCost.ts';
 
-/** The editor takes all children of a row in one blocking step, so longer lists are split into ranges. */
-const RANGE = 200;
-
-/** The groups under a server. `redraw` is called for a row whose token cost comes later. */
-export async function catalogRows(
-  server: string,
-  catalog: Catalog,
-  tools: ToolView[],
-  redraw: (row: Row) => void,
-): Promise<Row[]> {
+/** The groups under a server. */
+export async function catalogRows(server: string, catalog: Catalog, tools: ToolView[]): Promise<Row[]> {
   const rows = [
-    tools.length > 0 && (await toolsRow(tools, redraw)),
+    tools.length > 0 && (await toolsRow(tools)),
     group('Resources', 'files', catalog.resources, (resource) => resourceRow(server, resource)),
     group('Resource Templates', 'symbol-snippet', catalog.resourceTemplates, (item) => templateRow(server, item)),
     group('Prompts', 'comment-discussion', catalog.prompts, (prompt) => promptRow(server, prompt)),
@@ -57,27 +49,14 @@ export function group<T>(label: string, icon: string, items: T[], toRow: (item: 
   return items.length > 0 && { label, icon, description, children: () => ranges(items, toRow) };
 }
 
-function ranges<T>(items: T[], toRow: (item: T) => Row): Row[] {
-  if (items.length <= RANGE) return items.map(toRow);
-  return Array.from({ length: Math.ceil(items.length / RANGE) }, (_, index) => {
-    const part = items.slice(index * RANGE, (index + 1) * RANGE);
-    return {
-      label: `${index * RANGE + 1}–${index * RANGE + part.length}`,
-      description: `${toRow(part[0]!).label} … ${toRow(part.at(-1)!).label}`,
-      icon: 'list-flat',
-      children: () => part.map(toRow),
-    };
-  });
-}
-
-async function toolsRow(tools: ToolView[], redraw: (row: Row) => void): Promise<Row> {
+async function toolsRow(tools: ToolView[]): Promise<Row> {
   const offered = tools.filter((view) => !view.switchedOff && !view.change).map((view) => view.tool);
   const total = tools.length.toLocaleString('en-US');
   const amount = offered.length === tools.length ? total : `${offered.length.toLocaleString('en-US')} of ${total}`;
-  const row: Row = {
+  return {
     label: 'Tools',
     icon: 'tools',
-    description: amount,
+    description: `${amount} · ${formatTokens(await tokenCost(offered))}`,
     expanded: tools.length <= 30,
     children: () => ranges(tools, toolRow),
     tooltip: () =>
@@ -85,11 +64,6 @@ async function toolsRow(tools: ToolView[], redraw: (row: Row) => void): Promise<
         .text(`${count(offered.length, 'tool')} of ${total} offered to agents.`)
         .text('The tokens are an estimate of what their names, descriptions and schemas add to each model request.'),
   };
-  const counted = tokenCost(offered).then((tokens) => (row.description = `${amount} · ${formatTokens(tokens)}`));
-  // A long list is shown first, and its cost follows.
-  if (tools.length > RANGE) void counted.then(() => redraw(row));
-  else await counted;
-  return row;
 }
 
 export function toolNotes({ change, flags, switchedOff }: ToolView): string[] {

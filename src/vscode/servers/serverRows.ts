@@ -9,7 +9,7 @@ import { awaitsTrust, isActive, isDebuggable, isUsable, serverLook, sourceName, 
 
 export type ServerRow = Row & { server: string };
 
-export function serverRow(host: Host, view: ServerView, redraw: (row: Row) => void): ServerRow {
+export function serverRow(host: Host, view: ServerView): ServerRow {
   const { text, icon, color } = serverLook(view);
   return {
     server: view.name,
@@ -23,11 +23,7 @@ export function serverRow(host: Host, view: ServerView, redraw: (row: Row) => vo
       const { name, catalog } = view;
       if (!catalog) return noticeRows(view);
       const tools = host.tools.list(name);
-      return [
-        ...noticeRows(view),
-        ...(await attentionRows(name, tools)),
-        ...(await catalogRows(name, catalog, tools, redraw)),
-      ];
+      return [...noticeRows(view), ...(await attentionRows(name, tools)), ...(await catalogRows(name, catalog, tools))];
     },
   };
 }

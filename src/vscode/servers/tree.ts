@@ -10,6 +10,11 @@ import { serverRow, type ServerRow } from './serverRows.ts';
 import { awaitsTrust, isUsable } from './status.ts';
 
 const ADD_SERVER: Row = { label: 'Add a server…', icon: 'add', command: ['postern.addServer'] };
+/**
+ * The editor draws a change at once, but holds back for 200 ms one that follows closely on another. So the row of a
+ * server that was started by opening it says "starting" only after this long, and a quick start is one change.
+ */
+const QUICK_START_MS = 600;
 
 export function registerTree(editor: Editor): void {
   const { host } = editor;
@@ -18,12 +23,12 @@ export function registerTree(editor: Editor): void {
   /** What was drawn: of the whole list, and of each server. `tools` is known once a server's row has been opened. */
   let outline: string | undefined;
   const drawn = new Map<string, { settings: string; tools?: string }>();
-  const redraw = (row: Row): void => provider.redraw(row);
+  const quickStarts = new Map<string, NodeJS.Timeout>();
 
   function rowOf(server: ServerView): ServerRow {
     const { name } = server;
     const state: { settings: string; tools?: string } = { settings: settingsOf(server) };
-    const row = serverRow(host, server, redraw);
+    const row = serverRow(host, server);
     drawn.set(name, state);
     return { ...row, children: () => ((state.tools = toolsOf(host, name)), row.children!()) };
   }
@@ -58,27 +63,42 @@ export function registerTree(editor: Editor): void {
 
   function redrawServer(server: ServerView | undefined): void {
     const row = server && shown.get(server.name);
-    if (!row) return;
+    if (!row || (server.state === 'starting' && quickStarts.has(server.name))) return;
+    clearTimeout(quickStarts.get(server.name));
+    quickStarts.delete(server.name);
     provider.redraw(Object.assign(row, rowOf(server)));
     offerReview();
   }
 
+  function startOnOpening(row: Row & { server?: string }): void {
+    const server = row.server !== undefined && shown.get(row.server) === row && host.servers.lookUp(row.server);
+    if (!server || server.catalog || server.state !== 'stopped' || !isUsable(server) || awaitsTrust(server)) return;
+    const { name } = server;
+    // The editor has yet to ask for the rows under it, so they need no redraw.
+    if (drawn.get(name)?.tools === undefined && !quickStarts.has(name)) {
+      Object.assign(row, rowOf({ ...server, state: 'starting' }));
+      const giveUp = (): void => {
+        quickStarts.delete(name);
+        redrawServer(host.servers.lookUp(name));
+      };
+      quickStarts.set(name, setTimeout(giveUp, QUICK_START_MS));
+    }
+    // A failure shows in the rows that were just opened.
+    host.servers.start(name).catch(() => undefined);
+  }
+
   editor.context.subscriptions.push(
     view,
+    { dispose: () => quickStarts.forEach((timer) => clearTimeout(timer)) },
     host.servers.onDidChange((name) =>
-      name === undefined ? redrawChanged() : redrawServer(host.servers.list().find((server) => server.name === name)),
+      name === undefined ? redrawChanged() : redrawServer(host.servers.lookUp(name)),
     ),
     host.tools.onDidChange(redrawChanged),
-    view.onDidExpandElement(({ element }) => {
-      const server = host.servers.list().find(({ name }) => shown.get(name) === element);
-      if (!server || server.catalog || server.state !== 'stopped' || !isUsable(server) || awaitsTrust(server)) return;
-      // A failure shows in the rows that were just opened.
-      host.servers.start(server.name).catch(() => undefined);
-    }),
+    view.onDidExpandElement(({ element }) => startOnOpening(element)),
   );
 
   registerCommand(editor, 'postern.revealServer', ({ server }: { server: string }) =>
-    view.reveal(shown.get(server) ?? serverRow(host, host.servers.get(server), redraw), { expand: true }),
+    view.reveal(shown.get(server) ?? serverRow(host, host.servers.get(server)), { expand: true }),
   );
   registerCommand(editor, 'postern.setBadge', (waiting: number) => {
     view.badge =
