@@ -24,6 +24,15 @@ for (const name of names) {
   if (stray !== undefined)
     throw new Error(`"${file}" has no part "${stray}". Its parts: ${PARTS.join(', ') || 'none'}`);
   const rows = await run(parts);
+  if (rows[0]?.tenfold !== undefined) {
+    console.log(`\n${name}\n\n| Work | Usual size | At that size | At ten times | Ratio |\n|---|---|---|---|---|`);
+    for (const { work, size, unit, ours, tenfold } of rows) {
+      console.log(
+        `| ${[work, size, figure(ours, unit), figure(tenfold, unit), (tenfold / ours).toFixed(1)].join(' | ')} |`,
+      );
+    }
+    continue;
+  }
   console.log(`\n${name}\n\n| Work | Postern | Peer | Times better | Target |\n|---|---|---|---|---|`);
   for (const { work, unit, ours, peer, peerName, target, higherIsBetter } of rows) {
     const compared =
