@@ -6,6 +6,7 @@ import { build, transform, type Plugin } from 'esbuild';
 import writeFileAtomic from 'write-file-atomic';
 import { SYNTAXES } from '../src/workspace/symbols/languages.ts';
 import { inlineChunks } from './inlineChunks.ts';
+import { noticesFor } from './notices.ts';
 
 interface Output {
   path: string;
@@ -26,6 +27,10 @@ const STARTS = [
 /** Not the sandbox's wrapper, which runs unconfined and must take no code from a folder that a server's settings name. */
 const KEEP_BYTECODE = ['cli', 'extension'];
 const KEEP_STALE_CHUNKS_MS = 5 * 60_000;
+const TREE_SITTER = 'node_modules/@vscode/tree-sitter-wasm';
+
+/** Every file that goes into the build. */
+const inputs = [TREE_SITTER];
 
 /** Split off by itself, a CommonJS package would have only a default export. This gives it the names that Node sees. */
 const lazyPackages: Plugin = {
@@ -70,6 +75,7 @@ async function buildHost(): Promise<Output[]> {
     write: false,
     logLevel: 'warning',
   });
+  inputs.push(...Object.keys(metafile.inputs));
   const converted = await Promise.all(
     outputFiles.map(async ({ path, text }) => {
       const { code } = await transform(text, {
@@ -112,7 +118,8 @@ async function buildLoader(): Promise<string> {
 
 async function buildWebviews(): Promise<Output[]> {
   const pages = readdirSync('webview').filter((name) => existsSync(`webview/${name}/main.tsx`));
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
+    metafile: true,
     entryPoints: Object.fromEntries(pages.map((name) => [name, `webview/${name}/main.tsx`])),
     outdir: 'dist/webview',
     bundle: true,
@@ -124,12 +131,13 @@ async function buildWebviews(): Promise<Output[]> {
     write: false,
     logLevel: 'warning',
   });
+  inputs.push(...Object.keys(metafile.inputs));
   return outputFiles;
 }
 
 /** tree-sitter and its grammars. They are packed to a tenth, since the launcher copies and hashes all of dist. */
 async function packGrammars(): Promise<Output[]> {
-  const source = (name: string): Buffer => readFileSync(`node_modules/@vscode/tree-sitter-wasm/wasm/${name}`);
+  const source = (name: string): Buffer => readFileSync(`${TREE_SITTER}/wasm/${name}`);
   const packed = SYNTAXES.map(async ({ grammar }) => ({
     path: resolve(`dist/grammars/${grammar}.wasm.gz`),
     contents: await promisify(gzip)(source(`tree-sitter-${grammar}.wasm`), { level: 3 }),
@@ -171,6 +179,7 @@ function write(outputs: Output[]): void {
 const built = await Promise.all([buildHost(), buildWebviews(), packGrammars()]);
 write([
   { path: resolve('dist/package.json'), contents: '{ "type": "commonjs" }\n' },
+  { path: resolve('dist/THIRD-PARTY.txt'), contents: noticesFor(inputs) },
   ...built.flat(),
   ...seccompFiles(),
 ]);

@@ -46,5 +46,7 @@ for (const [name, source] of Object.entries(SOURCES)) {
     assert.match(await postern('audit', '--changed'), /"tool":"write_file"/);
     await postern('audit', 'verify');
     assert.match(await postern('eval', '--list'), /wrong-operator/);
+    const notices = box.read(join(prefix, 'lib/node_modules/postern/dist/THIRD-PARTY.txt'));
+    for (const library of ['ajv', 'preact']) assert.match(notices, new RegExp(`^${library} .*\n\n.*MIT License`, 'm'));
   });
 }
