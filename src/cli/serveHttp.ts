@@ -31,7 +31,7 @@ export async function serveHttp(context: CommandContext, folders: string[], offe
     throw new PosternError('usage', 'There are no tokens, so nobody could connect.', 'Run postern token add CALLER.');
   }
 
-  const gateway = new Gateway(await context.host({ shell: {}, watch: true, folders }), () => offered);
+  const gateway = new Gateway(await context.host({ shell: {}, shared: true, watch: true, folders }), () => offered);
   const endpoint = new Endpoint({
     gateway,
     tokens,

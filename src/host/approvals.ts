@@ -39,7 +39,7 @@ export class Approvals {
         `This call needs the user's approval, and nobody is there to give it. ${judgement.decision.why}`,
         request.caller.kind === 'user'
           ? 'Run it in a terminal to be asked, or pass --yes.'
-          : `Ask the user to open this folder in VS Code with Postern, or to add an allow rule to ${this.parts.rules.userFile}.`,
+          : howToGetApproval(this.parts),
       );
     }
     return this.wait('call', request, (signal, expiresAt) =>
@@ -177,4 +177,11 @@ export class Approvals {
     if (toolChange) await tools.accept(view.server, [view.tool]);
     await (answer.choice === 'window' ? rules.grant(offer.rule) : rules.add(offer.rule));
   }
+}
+
+/** What an agent can do when nobody is there to ask. */
+export function howToGetApproval({ options, rules }: Pick<Parts, 'options' | 'rules'>): string {
+  return options.shared
+    ? "Ask the gateway's operator for an allow rule."
+    : `Ask the user to open this folder in VS Code with Postern, or to add an allow rule to ${rules.userFile}.`;
 }

@@ -36,6 +36,8 @@ export interface HostOptions extends ConfigOptions {
   approvalTimeoutMs?: number;
   /** Further policy files. As in a workspace's, only their ask and deny rules count. */
   restrictingPolicies?: string[];
+  /** It serves other people's agents, so no window of theirs can approve a call. */
+  shared?: boolean;
 }
 
 /** What the host asks of the person at the editor or the terminal. Where a function is absent, the answer is no. */

@@ -448,9 +448,12 @@ test('no request starts a server that is not trusted, or gets a call or a plan a
   await user.servers.trust('r', user.servers.get('r').fingerprint);
   const { url } = await startGateway(box);
   const refusal = async (name, args = {}) =>
-    refusalOf((await answerOf(send(url, stateless(token, 'tools/call', { name, arguments: args })))).result).code;
-  assert.equal(await refusal('stranger__look'), 'untrusted');
-  assert.equal(await refusal('r__change'), 'approval_required');
-  assert.equal(await refusal('propose_plan', { goal: 'Change it', tools: ['r__change'] }), 'approval_required');
+    refusalOf((await answerOf(send(url, stateless(token, 'tools/call', { name, arguments: args })))).result);
+  assert.equal((await refusal('stranger__look')).code, 'untrusted');
+  const plan = { goal: 'Change it', tools: ['r__change'] };
+  for (const { code, suggestion } of [await refusal('r__change'), await refusal('propose_plan', plan)]) {
+    assert.equal(code, 'approval_required');
+    assert.match(suggestion, /Ask the gateway's operator for an allow rule\.$/);
+  }
   assert.deepEqual([stranger.starts(), trusted.calls()], [[], []]);
 });

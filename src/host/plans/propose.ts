@@ -9,6 +9,7 @@ import type { PlannedTool } from '../../policy/plan.ts';
 import { compilePath } from '../../policy/planPaths.ts';
 import { newOwner } from '../../records/owner.ts';
 import type { CallOutcome, CallRecord } from '../../records/types.ts';
+import { howToGetApproval } from '../approvals.ts';
 import { traceOf } from '../trace.ts';
 import type { CallRequest } from '../types.ts';
 import { PLAN_LIMITS } from './limits.ts';
@@ -130,7 +131,7 @@ async function settle(
     throw new PosternError(
       'approval_required',
       "A plan needs the user's approval, and nobody is there to give it.",
-      'Go on without a plan: reads, and calls that a rule allows, still run. For more, ask the user to open this folder in VS Code with Postern.',
+      `Go on without a plan: reads, and calls that a rule allows, still run. For anything else: ${howToGetApproval(parts)}`,
     );
   }
   const confined = look(parts, request).find(({ reach }) => reach === 'paths');
