@@ -7,6 +7,8 @@ import type { ConfigProblem, FileLocation } from '../config/types.ts';
 const TOOLTIP_CHARACTERS = 2000;
 /** The editor takes all children of a row in one blocking step, so longer lists are split into ranges. */
 const RANGE = 200;
+/** How long after our first answer the editor may still be taking it in. */
+const FIRST_READ_MS = 500;
 
 /** One row of a tree, as plain data. What costs anything to make is a function, called when it is looked at. */
 export interface Row {
@@ -105,6 +107,7 @@ export function failureRows({ message, suggestion }: Failure, command?: Row['com
 export class RowProvider implements vscode.TreeDataProvider<Row> {
   private readonly changes = new vscode.EventEmitter<Row | undefined>();
   readonly onDidChangeTreeData = this.changes.event;
+  private wasRead = false;
 
   constructor(private readonly roots: () => Row[]) {}
 
@@ -114,6 +117,7 @@ export class RowProvider implements vscode.TreeDataProvider<Row> {
   }
 
   async getChildren(row?: Row): Promise<Row[]> {
+    if (!this.wasRead) this.guardFirstRead();
     try {
       return row ? ((await row.children?.()) ?? []) : this.roots();
     } catch (error) {
@@ -142,5 +146,16 @@ export class RowProvider implements vscode.TreeDataProvider<Row> {
   resolveTreeItem(item: vscode.TreeItem, row: Row): vscode.TreeItem {
     item.tooltip = (row.tooltip?.() ?? new Tooltip().text(row.label)).toMarkdown();
     return item;
+  }
+
+  /** A redraw that crosses the editor's first read of a view is lost, and leaves the old rows. So it is repeated. */
+  private guardFirstRead(): void {
+    this.wasRead = true;
+    let crossed = false;
+    const listener = this.changes.event(() => (crossed = true));
+    setTimeout(() => {
+      listener.dispose();
+      if (crossed) this.redraw();
+    }, FIRST_READ_MS);
   }
 }
