@@ -41,6 +41,15 @@ async function startPeer(box, spec) {
   return contender(spec.replace('@', ' '), url, headers, 'echo');
 }
 
+/** What no gateway on node:http can beat. */
+async function startFloor(box) {
+  const { command, args } = fixture('httpForwarder.mjs', SERVER.command, ...SERVER.args);
+  const child = spawn(command, args, { stdio: ['ignore', 'pipe', 2] });
+  box.defer(() => child.kill());
+  const [url] = await once(child.stdout!, 'data');
+  return contender('a bare forwarder', String(url).trim(), {}, 'echo');
+}
+
 function contender(name, url, headers, tool, meta?) {
   /** The connections are new each time, since a server may close those that lie idle while the others are measured. */
   async function using(measure) {
@@ -80,7 +89,9 @@ export async function run() {
     const peers: any[] = [];
     for (const spec of Object.keys(PEERS)) peers.push(await startPeer(box, spec));
 
-    const all = [ours, modern, ...peers];
+    const floor = await startFloor(box);
+
+    const all = [ours, modern, floor, ...peers];
     for (const { using } of all) await using((workers) => flood(workers, 10_000));
     for (let round = 0; round < ROUNDS; round++) {
       for (const { using, latencies, rates } of all) {
@@ -113,6 +124,7 @@ export async function run() {
           higherIsBetter: true,
         },
       ]),
+      { work: 'A small call through a bare node:http forwarder, p50', unit: 'ms', ours: median(floor.latencies) },
       { work: 'A small call on 2026-07-28, p50', unit: 'ms', ours: median(modern.latencies) },
       { work: `The same, ${IN_FLIGHT} in flight`, unit: 'calls/s', ours: median(modern.rates) },
       {

@@ -35,6 +35,7 @@ async function inEditor(box) {
   await trustAll(box);
   box.servers({});
   const editor = await openEditor(box);
+  await editor.command('postern.rules.focus');
   const figures: Array<Map<string, number>> = [];
   for (const factor of [1, 10]) {
     await input.writeAudit(box, 10_000 * factor, factor === 1 ? 0 : 10_000);
@@ -50,9 +51,7 @@ async function inEditor(box) {
           ),
         'starting and stopping a server': () => onServer('start').then(() => onServer('stop')),
         'Rules, after a change to the policy': (round) =>
-          shows(mark('banned', round), () =>
-            input.writeRules(box, 100 * factor, [{ action: 'deny', tool: mark('banned', round) }]),
-          ),
+          shows(`User${100 * factor + round}`, () => input.writeRules(box, 100 * factor + round)),
         'History, filtered to the oldest call': (round) => history(`id:${hex(round)}`, toolName(round)),
         'History, filtered to recent calls': (round) => history(`tool:${toolName(9 + round)}`, toolName(9 + round)),
       }),

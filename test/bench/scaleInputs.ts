@@ -62,14 +62,14 @@ const CONDITIONS = [
 ];
 
 /** Some are about the tools that are called, but none stops a call. */
-export function writeRules(box, count, first: object[] = []) {
+export function writeRules(box, count) {
   const rules = times(count, (at) => {
     const args = pick(CONDITIONS, at)(at);
     const tool = args && at % 10 === 0 ? '*' : `${pick(VERBS, `v${at}`)}_*_${hex(at, 5)}x`;
     const server = at % 3 ? `s${below(50, at)}` : undefined;
     return { action: pick(['allow', 'ask', 'deny'], `a${at}`), server, tool, args };
   });
-  box.write(join(box.home, 'policy.json'), { rules: [...first, ...rules] });
+  box.write(join(box.home, 'policy.json'), { rules });
 }
 
 /** The calls numbered from `from`, a second apart, in traces of 20. Call N has the id `hex(N)`. */
