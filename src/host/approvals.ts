@@ -31,15 +31,21 @@ export class Approvals {
 
   constructor(private readonly parts: Parts) {}
 
+  /** What an agent can do when nobody is there to ask. */
+  get adviceToAgents(): string {
+    const { options, rules } = this.parts;
+    return options.shared
+      ? "Ask the gateway's operator for an allow rule."
+      : `Ask the user to open this folder in VS Code with Postern, or to add an allow rule to ${rules.userFile}.`;
+  }
+
   /** Throws when nobody answers: no approver, the time ran out, or the caller cancelled. */
   async settle(request: CallRequest, callId: string, judgement: Judgement): Promise<Verdict> {
     if (!this.parts.options.shell.approve) {
       throw new PosternError(
         'approval_required',
         `This call needs the user's approval, and nobody is there to give it. ${judgement.decision.why}`,
-        request.caller.kind === 'user'
-          ? 'Run it in a terminal to be asked, or pass --yes.'
-          : howToGetApproval(this.parts),
+        request.caller.kind === 'user' ? 'Run it in a terminal to be asked, or pass --yes.' : this.adviceToAgents,
       );
     }
     return this.wait('call', request, (signal, expiresAt) =>
@@ -177,11 +183,4 @@ export class Approvals {
     if (toolChange) await tools.accept(view.server, [view.tool]);
     await (answer.choice === 'window' ? rules.grant(offer.rule) : rules.add(offer.rule));
   }
-}
-
-/** What an agent can do when nobody is there to ask. */
-export function howToGetApproval({ options, rules }: Pick<Parts, 'options' | 'rules'>): string {
-  return options.shared
-    ? "Ask the gateway's operator for an allow rule."
-    : `Ask the user to open this folder in VS Code with Postern, or to add an allow rule to ${rules.userFile}.`;
 }

@@ -9,7 +9,6 @@ import type { PlannedTool } from '../../policy/plan.ts';
 import { compilePath } from '../../policy/planPaths.ts';
 import { newOwner } from '../../records/owner.ts';
 import type { CallOutcome, CallRecord } from '../../records/types.ts';
-import { howToGetApproval } from '../approvals.ts';
 import { traceOf } from '../trace.ts';
 import type { CallRequest } from '../types.ts';
 import { PLAN_LIMITS } from './limits.ts';
@@ -131,7 +130,7 @@ async function settle(
     throw new PosternError(
       'approval_required',
       "A plan needs the user's approval, and nobody is there to give it.",
-      `Go on without a plan: reads, and calls that a rule allows, still run. For anything else: ${howToGetApproval(parts)}`,
+      `Go on without a plan: reads, and calls that a rule allows, still run. For anything else: ${parts.approvals.adviceToAgents}`,
     );
   }
   const confined = look(parts, request).find(({ reach }) => reach === 'paths');
