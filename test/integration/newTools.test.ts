@@ -101,7 +101,7 @@ test('only a whole list shows that a tool is unknown, and a failed one is not th
 // Permissions don't stop root, as whom CI may run. Nobody can open a name that is not UTF-8 by its decoded form.
 test(
   'a folder that cannot be searched for saved calls is an error',
-  { skip: process.platform !== 'linux' },
+  { skip: process.platform !== 'linux' && 'only Linux has file names that are not UTF-8' },
   async (t) => {
     const box = scratch(t);
     mkdirSync(Buffer.from(join(box.workspace, 'caf\xe9'), 'latin1'));
