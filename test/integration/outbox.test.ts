@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { connectAgent, refusalOf } from '../support/agents.ts';
 import { AGENT, openHost } from '../support/host.ts';
 import { tool } from '../support/recorder.ts';
@@ -92,8 +93,40 @@ describe('outbox', { concurrency: 2 }, () => {
     );
     assert.deepEqual(hours.slice(0, 2).map(Math.round), [1, 24]);
     server.up();
+    const listings = t.mock.method((outbox as any).parcels.store, 'slots');
     await outbox.send(undefined, never);
     assert.deepEqual(server.calls(), numbers);
+    assert.equal(listings.mock.callCount(), 3, 'The folder is not listed again for each call.');
+  });
+
+  test('a call that is cancelled while it is being stored is never sent', async (t) => {
+    const { box, server, host, states } = await outage(t);
+    const cancel = new AbortController();
+    const failure = failureOf(callTill(host, 'charge', { n: 1 }, undefined, { signal: cancel.signal }));
+    while (!existsSync(join(box.home, 'outbox/open'))) await nextTurn();
+    cancel.abort();
+    assert.equal((await failure).code, 'cancelled');
+    server.up();
+    await callTill(host, 'charge', { n: 2 });
+    assert.deepEqual([server.calls(), await states()], [[2], ['cancelled']]);
+  });
+
+  test('a call that waits behind queued ones shows life each time that the line moves', async (t) => {
+    const { server, host, queue } = await outage(t);
+    await queue({ n: 1, until: 'first' });
+    await queue({ n: 2, until: 'second' });
+    server.up();
+    host.servers.find('till').supervisor.forgiveCrashes();
+    const entered = t.mock.method(host.stages, 'enter');
+    const result = callTill(host, 'charge', { n: 3 });
+    const [waiting] = entered.mock.calls[0].arguments;
+    await eventually(() => server.calls().length === 1);
+    const before = waiting.activeAt;
+    server.release('first');
+    await eventually(() => server.calls().length === 2);
+    assert.ok(waiting.stage === 'queued' && waiting.activeAt > before);
+    server.release('second');
+    await result;
   });
 
   test('trust, policy and pins are checked again, and a call that needs a new approval holds up the rest', async (t) => {

@@ -1,8 +1,9 @@
 import { abortError } from '../../base/abort.ts';
 import { PosternError, type ErrorCode } from '../../base/errors.ts';
+import { Emitter } from '../../base/events.ts';
 import type { JsonObject } from '../../base/json.ts';
 import type { Hold } from '../../records/delivery/ledger.ts';
-import type { OutboxStep, Parcel, Payload } from '../../records/delivery/outboxStore.ts';
+import type { OutboxStep, Parcel, Payload, Slot } from '../../records/delivery/outboxStore.ts';
 import type { Call } from '../callRecord.ts';
 import { CONTEXT_META } from '../context.ts';
 import type { Judgement } from '../judge.ts';
@@ -38,6 +39,9 @@ export function requestOf({ envelope }: Parcel, { args, meta }: Payload): CallRe
 
 /** Sends a server's queued calls, one at a time and oldest first, each through the whole pipeline. */
 export class Courier {
+  private readonly advanced = new Emitter<string>();
+  /** It is the turn of another of this server's calls. */
+  readonly onDidAdvance = this.advanced.event;
   private readonly passes = new Map<string, Promise<PosternError | undefined>>();
 
   constructor(
@@ -55,13 +59,20 @@ export class Courier {
   /** With `attended`, the user is there, and is asked about each call that needs it. */
   async pass(name: string, attended?: AbortSignal): Promise<PosternError | undefined> {
     const { servers, lifetime } = this.parts;
+    const { parcels } = this;
     const signal = attended ?? lifetime.closing;
+    let line: Slot[] = [];
+    let head: string | undefined;
     try {
       for (;;) {
         if (signal.aborted) throw abortError(signal);
         const server = servers.find(name);
-        const parcel = await this.parcels.next(this.parcels.laneOf(server));
+        const lane = parcels.laneOf(server);
+        const parcel =
+          (await parcels.next(line[0]?.lane === lane ? line : [])) ??
+          (await parcels.next((line = parcels.lineOf(lane))));
         if (!parcel) return undefined;
+        if (head !== (head = parcel.slot.id)) this.advanced.fire(name);
         if (parcel.last.state === 'sending') await lifetime.pause(POLL_MS, attended);
         else {
           if (!attended) requireTrust(server);

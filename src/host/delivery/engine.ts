@@ -93,8 +93,11 @@ export class Engine {
     const server = this.parts.servers.find(name);
     // A call may bring up the trust prompt, which the outbox alone never does.
     if (server.trust !== 'trusted') await server.supervisor.ready(signal);
-    this.parts.stages.move(call, 'queued', 'behind the calls in the outbox');
-    const obstacle = await abortable(this.courier.drain(name), signal);
+    // In a line that moves, a call has not stalled.
+    const wait = (): void => this.parts.stages.move(call, 'queued', 'behind the calls in the outbox');
+    const following = this.courier.onDidAdvance((other) => other === name && wait());
+    wait();
+    const obstacle = await abortable(this.courier.drain(name), signal).finally(() => following.dispose());
     if (!obstacle) return undefined;
     // Why a call is held quotes its arguments, and it may be another caller's.
     const why = obstacle.code === 'approval_required' ? "One of them needs the user's approval." : obstacle.message;
@@ -104,6 +107,6 @@ export class Engine {
   private async isBehindOthers({ request }: Call): Promise<boolean> {
     const { parcels, servers } = this.parts;
     const lane = parcels.laneOf(servers.find(request.server));
-    return parcels.inTurn(lane, () => parcels.next(lane)).then(Boolean, () => true);
+    return parcels.inTurn(lane, () => parcels.next(parcels.lineOf(lane))).then(Boolean, () => true);
   }
 }

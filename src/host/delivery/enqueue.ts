@@ -3,7 +3,7 @@ import { digestOf } from '../../base/digest.ts';
 import { PosternError } from '../../base/errors.ts';
 import type { OutboxSettings } from '../../config/types.ts';
 import { summarizeArguments, summarizeText } from '../../records/audit/summary.ts';
-import type { Envelope, Payload } from '../../records/delivery/outboxStore.ts';
+import type { Envelope, Payload, Slot } from '../../records/delivery/outboxStore.ts';
 import type { Redactor } from '../../records/redactor.ts';
 import type { Call } from '../callRecord.ts';
 import { CONTEXT_META } from '../context.ts';
@@ -55,12 +55,27 @@ export async function enqueue(
     if (call.request.signal?.aborted) throw abortError(call.request.signal);
     requireTimeLeft(call);
     const sealed = envelopeOf(call, binds, settings, parcels.folders, redactor);
-    await parcels.store.add(lane, sealed, payload, why);
+    const slot = await parcels.store.add(lane, sealed, payload, why);
+    // A caller who has cancelled may read no answer, and would not learn that the call is still to run.
+    const { signal } = call.request;
+    if (signal?.aborted && (await withdraw(parcels, slot))) throw abortError(signal);
     return sealed;
   });
   parts.stages.move(call, 'queued', 'in the outbox');
   await parcels.moved();
   throw queued(envelope, why, envelope.expiresAt);
+}
+
+/** False if another process has taken the call first, or the disk refuses. It is then queued after all. */
+async function withdraw(parcels: Parcels, slot: Slot): Promise<boolean> {
+  const message = 'Its caller withdrew the call while it was being queued. It did not run.';
+  const failure = { code: 'cancelled', message, suggestion: 'Make it again if it is still needed.' } as const;
+  try {
+    const parcel = await parcels.store.read(slot);
+    return parcel?.last.state === 'queued' && (await parcels.move(parcel, { state: 'cancelled', failure }));
+  } catch {
+    return false;
+  }
 }
 
 function envelopeOf(

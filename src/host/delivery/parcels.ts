@@ -73,11 +73,21 @@ export class Parcels {
     return slot && this.read(slot);
   }
 
-  /** The call whose turn it is. One whose outcome is unknown holds nothing up; one that can't be read does. */
-  async next(lane: string): Promise<Parcel | undefined> {
-    for (const slot of this.store.slots('open')) {
-      const parcel = slot.lane === lane ? await this.read(slot) : undefined;
+  /** A lane's calls as they are listed now. Those that come later are behind them. */
+  lineOf(lane: string, slots = this.store.slots('open')): Slot[] {
+    return slots.filter((slot) => slot.lane === lane);
+  }
+
+  /**
+   * The call whose turn it is. One whose outcome is unknown holds nothing up; one that can't be read does. Those that
+   * have ended are taken out of `line`, so that one listing serves for all of it.
+   */
+  async next(line: Slot[]): Promise<Parcel | undefined> {
+    for (let at = 0; at < line.length;) {
+      const parcel = await this.read(line[at]!);
       if (parcel && ['queued', 'held', 'sending'].includes(parcel.last.state) && !parcel.abandoned) return parcel;
+      if (parcel && isClosed(parcel.last)) line.splice(at, 1);
+      else at++;
     }
     return undefined;
   }

@@ -1,8 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { PosternError } from '../../base/errors.ts';
 import type { Courier } from './courier.ts';
 import type { Context, Parcels } from './parcels.ts';
 
 const LOOK_MS = 1000;
+/** Each call that is sent asks for a look, and each look lists them all. So the more there are, the rarer looks get. */
+const REST_PER_CALL_MS = 0.25;
 const LONGEST_PAUSE_MS = 5 * 60_000;
 
 /** Another try at these would put the same question to the user again, or is no use until they have acted. */
@@ -53,18 +56,15 @@ export class Rounds {
     await servers.loading;
     this.due = false;
     clearTimeout(this.timer);
-    const lanes = new Set(this.parcels.store.slots('open').map(({ lane }) => lane));
+    const slots = this.parcels.store.slots('open');
     const heads: string[] = [];
     for (const server of servers.all()) {
       if (lifetime.closing.aborted) return;
       const { name } = server;
-      const lane = this.parcels.laneOf(server);
-      const head =
-        lanes.has(lane) &&
-        (await this.parcels.next(lane).then(
-          (next) => next?.slot.id,
-          () => 'unreadable',
-        ));
+      const head = await this.parcels.next(this.parcels.lineOf(this.parcels.laneOf(server), slots)).then(
+        (next) => next?.slot.id,
+        () => 'unreadable',
+      );
       if (!head) {
         this.waits.delete(name);
         continue;
@@ -77,6 +77,7 @@ export class Rounds {
     if (heads.length > 0) this.timer = setTimeout(() => this.wake(), LOOK_MS).unref();
     // A sender that dies tells nobody.
     if (this.seen !== (this.seen = heads.join())) onChange();
+    await sleep(Math.min(slots.length * REST_PER_CALL_MS, LOOK_MS), undefined, { ref: false });
   }
 
   private async try(name: string): Promise<void> {

@@ -103,7 +103,7 @@ export class OutboxStore {
   }
 
   /** The call is on the disk when this resolves. If it rejects, nothing was queued. */
-  async add(lane: string, envelope: Envelope, payload: Payload, note: string): Promise<void> {
+  async add(lane: string, envelope: Envelope, payload: Payload, note: string): Promise<Slot> {
     const bytes = jsonSize(payload);
     const ahead = this.slots('open').filter((slot) => slot.lane === lane);
     if (bytes > MAX_CALL_BYTES) throw full('its arguments are larger than 8 MiB', 'Make it when the server is back.');
@@ -127,6 +127,7 @@ export class OutboxStore {
       await rm(folder, { recursive: true, force: true }).catch(() => undefined);
       throw error instanceof PosternError ? error : unwritable(folder, error);
     }
+    return { name, order, lane, bytes, id: envelope.id, place: 'open' };
   }
 
   /** Nothing for a call that is still being written, or whose writer died before it could say "queued". */
