@@ -32,6 +32,7 @@ export async function serveHttp(context: CommandContext, folders: string[], offe
   }
 
   const gateway = new Gateway(await context.host({ shell: {}, shared: true, watch: true, folders }), () => offered);
+  gateway.onDidWithhold((fault) => printFailure(false, fault));
   const endpoint = new Endpoint({
     gateway,
     tokens,

@@ -1,5 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { PosternError, type Failure } from '../base/errors.ts';
+import { Emitter } from '../base/events.ts';
 import type { Host } from '../host/host.ts';
+import type { ServerView } from '../host/types.ts';
 import type { Catalog, Prompt, Tool } from '../mcp/types.ts';
 import { alwaysDenied } from '../policy/decide.ts';
 import { listedTool } from './listedTool.ts';
@@ -24,6 +27,10 @@ export interface OfferedServer {
 
 /** What the host offers each agent, under which names. */
 export class Directory {
+  private readonly withheld = new Emitter<Failure>();
+  /** Fires once for each fault, when an agent is first told of it. */
+  readonly onDidWithhold = this.withheld.event;
+  private readonly told = new Set<string>();
   private readonly woken = new Map<string, Promise<unknown>>();
   /** The servers that have never started for us, and when each may be tried again. */
   private readonly retries = new Map<string, { at: number; pauseMs: number }>();
@@ -80,6 +87,31 @@ export class Directory {
       if (!listed) this.listed.set(tool, (listed = this.host.redactor.maskValue(listedTool(server, tool))));
       return listed;
     });
+  }
+
+  /** The faults in the state folder that keep tools out of the caller's list. */
+  async faults(caller: string): Promise<Failure[]> {
+    const policy = await this.host.rules.current();
+    const faults = new Map<string, Failure>();
+    for (const server of this.host.servers.list()) {
+      const fault = !server.disabled && this.faultOf(server);
+      if (fault && !alwaysDenied(policy, caller, server.name)('')) faults.set(fault.message, fault);
+    }
+    for (const [message, fault] of faults) if (this.told.size < this.told.add(message).size) this.withheld.fire(fault);
+    return [...faults.values()];
+  }
+
+  private faultOf(server: ServerView): Failure | undefined {
+    const { name, trust, failure } = server;
+    if (trust !== 'trusted' || !server.catalog) {
+      return failure?.code === 'state_unreadable' || failure?.code === 'state_unwritable' ? failure : undefined;
+    }
+    try {
+      this.host.tools.hasPins(name);
+      return undefined;
+    } catch (error) {
+      return PosternError.from(error).toJSON();
+    }
   }
 
   async prompts(caller: string): Promise<Array<{ target: Target; prompt: Prompt }>> {

@@ -1,5 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
-import { Emitter, type Disposable } from '../base/events.ts';
+import type { Failure } from '../base/errors.ts';
+import { Emitter, type Disposable, type Event } from '../base/events.ts';
 import type { Tap } from '../base/wire.ts';
 import type { Host } from '../host/host.ts';
 import { checkNotNested } from '../host/loops.ts';
@@ -38,6 +39,11 @@ export class Gateway {
     checkNotNested(host.options);
     this.parts = { host, limits, directory: new Directory(host), results: new ResultStore() };
     this.listeners = [host.servers, host.tools, host.rules].map((source) => source.onDidChange(this.refresh));
+  }
+
+  /** A fault in the state folder keeps tools from an agent. */
+  get onDidWithhold(): Event<Failure> {
+    return this.parts.directory.onDidWithhold;
   }
 
   get agents(): AgentView[] {

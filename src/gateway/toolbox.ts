@@ -7,6 +7,7 @@ import { inputValidator } from '../host/tools.ts';
 import type { CallRequest } from '../host/types.ts';
 import type { CallToolResult, Tool } from '../mcp/types.ts';
 import type { Directory } from './directory.ts';
+import { MISSING_TOOLS, missingTools, missingToolsNotice } from './missingTools.ts';
 import { OUTBOX_RESULT } from './outboxTool.ts';
 import { END_PLAN, endPlan, PROPOSE_PLAN, proposePlan, type ProposalArguments } from './planTools.ts';
 import { withinBudget } from './results/budget.ts';
@@ -51,6 +52,7 @@ export class Toolbox {
       PROPOSE_PLAN,
       END_PLAN,
       ...(this.parts.host.deliveries.hasOutbox ? [OUTBOX_RESULT] : []),
+      ...missingToolsNotice(await this.parts.directory.faults(this.caller)),
     ];
   }
 
@@ -89,6 +91,7 @@ export class Toolbox {
       return proposePlan(this.parts, this.plans, await checked<ProposalArguments>(PROPOSE_PLAN, args), options);
     }
     if (name === END_PLAN.name) return endPlan(host, this.plans);
+    if (name === MISSING_TOOLS) return missingTools(await directory.wake().then(() => directory.faults(this.caller)));
     if (name === OUTBOX_RESULT.name) {
       const { id } = await checked<{ id: string }>(OUTBOX_RESULT, args);
       const result = await (await host.deliveries.outbox()).resultFor(this.caller, id, options.signal);

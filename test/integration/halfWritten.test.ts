@@ -48,10 +48,17 @@ test('what a call is judged by stops the call, and a gateway recovers without a 
     ]);
     assertNames(failure, pattern);
     assertNames(refusalOf(await agent.call('till__charge', { n: 3 })), pattern);
-    assert.ok((await agent.names()).includes('read_result'));
+    const { tools } = await agent.client.listTools();
+    const [listed, notice] = ['till__charge', 'missing_tools'].map((name) => tools.find((tool) => tool.name === name));
+    assert.equal(Boolean(notice), !listed, String(pattern));
+    if (notice) {
+      assertNames({ message: notice.description, suggestion: true }, pattern);
+      assertNames(refusalOf(await agent.call('missing_tools')), pattern);
+    }
     assert.equal(state.server.calls().length, sent);
     mend();
     assert.equal(refusalOf(await agent.call('till__charge', { n: 4 })), undefined, String(pattern));
+    assert.ok(!(await agent.names()).includes('missing_tools'));
     await agent.client.close();
   }
 });

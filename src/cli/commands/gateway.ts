@@ -11,6 +11,7 @@ import { checkAgentName } from '../../policy/callers.ts';
 import type { Command } from '../command.ts';
 import { wholeNumber } from '../numberOption.ts';
 import { openHost } from '../openHost.ts';
+import { printFailure } from '../output.ts';
 
 const HTTP_OPTIONS = {
   http: { type: 'string' },
@@ -66,6 +67,7 @@ export const command: Command = {
         import('../../gateway/gateway.ts'),
       ]);
       const gateway = new Gateway(own, () => limits);
+      gateway.onDidWithhold((fault) => printFailure(false, fault));
       signal.addEventListener('abort', () => void gateway.close());
       return {
         done: (signal.aborted ? Promise.resolve() : gateway.serve({ caller, ...agent })).then(() => own.close()),

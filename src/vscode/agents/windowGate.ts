@@ -1,5 +1,6 @@
 import { setTimeout as nextTurn } from 'node:timers/promises';
 import * as vscode from 'vscode';
+import { PosternError } from '../../base/errors.ts';
 import { Emitter } from '../../base/events.ts';
 import { VERSION } from '../../base/version.ts';
 import type { Gateway } from '../../gateway/gateway.ts';
@@ -70,6 +71,7 @@ export class WindowGate {
       if (!this.gateway) {
         this.gateway = new Gateway(host, () => (this.limits ??= readLimits()));
         this.gateway.onDidChangeAgents(() => this.changed.fire());
+        this.gateway.onDidWithhold((fault) => showFailure(PosternError.of(fault)));
       }
       await this.gateway.serve(agent);
     });
