@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { fileSecretStore } from '../../src/base/secretStore.ts';
 import { addServers, duplicateServer, removeServer, setDisabled } from '../../src/config/changes.ts';
 import { resolveLaunch } from '../../src/config/resolve.ts';
-import { parseSnippet } from '../../src/config/snippet.ts';
+import { parseSnippet } from '../../src/config/paste/snippet.ts';
 import { configBox, TOKEN } from '../support/config.ts';
 import { eventually, everything } from '../support/scratch.ts';
 

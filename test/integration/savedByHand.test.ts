@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { fileSecretStore } from '../../src/base/secretStore.ts';
 import { argumentsOf } from '../../src/cli/argsOption.ts';
 import { tomlDocument } from '../../src/config/document.ts';
-import { parseSnippet } from '../../src/config/snippet.ts';
+import { parseSnippet } from '../../src/config/paste/snippet.ts';
 import { configBox } from '../support/config.ts';
 import { openHost } from '../support/host.ts';
 import { scratch } from '../support/scratch.ts';

@@ -7,7 +7,7 @@ import { parseRun } from '../../src/agent/eval/compare.ts';
 import { TaskStore } from '../../src/agent/store.ts';
 import { sha256 } from '../../src/base/digest.ts';
 import { fileSecretStore } from '../../src/base/secretStore.ts';
-import { readUndo } from '../../src/config/agentsUndo.ts';
+import { readUndo } from '../../src/config/agents/undo.ts';
 import { readDefinition } from '../../src/config/definition.ts';
 import { POSTERN } from '../../src/config/dialects.ts';
 import { jsoncDocument } from '../../src/config/document.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { withSecretsAsInputs } from '../../src/config/draftInputs.ts';
-import { parseSnippet } from '../../src/config/snippet.ts';
+import { withSecretsAsInputs } from '../../src/config/paste/draftInputs.ts';
+import { parseSnippet } from '../../src/config/paste/snippet.ts';
 import { TOKEN } from '../support/config.ts';
 
 function stored(more) {

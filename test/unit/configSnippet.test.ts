@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { PosternError } from '../../src/base/errors.ts';
-import { withPlaceholdersAsInputs, withSecretsAsInputs } from '../../src/config/draftInputs.ts';
-import { shellWords } from '../../src/config/shellWords.ts';
-import { parseSnippet } from '../../src/config/snippet.ts';
+import { withPlaceholdersAsInputs, withSecretsAsInputs } from '../../src/config/paste/draftInputs.ts';
+import { shellWords } from '../../src/config/paste/shellWords.ts';
+import { parseSnippet } from '../../src/config/paste/snippet.ts';
 import { TOKEN } from '../support/config.ts';
 
 const url = 'https://mcp.example.com/mcp';

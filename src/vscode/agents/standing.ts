@@ -1,7 +1,7 @@
 import { copyFile } from 'node:fs/promises';
 import { errnoOf } from '../../base/errors.ts';
-import type { DirectServer } from '../../config/agentsDirect.ts';
-import type { AgentPlan } from '../../config/agentsPlan.ts';
+import type { DirectServer } from '../../config/agents/direct.ts';
+import type { AgentPlan } from '../../config/agents/plan.ts';
 import type { ServerDefinition } from '../../config/types.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServerView } from '../../host/types.ts';

@@ -2,8 +2,13 @@ import * as vscode from 'vscode';
 import { PosternError } from '../../base/errors.ts';
 import { count } from '../../base/text.ts';
 import { addServers, newNameFault } from '../../config/changes.ts';
-import { secretsOf, unusedName, withPlaceholdersAsInputs, withSecretsAsInputs } from '../../config/draftInputs.ts';
-import { type Draft, parseSnippet } from '../../config/snippet.ts';
+import {
+  secretsOf,
+  unusedName,
+  withPlaceholdersAsInputs,
+  withSecretsAsInputs,
+} from '../../config/paste/draftInputs.ts';
+import { type Draft, parseSnippet } from '../../config/paste/snippet.ts';
 import type { Host } from '../../host/host.ts';
 import { plainLabel, plainMessage } from '../notify.ts';
 import { showLocation } from '../textDocuments.ts';

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { PosternError } from '../../base/errors.ts';
 import { duplicateServer, newNameFault, removeServer, setDisabled } from '../../config/changes.ts';
 import { POSTERN } from '../../config/dialects.ts';
-import { unusedName } from '../../config/draftInputs.ts';
+import { unusedName } from '../../config/paste/draftInputs.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServerView } from '../../host/types.ts';
 import { plainMessage } from '../notify.ts';

@@ -1,6 +1,6 @@
-import { PosternError } from '../base/errors.ts';
-import type { JsonObject } from '../base/json.ts';
-import { oneLine } from '../base/text.ts';
+import { PosternError } from '../../base/errors.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { oneLine } from '../../base/text.ts';
 
 /** A server as a command line gives it: an entry, or JSON that the line only passes on. */
 export type Typed = { name?: string } & ({ entry: JsonObject } | { json: string });

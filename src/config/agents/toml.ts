@@ -1,5 +1,5 @@
 import { parse, stringify } from 'smol-toml';
-import { isObject, type JsonObject } from '../base/json.ts';
+import { isObject, type JsonObject } from '../../base/json.ts';
 
 /**
  * Sets or removes the table at `path` in valid TOML, and keeps every other line, comments too. The library can only

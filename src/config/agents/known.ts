@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import type { JsonObject } from '../base/json.ts';
-import { type Dialect, DIALECTS } from './dialects.ts';
-import type { Places } from './places.ts';
+import type { JsonObject } from '../../base/json.ts';
+import { type Dialect, DIALECTS } from '../dialects.ts';
+import type { Places } from '../places.ts';
 
 /** Twice as long as an approval waits. These agents end a call on a fixed time-out, whatever progress they hear. */
 const CALL_SECONDS = 600;

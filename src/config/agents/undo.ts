@@ -1,6 +1,6 @@
-import { PosternError } from '../base/errors.ts';
-import type { JsonObject } from '../base/json.ts';
-import type { SecretStore } from '../base/secretStore.ts';
+import { PosternError } from '../../base/errors.ts';
+import type { JsonObject } from '../../base/json.ts';
+import type { SecretStore } from '../../base/secretStore.ts';
 
 const VERSION = 1;
 

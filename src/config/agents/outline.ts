@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { parseJsonc, type SyntaxProblem } from './jsonc.ts';
-import { skim } from './skim.ts';
-import { decodeText } from '../base/utf8.ts';
+import { decodeText } from '../../base/utf8.ts';
+import { parseJsonc, type SyntaxProblem } from '../jsonc.ts';
+import { skim } from '../skim.ts';
 
 const TURN_MS = 10;
 

@@ -1,4 +1,4 @@
-import { PosternError } from '../base/errors.ts';
+import { PosternError } from '../../base/errors.ts';
 
 const PIECE = new RegExp(
   [

@@ -1,14 +1,14 @@
-import { PosternError } from '../base/errors.ts';
-import { isObject, type JsonObject } from '../base/json.ts';
+import { PosternError } from '../../base/errors.ts';
+import { isObject, type JsonObject } from '../../base/json.ts';
+import { type Dialect, DIALECTS, POSTERN } from '../dialects.ts';
+import { type ConfigDocument, jsoncDocument, tomlDocument } from '../document.ts';
+import { repeatedKeyIn } from '../jsoncFaults.ts';
+import { checkEntry, type Entry } from '../keys.ts';
+import { urlFault } from '../launch.ts';
+import { findSecrets } from '../secrets.ts';
+import { likeliest, looksLikeEntry, recognize, translate } from '../translate.ts';
 import { fromWords, mergeEntries, type Typed } from './commandLine.ts';
-import { type Dialect, DIALECTS, POSTERN } from './dialects.ts';
-import { type ConfigDocument, jsoncDocument, tomlDocument } from './document.ts';
-import { repeatedKeyIn } from './jsoncFaults.ts';
-import { checkEntry, type Entry } from './keys.ts';
-import { urlFault } from './launch.ts';
-import { findSecrets } from './secrets.ts';
 import { shellWords } from './shellWords.ts';
-import { likeliest, looksLikeEntry, recognize, translate } from './translate.ts';
 
 /** A server on its way into one of our files. */
 export interface Draft {

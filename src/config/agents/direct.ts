@@ -1,15 +1,15 @@
-import { isObject, type JsonObject } from '../base/json.ts';
-import type { Agent } from './agents.ts';
-import { AgentFile } from './agentsFile.ts';
-import type { Target } from './changes.ts';
-import { COMMON_KEYS, type Dialect } from './dialects.ts';
-import { withSecretsAsInputs } from './draftInputs.ts';
-import type { Entry } from './keys.ts';
-import { DOTTED_PATH } from './relativePaths.ts';
-import { findSecrets } from './secrets.ts';
-import { type Draft, toDraft } from './snippet.ts';
-import { userFile, workspaceFile } from './sources.ts';
-import type { ConfigOptions, ServerDefinition, ServerSource } from './types.ts';
+import { isObject, type JsonObject } from '../../base/json.ts';
+import type { Target } from '../changes.ts';
+import { COMMON_KEYS, type Dialect } from '../dialects.ts';
+import type { Entry } from '../keys.ts';
+import { withSecretsAsInputs } from '../paste/draftInputs.ts';
+import { type Draft, toDraft } from '../paste/snippet.ts';
+import { DOTTED_PATH } from '../relativePaths.ts';
+import { findSecrets } from '../secrets.ts';
+import { userFile, workspaceFile } from '../sources.ts';
+import type { ConfigOptions, ServerDefinition, ServerSource } from '../types.ts';
+import { AgentFile } from './file.ts';
+import type { Agent } from './known.ts';
 
 export type Listed = Omit<ServerDefinition, 'secrets'>;
 

@@ -1,7 +1,7 @@
-import type { Entry } from './keys.ts';
-import { findSecrets, type FoundSecret, secretsIn } from './secrets.ts';
+import type { Entry } from '../keys.ts';
+import { findSecrets, type FoundSecret, secretsIn } from '../secrets.ts';
+import { mapStrings } from '../variables.ts';
 import type { Draft } from './snippet.ts';
-import { mapStrings } from './variables.ts';
 
 /** What a README writes where the reader's own value goes. */
 const PLACEHOLDER =

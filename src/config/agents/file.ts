@@ -1,10 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { PosternError } from '../base/errors.ts';
-import { canonicalJson, isObject, type JsonObject } from '../base/json.ts';
-import { formatBytes } from '../base/text.ts';
-import { decodeText } from '../base/utf8.ts';
-import { setTomlTable } from './agentsToml.ts';
+import { PosternError } from '../../base/errors.ts';
+import { canonicalJson, isObject, type JsonObject } from '../../base/json.ts';
+import { formatBytes } from '../../base/text.ts';
+import { decodeText } from '../../base/utf8.ts';
 import {
   isToml,
   jsoncDocument,
@@ -14,15 +13,12 @@ import {
   tomlDocument,
   valueAt,
   type ConfigDocument,
-} from './document.ts';
-import type { SyntaxProblem } from './jsonc.ts';
+} from '../document.ts';
+import type { SyntaxProblem } from '../jsonc.ts';
+import { applyJsonEdits } from '../textEdit.ts';
+import { statReadable, whyUnreadable } from '../textFile.ts';
 import { outlineOf, type Outline } from './outline.ts';
-import { applyJsonEdits } from './textEdit.ts';
-import { statReadable, whyUnreadable } from './textFile.ts';
-
-const JSON_TOKEN = /("(?:[^"\\\n]|\\.)*")(\s*:)?|\/\/.*|\/\*[^]*?\*\/|\d{6,}/g;
-const TOML_TOKEN =
-  /"""(?:[^\\]|\\[^])*?"{3,5}|'''[^]*?'{3,5}|("(?:[^"\\\n]|\\.)*"|'[^'\n]*')(?=([ \t]*[=.])?)|#.*|\d{6,}/g;
+import { setTomlTable } from './toml.ts';
 
 /** Sets a server's entry, or with `undefined` removes it. */
 export interface EntryEdit {
@@ -112,21 +108,6 @@ export async function contentOf(file: string): Promise<{ bytes: Buffer; text: st
   } catch (error) {
     throw refusal(`${file}: ${whyUnreadable(error)}`);
   }
-}
-
-/**
- * A config's layout and keys, for a diff. A token can look like anything and stand anywhere, so every comment is
- * hidden, and every value but those in `shown`.
- */
-export function withValuesHidden(file: string, text: string, shown: string[]): string {
-  const literals = new Set(shown.map((value) => JSON.stringify(value)));
-  const toml = isToml(file);
-  return text.replace(toml ? TOML_TOKEN : JSON_TOKEN, (token, quoted?: string, keyMark?: string, ...[at]: number[]) => {
-    if (/^\d/.test(token)) return shown.includes(token) ? token : '0';
-    if (/^[#/]/.test(token)) return token.startsWith('/*') ? '/* … */' : `${toml ? '#' : '//'} …`;
-    const inHeader = toml && /\.[ \t]*$/.test(text.slice(Math.max(0, at! - 8), at));
-    return quoted && (keyMark || inHeader || literals.has(quoted)) ? token : '"…"';
-  });
 }
 
 /** A copy with nothing at the path, and without the parents that this leaves empty. */
