@@ -4,6 +4,14 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** What lies at the end of some keys, if each is an object's own. */
+export function valueAt(value: unknown, path: ReadonlyArray<string | number>): unknown {
+  return path.reduce<unknown>(
+    (item, key) => (isObject(item) && Object.hasOwn(item, key) ? item[key] : undefined),
+    value,
+  );
+}
+
 /** `undefined` for text that is not JSON. */
 export function jsonOrNothing(text: string): unknown {
   try {

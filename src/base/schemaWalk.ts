@@ -1,6 +1,7 @@
 import { isObject, type JsonObject } from './json.ts';
 
-const SCHEMA_MAPS = new Set(['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions']);
+/** The keywords whose value has a schema under each name. */
+export const SCHEMA_MAPS = new Set(['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions']);
 const SUBSCHEMAS = new Set(
   `items prefixItems additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames
    allOf anyOf oneOf not if then else`.split(/\s+/),

@@ -1,10 +1,10 @@
 import { PosternError } from '../base/errors.ts';
-import { isObject } from '../base/json.ts';
+import { isObject, valueAt } from '../base/json.ts';
 import type { SecretStore } from '../base/secretStore.ts';
 import { builtInRefusal } from './builtIn.ts';
 import { nameFault } from './definition.ts';
 import { DIALECTS, POSTERN, SECTION_KEYS } from './dialects.ts';
-import { DocumentCache, valueAt } from './document.ts';
+import { DocumentCache } from './documentCache.ts';
 import { editJsonc } from './edit.ts';
 import { inputKey } from './inputs.ts';
 import { unusedName, withSecretsAsInputs } from './paste/draftInputs.ts';

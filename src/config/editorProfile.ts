@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { valueAt } from './document.ts';
+import { valueAt } from '../base/json.ts';
 
 /**
  * The `mcp.json` of the profile that a workspace is open in, then the default profile's. VS Code tells extensions

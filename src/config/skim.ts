@@ -1,3 +1,4 @@
+import type { Steps } from '../base/steps.ts';
 import type { SyntaxProblem } from './jsonc.ts';
 
 /** One object or array of a large file, not yet parsed. */
@@ -31,7 +32,7 @@ const SLICE_BYTES = 512 * 1024;
  * Finds the `wanted` values near the top of JSONC without building the rest. Claude Code keeps megabytes of history
  * beside its servers, and rewrites the file all day. Yields between slices, so that a caller can let other work run.
  */
-export function* skim(bytes: Buffer, wanted: (path: string[]) => boolean): Generator<void, Skimmed> {
+export function* skim(bytes: Buffer, wanted: (path: string[]) => boolean): Steps<Skimmed> {
   const cursor: Cursor = { at: 0, line: 1, depth: 0, stringStart: 0, stringEnd: 0 };
   const sections: Section[] = [];
   const keys: string[] = [];

@@ -1,7 +1,8 @@
 import { type Stats, statSync } from 'node:fs';
-import { errnoOf, messageOf } from '../base/errors.ts';
+import { readFile } from 'node:fs/promises';
+import { errnoOf, messageOf, PosternError } from '../base/errors.ts';
 import { formatBytes } from '../base/text.ts';
-import { NotUtf8 } from '../base/utf8.ts';
+import { decodeText, NotUtf8 } from '../base/utf8.ts';
 
 /** `undefined` for a missing file. Throws for one that is too large, or that a read could hang on. */
 export function statReadable(file: string, maxBytes: number): Stats | undefined {
@@ -19,4 +20,14 @@ export function statReadable(file: string, maxBytes: number): Stats | undefined 
 export function whyUnreadable(error: unknown): string {
   if (error instanceof NotUtf8) return error.message;
   return `The file can't be read: ${messageOf(error)}.`;
+}
+
+/** The text of a file that the user named. */
+export async function readNamedFile(file: string, maxBytes: number): Promise<string> {
+  try {
+    if (statReadable(file, maxBytes)) return decodeText(await readFile(file));
+  } catch (error) {
+    throw new PosternError('invalid_config', `${file}: ${whyUnreadable(error)}`, 'Correct the file, then try again.');
+  }
+  throw new PosternError('not_found', `There is no file ${file}.`, 'Check the path.');
 }

@@ -1,6 +1,6 @@
-import { isObject, type JsonObject } from '../base/json.ts';
+import { isObject, type JsonObject, valueAt } from '../base/json.ts';
 import { COMMON_KEYS, type Dialect, DIALECTS, type KeyRule, POSTERN } from './dialects.ts';
-import { type ConfigDocument, valueAt } from './document.ts';
+import type { ConfigDocument } from './document.ts';
 import { isEntryKey } from './keys.ts';
 import { mapStrings, toOwnSyntax } from './variables.ts';
 

@@ -2,6 +2,7 @@ import { PosternError } from '../base/errors.ts';
 import { canonicalJson, isObject, type JsonObject } from '../base/json.ts';
 import { hasHiddenCharacters } from '../base/text.ts';
 import { parseJsonc } from '../config/jsonc.ts';
+import { readNamedFile } from '../config/textFile.ts';
 import type { Host } from '../host/host.ts';
 import { isListFailure } from '../mcp/session/catalog.ts';
 import { LISTS } from '../mcp/session/lists.ts';
@@ -9,7 +10,6 @@ import type { Catalog } from '../mcp/types.ts';
 import { diffCatalogs } from './diff/catalog.ts';
 import { listOf } from './diff/forms.ts';
 import type { CatalogDiff } from './diff/types.ts';
-import { readNamedFile } from './namedFile.ts';
 
 const VERSION = 1;
 const MAX_BYTES = 128 * 1024 * 1024;

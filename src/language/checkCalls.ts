@@ -1,10 +1,9 @@
 import type { Diagnostic } from 'vscode-languageserver/node';
 import callsSchema from '../../media/schemas/calls.schema.json' with { type: 'json' };
 import { messageOf } from '../base/errors.ts';
-import { isObject, type JsonObject } from '../base/json.ts';
+import { isObject, type JsonObject, valueAt } from '../base/json.ts';
 import { describeFields } from '../base/schema.ts';
 import { oneLine } from '../base/text.ts';
-import { valueAt } from '../config/document.ts';
 import type { JsonPath } from '../config/jsonc.ts';
 import { segmentsOf } from '../config/jsoncFaults.ts';
 import { parseCalls } from '../doctor/savedCalls/read.ts';

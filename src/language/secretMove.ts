@@ -1,7 +1,6 @@
 import { PosternError } from '../base/errors.ts';
-import { isObject, type JsonObject } from '../base/json.ts';
+import { isObject, type JsonObject, valueAt } from '../base/json.ts';
 import { POSTERN } from '../config/dialects.ts';
-import { valueAt } from '../config/document.ts';
 import { withSecretsAsInputs } from '../config/paste/draftInputs.ts';
 import { inputKey } from '../config/inputs.ts';
 import { type JsonPath, parseJsonc } from '../config/jsonc.ts';

@@ -1,9 +1,8 @@
 import type { Node } from 'jsonc-parser';
 import { type Diagnostic, DiagnosticSeverity, Range } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { isObject, type JsonObject } from '../base/json.ts';
+import { isObject, type JsonObject, valueAt } from '../base/json.ts';
 import { revealHidden } from '../base/text.ts';
-import { valueAt } from '../config/document.ts';
 import { descend, type JsonPath, memberOf, type ParsedJsonc, parseJsonc, parseJsoncTree } from '../config/jsonc.ts';
 import { faultsIn } from '../config/jsoncFaults.ts';
 import type { OwnFile } from './files.ts';

@@ -1,8 +1,7 @@
 import { parse as parseToml } from 'smol-toml';
-import { isObject } from '../base/json.ts';
+import { isObject, valueAt } from '../base/json.ts';
 
-const at = (value: unknown, path: string): unknown =>
-  path.split('.').reduce((inner, key) => (isObject(inner) ? inner[key] : undefined), value);
+const at = (value: unknown, path: string): unknown => valueAt(value, path.split('.'));
 const keysAt = (value: unknown, ...paths: string[]): string[] =>
   paths.map((path) => at(value, path)).flatMap((table) => (isObject(table) ? Object.keys(table) : []));
 const found = (text: string, pattern: RegExp): string[] => [...text.matchAll(pattern)].map((match) => match[1]!);

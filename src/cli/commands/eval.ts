@@ -13,7 +13,7 @@ import { realPath } from '../../base/realPath.ts';
 import { replaceFile } from '../../base/replaceFile.ts';
 import { count, oneLine } from '../../base/text.ts';
 import { timeLimitFault } from '../../config/ownChecks.ts';
-import { readNamedFile } from '../../doctor/namedFile.ts';
+import { readNamedFile } from '../../config/textFile.ts';
 import { textGlob } from '../../policy/globs.ts';
 import { runCheck } from '../../workspace/checks/run.ts';
 import type { Command, CommandContext } from '../command.ts';

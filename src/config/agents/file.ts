@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { PosternError } from '../../base/errors.ts';
-import { canonicalJson, isObject, type JsonObject } from '../../base/json.ts';
+import { canonicalJson, isObject, type JsonObject, valueAt } from '../../base/json.ts';
 import { formatBytes } from '../../base/text.ts';
 import { decodeText } from '../../base/utf8.ts';
 import {
@@ -11,7 +11,6 @@ import {
   MAX_PARSED_BYTES,
   SKIM_ABOVE_BYTES,
   tomlDocument,
-  valueAt,
   type ConfigDocument,
 } from '../document.ts';
 import type { SyntaxProblem } from '../jsonc.ts';

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { inTurns } from '../../base/steps.ts';
 import { decodeText } from '../../base/utf8.ts';
 import { parseJsonc, type SyntaxProblem } from '../jsonc.ts';
 import { skim } from '../skim.ts';
@@ -19,17 +20,15 @@ export interface Outline {
 export async function outlineOf(bytes: Buffer, paths: string[][]): Promise<Outline> {
   const onTheWay = (path: string[]): boolean =>
     paths.some((kept) => path.every((key, index) => index >= kept.length || key === kept[index]));
-  const steps = skim(bytes, (path) => !onTheWay(path));
-  let step = steps.next();
-  for (; !step.done; step = steps.next()) await nextTurn();
+  const skimmed = await inTurns(skim(bytes, (path) => !onTheWay(path)));
 
   const mark = randomUUID();
   const leftOut: string[] = [];
-  let { error } = step.value;
+  let { error } = skimmed;
   let text = '';
   let at = 0;
   let since = performance.now();
-  for (const { start, line, bytes: part } of error ? [] : step.value.sections) {
+  for (const { start, line, bytes: part } of error ? [] : skimmed.sections) {
     const source = decodeText(part);
     const fault = faultIn(source);
     error ??= fault && { ...fault, line: line + fault.line - 1 };

@@ -3,7 +3,7 @@ import { messageOf } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
 import { parseJsonc, type ParsedJsonc, type SyntaxProblem } from '../../config/jsonc.ts';
 import { faultsIn } from '../../config/jsoncFaults.ts';
-import { readNamedFile } from '../namedFile.ts';
+import { readNamedFile } from '../../config/textFile.ts';
 import { compilePattern, compileResultSchema } from './expectations.ts';
 import type { CallEntry, CallsFile, SavedCall } from './types.ts';
 

@@ -1,5 +1,6 @@
 import type { JSONRPCRequest } from '@modelcontextprotocol/client';
-import { isObject, type JsonObject } from '../../base/json.ts';
+import { isObject, type JsonObject, valueAt } from '../../base/json.ts';
+import { SCHEMA_MAPS } from '../../base/schemaWalk.ts';
 
 // From 2026-07-28, parts of a request are repeated in its headers, so that gateways can route it unparsed.
 
@@ -7,7 +8,6 @@ const VERSION_KEY = 'io.modelcontextprotocol/protocolVersion';
 const MARK = 'x-mcp-header';
 const TOKEN = /^[!#$%&'*+\-.^_`|~0-9A-Za-z]+$/;
 const PRIMITIVES = new Set<unknown>(['string', 'integer', 'boolean']);
-const MAPS_OF_SCHEMAS = new Set(['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions']);
 const VALUES = new Set(['const', 'enum', 'default', 'examples']);
 const NAMED_BY = new Map([
   ['tools/call', 'name'],
@@ -47,7 +47,7 @@ export function declaredHeaders(inputSchema: unknown): Map<string, string[]> | s
       declared.set(name.toLowerCase(), path);
     }
     for (const [keyword, value] of Object.entries(schema)) {
-      if (MAPS_OF_SCHEMAS.has(keyword) && isObject(value)) {
+      if (SCHEMA_MAPS.has(keyword) && isObject(value)) {
         const base = keyword === 'properties' ? path : undefined;
         for (const [key, child] of Object.entries(value)) queue.push({ schema: child, path: base && [...base, key] });
       } else if (typeof value === 'object' && !VALUES.has(keyword)) queue.push({ schema: value });
@@ -60,7 +60,7 @@ export function argumentHeaders(inputSchema: unknown, args: JsonObject): Record<
   const declared = declaredHeaders(inputSchema);
   const headers: Record<string, string> = {};
   for (const [name, path] of typeof declared === 'string' ? [] : declared) {
-    const value = path.reduce<unknown>((holder, key) => (isObject(holder) ? holder[key] : undefined), args);
+    const value = valueAt(args, path);
     if (typeof value === 'string' || typeof value === 'boolean' || Number.isSafeInteger(value)) {
       headers[`mcp-param-${name}`] = encode(String(value));
     }
