@@ -1,5 +1,5 @@
 import { PosternError, type Failure } from '../base/errors.ts';
-import { canonicalJson, isObject } from '../base/json.ts';
+import { canonicalJson, isObject, jsonOrNothing, valueAt } from '../base/json.ts';
 import { oneLine } from '../base/text.ts';
 import type { Toolbox } from '../gateway/toolbox.ts';
 import { publicName } from '../gateway/names.ts';
@@ -104,12 +104,8 @@ export async function act(
 
 /** The failure in a result that the gateway gave in a tool's place. */
 export function failureIn(text: string): Failure | undefined {
-  try {
-    const { error } = JSON.parse(text) as { error?: unknown };
-    return isObject(error) && typeof error.message === 'string' ? (error as unknown as Failure) : undefined;
-  } catch {
-    return undefined;
-  }
+  const error = valueAt(jsonOrNothing(text), ['error']);
+  return isObject(error) && typeof error.message === 'string' ? (error as unknown as Failure) : undefined;
 }
 
 function statusOf(audited: CallOutcome | undefined, isError: boolean, code: string | undefined): CallCard['status'] {

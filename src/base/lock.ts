@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
-import { messageOf, PosternError } from './errors.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errnoOf, messageOf, PosternError } from './errors.ts';
 import { makePrivateFolder } from './home.ts';
 
 /** Runs `work` while no other Postern process holds the lock for `path`. A dead holder's lock lapses after 10 s. */
@@ -26,8 +27,8 @@ async function acquire<T>(attempt: () => Promise<T>): Promise<T> {
     try {
       return await attempt();
     } catch (error) {
-      if ((error as { code?: string }).code !== 'ELOCKED' || performance.now() > deadline) throw error;
-      await new Promise((resolve) => setTimeout(resolve, 5 + Math.random() * 20));
+      if (errnoOf(error) !== 'ELOCKED' || performance.now() > deadline) throw error;
+      await sleep(5 + Math.random() * 20);
     }
   }
 }

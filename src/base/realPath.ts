@@ -1,5 +1,6 @@
-import { readlinkSync, realpathSync, statSync } from 'node:fs';
+import { readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
+import { statsOf } from './fileStamp.ts';
 
 const MAX_LINKS = 40;
 
@@ -38,9 +39,5 @@ export function isWithin(path: string, folder: string, platform?: NodeJS.Platfor
 }
 
 export function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
+  return statsOf(path)?.isDirectory() ?? false;
 }

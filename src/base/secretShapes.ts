@@ -95,13 +95,17 @@ export function isSecretKey(name: string): boolean {
   return keyStrength(name) !== undefined;
 }
 
+/** The source of a regular expression for a token of any known shape. */
+export function anyToken(): string {
+  return `(?<![\\w-])(?:${TOKEN_SHAPES.map(({ start, rest }) => start + rest).join('|')})`;
+}
+
 let wholeShape: RegExp | undefined;
 
 /** Whether a value is a credential by its form, whatever its name: a known token, a private key, a URL's password. */
 export function looksSecret(value: string): boolean {
   wholeShape ??= new RegExp(
-    `(?<![\\w-])(?:${TOKEN_SHAPES.map(({ start, rest }) => start + rest).join('|')})` +
-      '|PRIVATE KEY(?: BLOCK)?-----|://[^\\s/@:]{0,256}:[^\\s/@]{1,256}@|^Bearer \\S{8}',
+    anyToken() + '|PRIVATE KEY(?: BLOCK)?-----|://[^\\s/@:]{0,256}:[^\\s/@]{1,256}@|^Bearer \\S{8}',
   );
   return wholeShape.test(value);
 }

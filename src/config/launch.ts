@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parse as parseEnv } from 'dotenv';
 import { digestOf } from '../base/digest.ts';
+import { statsOf } from '../base/fileStamp.ts';
 import type { Launch } from '../base/launch.ts';
 import { decodeText } from '../base/utf8.ts';
 import { slipsInEnvFile } from './envFile.ts';
@@ -187,13 +188,9 @@ export function urlFault(url: string, socket: boolean): string | undefined {
 function isCommandLine(command: string, cwd: string): boolean {
   const [first = '', ...rest] = command.split(/\s+/);
   if (rest.length === 0 || command.includes('${') || existsSync(resolve(cwd, command))) return false;
-  return !/^[^"']*[\\/]/.test(first) || rest.some((word) => /^-\S/.test(word)) || isFile(resolve(cwd, first));
-}
-
-function isFile(path: string): boolean {
-  try {
-    return statReadable(path, Infinity) !== undefined;
-  } catch {
-    return false;
-  }
+  return (
+    !/^[^"']*[\\/]/.test(first) ||
+    rest.some((word) => /^-\S/.test(word)) ||
+    statsOf(resolve(cwd, first))?.isFile() === true
+  );
 }

@@ -1,4 +1,4 @@
-import { isSecretKey, looksSecret, TOKEN_SHAPES } from '../base/secretShapes.ts';
+import { anyToken, isSecretKey, looksSecret } from '../base/secretShapes.ts';
 import type { Entry } from './keys.ts';
 
 export interface FoundSecret {
@@ -73,7 +73,7 @@ function wholeSecret(name: string, text: string): FoundSecret[] {
 let tokenShapes: RegExp | undefined;
 
 function tokensIn(text: string): string[] {
-  tokenShapes ??= new RegExp(`(?<![\\w-])(?:${TOKEN_SHAPES.map(({ start, rest }) => start + rest).join('|')})`, 'g');
+  tokenShapes ??= new RegExp(anyToken(), 'g');
   return text.match(tokenShapes) ?? [];
 }
 

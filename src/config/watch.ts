@@ -1,7 +1,7 @@
-import { type FSWatcher, realpathSync, type Stats, statSync, watch } from 'node:fs';
+import { type FSWatcher, realpathSync, watch } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { Disposable } from '../base/events.ts';
-import { stampOf } from '../base/fileStamp.ts';
+import { stampOf, statsOf } from '../base/fileStamp.ts';
 
 const QUIET_MS = 75;
 const LONGEST_WAIT_MS = 1000;
@@ -14,7 +14,7 @@ export function watchFiles(files: string[], onChange: () => void): Disposable {
   let watchers: FSWatcher[] = [];
   let timer: NodeJS.Timeout | undefined;
   let waitingSince: number | undefined;
-  const stamps = (): string => files.map((file) => stampOf(statOf(file))).join();
+  const stamps = (): string => files.map((file) => stampOf(statsOf(file))).join();
 
   const schedule = (delay = QUIET_MS): void => {
     waitingSince ??= performance.now();
@@ -61,7 +61,7 @@ export function watchFiles(files: string[], onChange: () => void): Disposable {
 function foldersToWatch(files: string[]): Map<string, Set<string>> {
   const folders = new Map<string, Set<string>>();
   for (let path of files.flatMap((file) => [file, ...linkTarget(file)])) {
-    while (dirname(path) !== path && !folders.has(dirname(path)) && !statOf(dirname(path))?.isDirectory()) {
+    while (dirname(path) !== path && !folders.has(dirname(path)) && !statsOf(dirname(path))?.isDirectory()) {
       path = dirname(path);
     }
     // A folder's own name is what its watcher reports when the folder is removed.
@@ -73,16 +73,8 @@ function foldersToWatch(files: string[]): Map<string, Set<string>> {
 
 function linkTarget(file: string): string[] {
   try {
-    return statOf(file) ? [realpathSync.native(file)] : [];
+    return statsOf(file) ? [realpathSync.native(file)] : [];
   } catch {
     return [];
-  }
-}
-
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
   }
 }

@@ -3,6 +3,7 @@ import { PosternError } from '../base/errors.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
 import { type Steps, tiresOf } from '../base/steps.ts';
 import { patchPaths } from '../base/patch/parse.ts';
+import { wordsIn } from '../base/text.ts';
 import { MAX_PATH_LENGTH, type Locate, type Location } from './locate.ts';
 import { isSensitiveName } from './sensitiveFiles.ts';
 
@@ -64,12 +65,7 @@ export function roleOf(key: string): 'path' | 'command' | 'source' | 'destinatio
 }
 
 function lastWord(key: string): string {
-  const words = key
-    .slice(-64)
-    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
-    .toLowerCase()
-    .split(/[^a-z]+/)
-    .filter(Boolean);
+  const words = wordsIn(key.slice(-64));
   const last = words.at(-1) ?? '';
   return /^names?$/.test(last) && /^(file|dir|folder)$/.test(words.at(-2) ?? '') ? 'filename' : last;
 }

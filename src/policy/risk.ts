@@ -1,6 +1,6 @@
 import { isWithin } from '../base/realPath.ts';
 import { isSecretFile } from '../base/secretFiles.ts';
-import { oneLine } from '../base/text.ts';
+import { oneLine, wordsIn } from '../base/text.ts';
 import type { Tool } from '../mcp/types.ts';
 import { COMMAND_WORD, OPERANDS_WORD, type ArgumentText, type NamedPath } from './arguments.ts';
 import type { CallFacts, Places } from './facts.ts';
@@ -19,10 +19,7 @@ const MAX_REASONS_OF_A_KIND = 5;
 /** The verb in a tool's name that says it changes something: `delete` in `files_delete`, but none in `get_commit`. */
 function changingVerb(name: string): string | undefined {
   let reads = false;
-  for (const word of name
-    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
-    .toLowerCase()
-    .split(/[^a-z]+/)) {
+  for (const word of wordsIn(name)) {
     if (DESTROYS.has(word) || (!reads && CHANGES.has(word))) return word;
     reads = READS.has(word) || (reads && word !== 'and' && word !== 'or');
   }

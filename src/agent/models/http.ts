@@ -1,5 +1,5 @@
 import { PosternError } from '../../base/errors.ts';
-import { isObject, textOf } from '../../base/json.ts';
+import { isObject, jsonOrNothing, textOf } from '../../base/json.ts';
 import { patient } from '../../mcp/http/patience.ts';
 import { proxiedFetch } from '../../mcp/http/proxy.ts';
 import { networkFailure } from '../../mcp/transport/network.ts';
@@ -45,7 +45,7 @@ function refusal(origin: string, hasKey: boolean, { status, headers }: Response,
     const message = `${origin} redirects to ${headers.get('location')}, and a model's redirect is not followed.`;
     return new PosternError('server_unreachable', message, "If you trust that address, make it the model's URL.");
   }
-  const message = `${origin} answered ${status}: ${detailOf(parsed(body))}`;
+  const message = `${origin} answered ${status}: ${detailOf(jsonOrNothing(body) ?? body)}`;
   if (status === 401 || status === 403) {
     const suggestion = hasKey
       ? 'Check the key, and that it may use this model.'
@@ -73,14 +73,6 @@ function bounded(response: Response, maxBytes: number, origin: string): Response
     },
   });
   return new Response(response.body?.pipeThrough(meter), { headers: response.headers });
-}
-
-function parsed(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return body;
-  }
 }
 
 function detailOf(error: unknown): string {

@@ -4,7 +4,7 @@ import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { abortable, abortError } from '../abort.ts';
 import { messageOf, PosternError } from '../errors.ts';
-import type { StdioLaunch } from '../launch.ts';
+import type { ProcessLaunch } from '../launch.ts';
 import { Clock } from '../clock.ts';
 import { findCommand } from './command.ts';
 import { Descendants } from './descendants.ts';
@@ -17,7 +17,7 @@ const KILLED_MS = 500;
 const POLL_MS = 10;
 
 export async function startProcess(
-  launch: Pick<StdioLaunch, 'command' | 'args' | 'env' | 'cwd'>,
+  launch: ProcessLaunch,
   ours: NodeJS.ProcessEnv,
   signal: AbortSignal,
 ): Promise<ProcessTree> {

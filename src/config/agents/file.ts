@@ -87,7 +87,7 @@ export class AgentFile {
     const others = (value: unknown): unknown => edits.reduce((rest, { path }) => without(rest, path), value);
     const sound =
       document.errors.length === 0 &&
-      edits.every(({ path, value }) => canonicalJson(valueAt(root, path) ?? null) === canonicalJson(value ?? null)) &&
+      edits.every(({ path, value }) => sameJson(valueAt(root, path), value)) &&
       isDeepStrictEqual(others(root), others(this.root));
     if (sound) return { file, before: this.text, after: outline.restore(after), outlines: { before: text, after } };
     throw refusal(
@@ -119,4 +119,9 @@ function without(value: unknown, [key, ...deeper]: string[]): unknown {
 
 function refusal(cause: string): PosternError {
   return new PosternError('invalid_config', cause, 'Nothing was changed. Correct the file, or edit it by hand.');
+}
+
+/** Nothing counts as `null`. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  return canonicalJson(a ?? null) === canonicalJson(b ?? null);
 }

@@ -1,6 +1,6 @@
 import { sha256 } from '../../base/digest.ts';
 import { PosternError } from '../../base/errors.ts';
-import { canonicalJson, isObject, type JsonObject } from '../../base/json.ts';
+import { isObject, type JsonObject } from '../../base/json.ts';
 import type { Launch } from '../../base/launch.ts';
 import { fileSecretStore, type SecretStore } from '../../base/secretStore.ts';
 import { addServers, removeServer } from '../changes.ts';
@@ -11,7 +11,7 @@ import { loadConfig } from '../load.ts';
 import { translate } from '../translate.ts';
 import type { ConfigOptions } from '../types.ts';
 import { variablesIn, type DirectServer, type Listed } from './direct.ts';
-import { AgentFile, contentOf, type EntryEdit, type FileChange } from './file.ts';
+import { AgentFile, contentOf, type EntryEdit, type FileChange, sameJson } from './file.ts';
 import type { Agent } from './known.ts';
 import { readUndo, saveUndo, type AgentUndo, type Moved } from './undo.ts';
 
@@ -189,10 +189,6 @@ async function write(changes: FileChange[]): Promise<void> {
       return after;
     });
   }
-}
-
-function sameJson(a: unknown, b: unknown): boolean {
-  return canonicalJson(a ?? null) === canonicalJson(b ?? null);
 }
 
 function changedMeanwhile(file: string): PosternError {

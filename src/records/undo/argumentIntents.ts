@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { patchPaths } from '../../base/patch/parse.ts';
+import { wordsIn } from '../../base/text.ts';
 import type { Intent } from './intent.ts';
 import { applyEdits, type Budget, type TextEdit, toLineFeeds } from './textEdits.ts';
 
@@ -29,12 +30,7 @@ export async function intentsOf(toolName: string, args: JsonObject): Promise<Int
   const fields = fieldsOf(args);
   // Some editing tools have one name, and take the verb as an argument.
   const naming = [toolName, textIn(fields, ['command', 'operation', 'action', 'mode'])?.match(/^\w+$/)?.[0]].join(' ');
-  const words = new Set(
-    naming
-      .replace(/([a-z])([A-Z])/g, '$1 $2')
-      .toLowerCase()
-      .split(/[^a-z]+/),
-  );
+  const words = new Set(wordsIn(naming));
   const says = (...verbs: string[]): boolean => verbs.some((verb) => words.has(verb));
   const path = textIn(fields, PATH);
 

@@ -34,10 +34,10 @@ export function applyEdits(text: string, edits: TextEdit[], loose: boolean, budg
   }, text);
 }
 
-/** The first place from `from` where `wanted` lies in `lines`, or -1. */
-function indexOfLines(lines: string[], wanted: string[], from: number, budget: Budget): number {
-  for (let at = from; at + wanted.length <= lines.length; at++) {
-    if (wanted.length > 0 && lines[at] !== wanted[0]) continue;
+/** The first place where `wanted` lies in `lines`, or -1. */
+function indexOfLines(lines: string[], wanted: string[], budget: Budget): number {
+  for (let at = 0; at + wanted.length <= lines.length; at++) {
+    if (lines[at] !== wanted[0]) continue;
     budget();
     if (wanted.every((line, offset) => line === lines[at + offset])) return at;
   }
@@ -47,7 +47,7 @@ function indexOfLines(lines: string[], wanted: string[], from: number, budget: B
 // Indents as the official filesystem server does, so that the preview is what it will write.
 function replaceLines(lines: string[], oldLines: string[], newLines: string[], budget: Budget): string | undefined {
   const trimmed = (list: string[]): string[] => list.map((line) => line.trim());
-  const at = indexOfLines(trimmed(lines), trimmed(oldLines), 0, budget);
+  const at = indexOfLines(trimmed(lines), trimmed(oldLines), budget);
   if (at === -1) return undefined;
   const depth = (line = ''): number => line.length - line.trimStart().length;
   const indent = lines[at]?.slice(0, depth(lines[at])) ?? '';

@@ -32,6 +32,6 @@ export function settingsIn(files: ProjectFiles, name: string, pattern: RegExp): 
 }
 
 /** For settings that are too long to show, or may hold a token: a change still shows. */
-export function digestOf(label: string, text: string | undefined): string[] {
+export function digestLine(label: string, text: string | undefined): string[] {
   return text === undefined ? [] : [`${label} (digest ${sha256(text.replace(/\s+/g, ' ')).slice(0, 16)})`];
 }

@@ -1,7 +1,7 @@
 import { parse } from 'shell-quote';
 import { isObject, type JsonObject } from '../../base/json.ts';
 import { count } from '../../base/text.ts';
-import { digestOf, settingsIn, type CheckCommand, type Checks, type ProjectFiles } from './command.ts';
+import { digestLine, settingsIn, type CheckCommand, type Checks, type ProjectFiles } from './command.ts';
 import { manifestOf, packagesReached, prerequisites } from './packages.ts';
 
 const MAX_SHOWN_SCRIPTS = 20;
@@ -51,7 +51,7 @@ export function withScripts(words: string[], files: ProjectFiles): CheckCommand 
   const scripts = scriptLines([...words, ...settings].join(' '), files);
   if (scripts.length === 0) return { words, behind: [] };
   const rest = scripts.slice(MAX_SHOWN_SCRIPTS);
-  const others = digestOf(count(rest.length, 'more script'), rest.length > 0 ? JSON.stringify(rest) : undefined);
+  const others = digestLine(count(rest.length, 'more script'), rest.length > 0 ? JSON.stringify(rest) : undefined);
   return { words, behind: [...scripts.slice(0, MAX_SHOWN_SCRIPTS), ...others, ...settings] };
 }
 

@@ -1,18 +1,14 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import { isObject, type JsonObject } from '../../base/json.ts';
+import { isObject, type JsonObject, jsonOrNothing } from '../../base/json.ts';
 import type { ProjectFiles } from './command.ts';
 
 const FANS_OUT = /\b(workspaces?|recursive|filter|turbo|lerna|nx)\b|\s(-[wrF]|--?ws)\b/;
 const MOVES_TO = /(?:\b(?:cd|pushd)|\s(?:--prefix|--cwd|--dir|-C))[\s=]+("[^"]+"|'[^']+'|[^\s"';&|)]+)/g;
 
 export function manifestOf(files: ProjectFiles, folder = '.'): JsonObject | undefined {
-  try {
-    const manifest: unknown = JSON.parse(files.read(`${folder}/package.json`) ?? '');
-    return isObject(manifest) ? manifest : undefined;
-  } catch {
-    return undefined;
-  }
+  const manifest = jsonOrNothing(files.read(`${folder}/package.json`) ?? '');
+  return isObject(manifest) ? manifest : undefined;
 }
 
 /** The other packages in which a line may run scripts. Filters are not worked out, so it errs on the side of more. */

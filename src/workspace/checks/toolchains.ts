@@ -1,5 +1,5 @@
 import { devNull } from 'node:os';
-import { digestOf, settingsIn, type CheckCommand, type Checks, type ProjectFiles } from './command.ts';
+import { digestLine, settingsIn, type CheckCommand, type Checks, type ProjectFiles } from './command.ts';
 import { npmChecks } from './npm.ts';
 
 const PYTHON_CONFIGS = ['pytest.ini', '.pytest.ini', 'pytest.toml', 'pyproject.toml', 'setup.cfg', 'tox.ini'];
@@ -54,7 +54,7 @@ function cargoChecks(files: ProjectFiles): Checks {
   if (!files.has('Cargo.toml')) return {};
   const behind = [
     ...settingsIn(files, 'Cargo.toml', /^[ \t]*(package\.)?build[ \t]*=.*/gm),
-    ...['.cargo/config.toml', '.cargo/config'].flatMap((name) => digestOf(name, files.read(name))),
+    ...['.cargo/config.toml', '.cargo/config'].flatMap((name) => digestLine(name, files.read(name))),
   ];
   const cargo = (...words: string[]): CheckCommand => ({ words: ['cargo', ...words], behind });
   return {
@@ -76,7 +76,7 @@ function mavenChecks(files: ProjectFiles): Checks {
   const plugins = [...new Set(builds.join('').match(/(?<=<artifactId>)[^<]+/g))];
   const behind = [
     ...(builds.length > 0
-      ? digestOf(`pom.xml <build>, with ${plugins.join(', ') || 'no plugins'}`, builds.join(''))
+      ? digestLine(`pom.xml <build>, with ${plugins.join(', ') || 'no plugins'}`, builds.join(''))
       : []),
     ...['.mvn/maven.config', '.mvn/jvm.config'].flatMap((name) => settingsIn(files, name, /\S.*/g)),
   ];

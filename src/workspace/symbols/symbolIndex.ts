@@ -1,7 +1,7 @@
-import { lstatSync, readFileSync, type Stats } from 'node:fs';
+import { lstatSync, readFileSync } from 'node:fs';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { abortError } from '../../base/abort.ts';
-import { stampOf } from '../../base/fileStamp.ts';
+import { stampOf, statsOf } from '../../base/fileStamp.ts';
 import { remoteness } from '../answers.ts';
 import type { Folders } from '../folders.ts';
 import type { Ripgrep } from '../ripgrep.ts';
@@ -86,7 +86,7 @@ export class SymbolIndex {
     const wasListed = this.listed;
     let news = false;
     for (const path of touched ?? []) {
-      const stats = statsOf(path);
+      const stats = statsOf(path, lstatSync);
       if (this.files.has(path)) {
         if (stats?.isFile()) this.expire(path);
         else this.forget(path);
@@ -99,7 +99,7 @@ export class SymbolIndex {
     const unseen = await this.list();
     if (unseen || !touched || !wasListed) {
       for (const [file, { stamp }] of this.files) {
-        if (!this.waiting.has(file) && stamp !== stampOf(statsOf(file))) this.expire(file);
+        if (!this.waiting.has(file) && stamp !== stampOf(statsOf(file, lstatSync))) this.expire(file);
       }
     }
     this.listed = true;
@@ -155,7 +155,7 @@ export class SymbolIndex {
     const outline = await this.parsers.for(syntaxOf(file)!);
     if (!this.waiting.delete(file)) return;
     const entry = this.files.get(file)!;
-    const stats = statsOf(file);
+    const stats = statsOf(file, lstatSync);
     entry.stamp = stats && Date.now() - stats.ctimeMs > UNSETTLED_MS ? stampOf(stats) : undefined;
     if (!stats?.isFile() || stats.size > MAX_SOURCE_BYTES) return;
     try {
@@ -164,13 +164,5 @@ export class SymbolIndex {
     } catch {
       // It can't be read, so answers count it as skipped.
     }
-  }
-}
-
-function statsOf(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
   }
 }
