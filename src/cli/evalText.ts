@@ -1,8 +1,8 @@
 import type { Change, EvalRun, TaskResult, Totals } from '../agent/eval/types.ts';
 import { count, formatDuration, oneLine } from '../base/text.ts';
-import { columns, indent } from './output.ts';
+import { columns } from './output.ts';
+import { verdictText } from './verdictText.ts';
 
-const LABELS = { passed: 'pass ', failed: 'FAIL ', errored: 'ERROR' };
 const SOURCES = { model: 'The model gave no usable answer', setup: 'The task could not be set up' };
 
 export function taskText(task: TaskResult): string {
@@ -16,8 +16,8 @@ export function taskText(task: TaskResult): string {
     ...misses.map((miss) => miss.replaceAll('\n', '\n  | ')),
     ...(kept ? [`Kept in ${kept}`] : []),
   ];
-  const head = `${LABELS[status]} ${oneLine(name)} (${count(steps, 'step')}, ${tokens}, ${formatDuration(task.durationMs)})`;
-  return [head, ...details.map((detail) => indent(detail, '      '))].join('\n');
+  const head = `${oneLine(name)} (${count(steps, 'step')}, ${tokens}, ${formatDuration(task.durationMs)})`;
+  return verdictText(status, head, details);
 }
 
 export function runText(run: EvalRun): string {

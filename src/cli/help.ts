@@ -1,3 +1,4 @@
+import { PosternError } from '../base/errors.ts';
 import type { Command } from './command.ts';
 import { columns } from './output.ts';
 import { COMMANDS } from './table.ts';
@@ -27,4 +28,8 @@ export async function helpOn(name: string, { options = {} }: Command): Promise<s
     return [`  ${usage}`, multiple ? `${meaning}. May be repeated` : meaning];
   });
   return `${usageOf(name)}\n\n${COMMANDS[name]?.summary}.\n\n${columns([...own, ...COMMON])}`;
+}
+
+export function badUsage(name: string, message: string): PosternError {
+  return new PosternError('usage', message, `See postern ${name} --help.`);
 }

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
-import { PosternError } from '../base/errors.ts';
 import type { Sandbox } from '../base/sandbox.ts';
 import { readSandbox, sandboxFault } from '../config/sandbox.ts';
 import type { CommandContext } from './command.ts';
+import { badUsage } from './help.ts';
 
 export const SANDBOX_OPTIONS = {
   sandbox: { type: 'boolean' },
@@ -16,7 +16,6 @@ export const SANDBOX_OPTIONS = {
 
 /** What the options choose: `null` is no sandbox. `--sandbox` alone holds on to the `present` one. */
 export function chosenSandbox(values: CommandContext['values'], present?: Sandbox): Sandbox | null | undefined {
-  const usage = (message: string): PosternError => new PosternError('usage', message, 'See postern trust --help.');
   const amount = (value: unknown): number | undefined => (value === undefined ? undefined : Number(value));
   const given = Object.entries({
     write: values.write,
@@ -25,14 +24,14 @@ export function chosenSandbox(values: CommandContext['values'], present?: Sandbo
     memoryMB: amount(values['memory-mb']),
     cpuSeconds: amount(values['cpu-seconds']),
   }).filter(([, value]) => value !== undefined);
-  if (values.sandbox && values['no-sandbox']) throw usage('Give either --sandbox or --no-sandbox.');
+  if (values.sandbox && values['no-sandbox']) throw badUsage('trust', 'Give either --sandbox or --no-sandbox.');
   if (!values.sandbox) {
-    if (given.length > 0) throw usage('Folders, domains and limits need --sandbox.');
+    if (given.length > 0) throw badUsage('trust', 'Folders, domains and limits need --sandbox.');
     return values['no-sandbox'] ? null : undefined;
   }
   if (given.length === 0 && present) return present;
   const setting = Object.fromEntries(given);
   const fault = sandboxFault(setting);
-  if (fault) throw usage(fault);
+  if (fault) throw badUsage('trust', fault);
   return readSandbox(setting, (folder) => resolve(folder));
 }

@@ -1,6 +1,7 @@
 import { count, formatDuration, oneLine } from '../base/text.ts';
 import { isLive, type CallNode, type ShownCall, type TraceTree } from '../records/audit/tree.ts';
 import { describeStage } from '../records/live.ts';
+import { callText } from './callText.ts';
 
 export function traceText({ traceId, roots, calls }: TraceTree<ShownCall>): string {
   return [`Trace ${oneLine(traceId)}, ${count(calls.length, 'call')}`, ...branches(roots, '')].join('\n');
@@ -18,6 +19,5 @@ function lineOf(call: ShownCall): string {
   const state = isLive(call)
     ? [describeStage(call)]
     : [call.outcome, call.errorCode, call.stalled && 'stalled', formatDuration(Number(call.durationMs))];
-  const who = chain.map((name) => oneLine(name, 40)).join(' → ');
-  return `${oneLine(id.slice(0, 8))}  ${who} → ${oneLine(server, 40)} ${oneLine(tool, 60)}  ${oneLine(state.filter(Boolean).join(', '))}`;
+  return `${oneLine(id.slice(0, 8))}  ${callText(chain, server, tool)}  ${oneLine(state.filter(Boolean).join(', '))}`;
 }

@@ -8,7 +8,9 @@ import { readTrace, treesOf } from '../../records/audit/tree.ts';
 import { verifyAudit } from '../../records/audit/verify.ts';
 import type { AuditEntry } from '../../records/types.ts';
 import { checkpointStates } from '../../records/undo/shelf.ts';
+import { callText } from '../callText.ts';
 import type { Command, CommandContext } from '../command.ts';
+import { wholeNumber } from '../numberOption.ts';
 import { jsonLine } from '../output.ts';
 import { traceText } from '../traceText.ts';
 
@@ -71,10 +73,9 @@ async function list({ values, home, json, signal }: CommandContext): Promise<num
   if (values.changed) terms.push({ key: 'is', value: 'changed' });
   const matches = compileFilter(terms);
   const range = { since: timeOf('since', values.since), until: timeOf('until', values.until), holding: cluesOf(terms) };
+  const last = wholeNumber({ values }, 'last', 1);
   const batches =
-    values.last === undefined
-      ? readAudit(home, range)
-      : [(await latestCalls(home, amountOf(String(values.last)), matches, range)).reverse()];
+    last === undefined ? readAudit(home, range) : [(await latestCalls(home, last, matches, range)).reverse()];
 
   const states = checkpointStates(home);
   const format = json || !process.stdout.isTTY ? jsonLine : textLine;
@@ -110,7 +111,7 @@ function textLine({
     new Date(time).toLocaleString('sv-SE'),
     oneLine(String(outcome)).padEnd(9),
     formatDuration(Number(durationMs)).padStart(7),
-    `${oneLine(caller, 40)} → ${oneLine(server, 40)} ${oneLine(tool, 60)}`,
+    callText([caller], server, tool),
     oneLine(notes.filter(Boolean).join(', ')),
   ];
   return `${cells.join('  ').trimEnd()}\n`;
@@ -125,9 +126,4 @@ function timeOf(option: string, given: unknown): string | undefined {
   if ((amount || /^\d{4}-\d\d-\d\d/.test(given)) && !Number.isNaN(date.getTime())) return date.toISOString();
   const suggestion = 'Give an age such as 30m, 2h or 7d, or a time such as 2027-01-31 or 2027-01-31T09:00.';
   throw new PosternError('usage', `--${option} can't be ${JSON.stringify(given)}.`, suggestion);
-}
-
-function amountOf(given: string): number {
-  if (/^[1-9]\d*$/.test(given)) return Number(given);
-  throw new PosternError('usage', `--last can't be ${JSON.stringify(given)}.`, 'Give a number of calls, such as 20.');
 }

@@ -1,16 +1,13 @@
-import { access, constants, mkdir } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { changeFrom, parseRun, totalsOf, type SavedRun } from '../../agent/eval/compare.ts';
+import { changeFrom, totalsOf } from '../../agent/eval/compare.ts';
 import { runTask, type EvalSettings } from '../../agent/eval/run.ts';
+import { prepareSave, readRun, saveRun } from '../../agent/eval/savedRun.ts';
 import { globFaults, parseTasks, shippedTasks } from '../../agent/eval/tasks.ts';
 import { RUN_VERSION, type EvalRun, type EvalTask, type RunCommand, type TaskResult } from '../../agent/eval/types.ts';
 import { openModel } from '../../agent/models/open.ts';
 import { DEFAULT_TASK_LIMITS } from '../../agent/types.ts';
 import { ERROR_CODES, PosternError } from '../../base/errors.ts';
-import { PRIVATE_FILE } from '../../base/home.ts';
-import { unwritable } from '../../base/lock.ts';
 import { realPath } from '../../base/realPath.ts';
-import { replaceFile } from '../../base/replaceFile.ts';
 import { count, oneLine } from '../../base/text.ts';
 import { timeLimitFault } from '../../config/ownChecks.ts';
 import { readNamedFile } from '../../config/textFile.ts';
@@ -19,6 +16,7 @@ import { runCheck } from '../../workspace/checks/run.ts';
 import type { Command, CommandContext } from '../command.ts';
 import { confinement } from '../confinement.ts';
 import { runText, taskText } from '../evalText.ts';
+import { badUsage } from '../help.ts';
 import { LIMIT_OPTIONS, MODEL_OPTIONS, modelSettingsOf, taskLimitsOf } from '../modelOptions.ts';
 import { print } from '../output.ts';
 
@@ -48,7 +46,7 @@ export const command: Command = {
       ? shippedTasks()
       : parseTasks(file, await readNamedFile(file, MAX_FILE_BYTES)));
     const [fault] = globFaults([values.task, values.allow].flat() as string[]);
-    if (fault) throw usage(fault);
+    if (fault) throw badUsage('eval', fault);
     const tasks = chosen(all, values.task as string[]);
     if (values.list) {
       const rows = tasks.map(({ name, prompt, tools }) => ({ name, prompt, tools }));
@@ -57,8 +55,8 @@ export const command: Command = {
       );
     }
     if (values.capture && tasks.length > 1)
-      throw usage('--capture takes one task. Choose it with --task, or use --keep.');
-    if (values['regressions-only'] && !values.baseline) throw usage('--regressions-only needs --baseline.');
+      throw badUsage('eval', '--capture takes one task. Choose it with --task, or use --keep.');
+    if (values['regressions-only'] && !values.baseline) throw badUsage('eval', '--regressions-only needs --baseline.');
     const baseline = await readRun(values.baseline as string | undefined);
     const settings = await settingsOf(context);
     const target = values.save as string | undefined;
@@ -87,7 +85,7 @@ export const command: Command = {
     };
     context.print(run, () => runText(run));
     // A run with no verdict at all must not replace a baseline.
-    if (target !== undefined && run.passRate !== null) await save(target, run);
+    if (target !== undefined && run.passRate !== null) await saveRun(target, run);
     return exitStatusOf(run, values['regressions-only'] === true);
   },
 };
@@ -96,7 +94,7 @@ async function settingsOf(context: CommandContext): Promise<EvalSettings> {
   const { values } = context;
   const timeLimitMs = Number(values['time-limit-ms']);
   const fault = timeLimitFault(timeLimitMs);
-  if (fault) throw usage(fault);
+  if (fault) throw badUsage('eval', fault);
   const [model, limits] = [modelSettingsOf(values), { ...DEFAULT_TASK_LIMITS, ...taskLimitsOf(values) }];
   const userHost = await context.host({ recording: false, captureFile: undefined, shell: {} });
   const { unreadable } = await userHost.rules.current();
@@ -149,32 +147,4 @@ function exitStatusOf({ tasks, change }: EvalRun, regressionsOnly: boolean): num
     task.error ? ERROR_CODES[task.error.code] : Number(task.status === 'failed' && !known(task)),
   );
   return Math.max(...statuses);
-}
-
-async function readRun(file: string | undefined): Promise<SavedRun | undefined> {
-  return file === undefined ? undefined : parseRun(file, await readNamedFile(file, MAX_FILE_BYTES));
-}
-
-/** Before the run, which is costly. Only a saved run is ever replaced. */
-async function prepareSave(file: string): Promise<void> {
-  await readRun(file).catch((error: unknown) => {
-    const { code, message } = PosternError.from(error);
-    if (code !== 'not_found') throw new PosternError(code, message, 'It is left as it is. Give --save another name.');
-  });
-  try {
-    await mkdir(dirname(file), { recursive: true });
-    await access(dirname(file), constants.W_OK);
-  } catch (error) {
-    throw unwritable(file, error);
-  }
-}
-
-async function save(file: string, run: EvalRun): Promise<void> {
-  await replaceFile(file, `${JSON.stringify(run, undefined, 2)}\n`, { mode: PRIVATE_FILE }).catch((error: unknown) => {
-    throw unwritable(file, error);
-  });
-}
-
-function usage(message: string): PosternError {
-  return new PosternError('usage', message, 'See postern eval --help.');
 }

@@ -2,6 +2,7 @@ import { ERROR_CODES, PosternError } from '../../base/errors.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Outbox } from '../../host/delivery/outbox.ts';
 import type { QueuedCall, Settlement } from '../../host/delivery/types.ts';
+import { callText } from '../callText.ts';
 import type { Command, CommandContext } from '../command.ts';
 import { resultText } from '../content.ts';
 import { columns, indent, QUOTE } from '../output.ts';
@@ -104,7 +105,7 @@ function table(calls: QueuedCall[]): string {
       id.slice(0, 8),
       new Date(time).toLocaleString('sv-SE'),
       state,
-      caller === undefined ? '' : `${oneLine(caller, 40)} → ${oneLine(server!, 40)} ${oneLine(tool!, 60)}`,
+      caller === undefined ? '' : callText([caller], server!, tool!),
       oneLine(here || !folders ? note : `(in ${folders.join(', ') || 'no workspace'}) ${note}`, 300),
     ]),
   );

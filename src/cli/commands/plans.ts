@@ -7,7 +7,7 @@ import type { Command } from '../command.ts';
 import { diffText } from '../diffText.ts';
 import { columns, indent, QUOTE } from '../output.ts';
 import { reportText, shortPath } from '../planText.ts';
-import { undoText } from './undo.ts';
+import { undoText } from '../undoText.ts';
 
 export const command: Command = {
   options: { undo: { type: 'boolean' }, force: { type: 'boolean' } },

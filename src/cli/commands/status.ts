@@ -1,6 +1,7 @@
 import { count, formatDuration, oneLine } from '../../base/text.ts';
 import { OutboxStore } from '../../records/delivery/outboxStore.ts';
 import { describeStage, liveCalls } from '../../records/live.ts';
+import { callText } from '../callText.ts';
 import type { Command } from '../command.ts';
 import { columns } from '../output.ts';
 
@@ -12,7 +13,7 @@ export const command: Command = {
       call.id.slice(0, 8),
       formatDuration(Math.max(0, Date.now() - Date.parse(call.time))),
       oneLine(describeStage(call)),
-      `${oneLine(call.caller, 40)} → ${oneLine(call.server, 40)} ${oneLine(call.tool, 60)}`,
+      callText([call.caller], call.server, call.tool),
     ]);
     const stored = new OutboxStore(context.home).slots('open').length;
     const outbox = stored > 0 ? `\nThe outbox holds ${count(stored, 'call')}. See: postern outbox` : '';

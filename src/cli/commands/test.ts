@@ -10,10 +10,9 @@ import { readCalls } from '../../doctor/savedCalls/read.ts';
 import { runSavedCall } from '../../doctor/savedCalls/run.ts';
 import { CALLS_SUFFIX, type CallRun, type SavedCall } from '../../doctor/savedCalls/types.ts';
 import type { Command } from '../command.ts';
-import { indent, print } from '../output.ts';
+import { print } from '../output.ts';
 import { answeringOnce } from '../shell.ts';
-
-const LABELS = { passed: 'pass ', failed: 'FAIL ', errored: 'ERROR' };
+import { verdictText } from '../verdictText.ts';
 
 export const command: Command = {
   options: { name: { type: 'string' }, junit: { type: 'string' }, yes: { type: 'boolean', short: 'y' } },
@@ -68,10 +67,10 @@ function plain({ call: { file, line, name, server, tool }, result: _result, ...r
 
 function describe({ call, status, misses, failure, durationMs }: CallRun): string {
   const file = shortPath(call.file);
-  const head = `${LABELS[status]} ${oneLine(call.name)} (${file}:${call.line}, ${formatDuration(durationMs)})`;
+  const head = `${oneLine(call.name)} (${file}:${call.line}, ${formatDuration(durationMs)})`;
   const details = misses.map(({ line, message }) => `${file}:${line}: ${message}`);
   if (failure && status === 'errored') details.push(failure.message, failure.suggestion);
-  return [head, ...details.map((detail) => indent(detail, '      '))].join('\n');
+  return verdictText(status, head, details);
 }
 
 function shortPath(file: string): string {

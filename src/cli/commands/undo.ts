@@ -1,9 +1,5 @@
-import { count } from '../../base/text.ts';
-import type { UndoResult } from '../../records/undo/store.ts';
 import type { Command } from '../command.ts';
-import { columns } from '../output.ts';
-
-const VERBS = { create: 'restored', modify: 'restored', delete: 'removed', move: 'moved back' };
+import { undoText } from '../undoText.ts';
 
 export const command: Command = {
   options: { force: { type: 'boolean' } },
@@ -14,9 +10,3 @@ export const command: Command = {
     context.print(result, () => undoText('call', result));
   },
 };
-
-export function undoText(noun: 'call' | 'plan', { id, callId, restored }: UndoResult): string {
-  const rows = restored.map(({ kind, path, movedTo }) => [`  ${VERBS[kind]}`, JSON.stringify(movedTo ?? path)]);
-  if (rows.length === 0) return `The files were already as they were before ${noun} ${callId}.`;
-  return `Undid ${noun} ${callId} (${count(rows.length, 'file')}):\n${columns(rows)}\nTo redo it: postern undo ${id}`;
-}

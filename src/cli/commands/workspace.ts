@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from 'node:path';
-import { messageOf, PosternError } from '../../base/errors.ts';
+import { messageOf } from '../../base/errors.ts';
 import { isFolder, realPath } from '../../base/realPath.ts';
 import { DEFAULT_CHECK_TIME_LIMIT_MS, type OwnChecks } from '../../base/workspaceServer.ts';
 import { checksFault, timeLimitFault } from '../../config/ownChecks.ts';
@@ -7,6 +7,7 @@ import { sandboxFault, type SandboxSetting } from '../../config/sandbox.ts';
 import { serveWorkspace } from '../../workspace/server.ts';
 import type { Command } from '../command.ts';
 import { confinement } from '../confinement.ts';
+import { badUsage } from '../help.ts';
 
 export const command: Command = {
   options: {
@@ -25,7 +26,7 @@ export const command: Command = {
     const fault = missing
       ? `${missing} is not a folder.`
       : (checksFault(checks) ?? timeLimitFault(timeLimitMs) ?? sandboxFault(sandbox));
-    if (fault) throw usage(fault);
+    if (fault) throw badUsage('workspace', fault);
     const own = new Map(Object.entries(checks).map(([folder, commands]) => [realPath(resolve(folder)), commands]));
     const dist = dirname(realPath(process.argv[1]!));
     // An agent may run us on the editor's own executable, with no window to say where the editor is.
@@ -49,10 +50,6 @@ function parse(option: string, text: unknown): unknown {
   try {
     return JSON.parse(text as string);
   } catch (error) {
-    throw usage(`--${option} is not JSON: ${messageOf(error)}`);
+    throw badUsage('workspace', `--${option} is not JSON: ${messageOf(error)}`);
   }
-}
-
-function usage(message: string): PosternError {
-  return new PosternError('usage', message, 'See postern workspace --help.');
 }
