@@ -14,7 +14,6 @@ export function launchLines(server: ServerView): string[] {
     ...inputs.map((input): Fact => ['Asks you for', `${input.id} (${input.description})`]),
     ...inputs.map((input): Fact => [`Default of ${input.id}`, input.default]),
     ...watch.map((glob): Fact => ['Restarts on saving', glob]),
-    ['Changed tools', watch.length > 0 ? 'do not ask in your own calls, since it is watched' : undefined],
     ['As it is watched', watch.length > 0 ? 'your own calls do not ask when its tools change' : undefined],
     ['Defined in', `${source.file}:${source.line}`],
   ];
