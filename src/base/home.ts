@@ -4,7 +4,16 @@ import { join, resolve } from 'node:path';
 
 /** The state folder that every window and the CLI share. */
 export function posternHome(env: NodeJS.ProcessEnv = process.env): string {
-  return env.POSTERN_HOME ? resolve(env.POSTERN_HOME) : join(homedir(), '.postern');
+  return env.POSTERN_HOME ? typedPath(env.POSTERN_HOME) : join(homedir(), '.postern');
+}
+
+export function expandTilde(text: string, userHome: string): string {
+  return /^~(?:$|[\\/])/.test(text) ? join(userHome, text.slice(1)) : text;
+}
+
+/** The absolute form of a path that no shell may have read: one in an agent's config, or after `=` or `@`. */
+export function typedPath(text: string): string {
+  return resolve(expandTilde(text, homedir()));
 }
 
 export const PRIVATE_FILE = 0o600;

@@ -1,11 +1,9 @@
-import { readFile } from 'node:fs/promises';
-import { buffer } from 'node:stream/consumers';
 import { messageOf, PosternError } from '../base/errors.ts';
 import { isObject, textOf, type JsonObject } from '../base/json.ts';
-import { decodeText } from '../base/utf8.ts';
 import { parseJsonc } from '../config/jsonc.ts';
 import { repeatedKeyIn } from '../config/jsoncFaults.ts';
 import type { CommandContext } from './command.ts';
+import { readAtFile } from './fileOption.ts';
 
 /** A longer text comes from a program, which gives no key twice. */
 const MAX_TYPED_LENGTH = 64 * 1024;
@@ -35,7 +33,7 @@ export async function promptArgumentsOf(context: CommandContext): Promise<Record
 
 async function read(file: string): Promise<string> {
   try {
-    return decodeText(await (file === '-' ? buffer(process.stdin) : readFile(file)));
+    return await readAtFile(file);
   } catch (error) {
     throw new PosternError(
       'usage',

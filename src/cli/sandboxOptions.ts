@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { typedPath } from '../base/home.ts';
 import type { Sandbox } from '../base/sandbox.ts';
 import { readSandbox, sandboxFault } from '../config/sandbox.ts';
 import type { CommandContext } from './command.ts';
@@ -33,5 +33,5 @@ export function chosenSandbox(values: CommandContext['values'], present?: Sandbo
   const setting = Object.fromEntries(given);
   const fault = sandboxFault(setting);
   if (fault) throw badUsage('trust', fault);
-  return readSandbox(setting, (folder) => resolve(folder));
+  return readSandbox(setting, typedPath);
 }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { digestOf } from '../base/digest.ts';
 import { PosternError } from '../base/errors.ts';
+import { expandTilde } from '../base/home.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
 import { isWithin, realPath } from '../base/realPath.ts';
 import { oneLine } from '../base/text.ts';
@@ -85,7 +86,7 @@ export function builtInRefusal(name: string): PosternError {
 function optionsOf({ checks = {}, timeLimitMs, sandbox }: JsonObject, folders: string[], userHome: string): string[] {
   const roots = folders.map((folder) => realPath(folder));
   const own = Object.entries(checks as JsonObject)
-    .map(([path, commands]) => [realPath(resolve(userHome, path.replace(/^~[\\/]/, ''))), commands] as const)
+    .map(([path, commands]) => [realPath(resolve(userHome, expandTilde(path, userHome))), commands] as const)
     .filter(([path]) => roots.includes(path));
   return [
     ...(own.length > 0 ? ['--checks', JSON.stringify(Object.fromEntries(own))] : []),

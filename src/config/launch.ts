@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { parse as parseEnv } from 'dotenv';
 import { digestOf } from '../base/digest.ts';
 import { statsOf } from '../base/fileStamp.ts';
+import { expandTilde } from '../base/home.ts';
 import type { Launch } from '../base/launch.ts';
 import { decodeText } from '../base/utf8.ts';
 import { slipsInEnvFile } from './envFile.ts';
@@ -12,7 +13,7 @@ import { readSandbox } from './sandbox.ts';
 import { findSecrets, secretsIn } from './secrets.ts';
 import { statReadable, whyUnreadable } from './textFile.ts';
 import type { InputDefinition, ServerSource } from './types.ts';
-import { expand, expandTilde, mapStrings, type Scope, VariableError } from './variables.ts';
+import { expand, mapStrings, type Scope, VariableError } from './variables.ts';
 
 export interface LaunchContext extends Pick<Scope, 'env' | 'userHome' | 'workspaceFolder' | 'folders'> {
   source: ServerSource;

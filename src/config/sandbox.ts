@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
+import { expandTilde } from '../base/home.ts';
 import { isObject } from '../base/json.ts';
 import { realPath } from '../base/realPath.ts';
 import { DEFAULT_SANDBOX, type Sandbox } from '../base/sandbox.ts';
 import { oneLine } from '../base/text.ts';
-import { expandTilde } from './variables.ts';
 
 export type SandboxSetting = boolean | Partial<Sandbox>;
 

@@ -1,4 +1,4 @@
-import { basename, join, sep } from 'node:path';
+import { basename, sep } from 'node:path';
 import { isObject } from '../base/json.ts';
 import type { VariableSyntax } from './dialects.ts';
 
@@ -71,10 +71,6 @@ function builtIn(body: string, { userHome, workspaceFolder, folders }: Scope): s
   const folder = named ? folders.find((candidate) => basename(candidate) === named) : workspaceFolder;
   if (!folder) throw new VariableError(`\${${body}} has no value, because no such folder is open.`);
   return onlyName ? basename(folder) : folder;
-}
-
-export function expandTilde(text: string, userHome: string): string {
-  return /^~(?:$|[\\/])/.test(text) ? join(userHome, text.slice(1)) : text;
 }
 
 /** A copy of a JSON value with each string changed. `key` is the string's own, where it is in an object. */

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileSecretStore } from '../../src/base/secretStore.ts';
@@ -68,4 +69,14 @@ test('a damaged file of secrets is not quoted', async (t) => {
     async () => fileSecretStore(box.home).get('key'),
     ({ message }) => /straight quotes/.test(message) && !message.includes('hunter2'),
   );
+});
+
+test('a ~ that no shell has read is the home folder', async (t) => {
+  const box = configBox(t);
+  box.writeUser('state/policy.json', { rules: [{ action: 'deny' }] });
+  box.writeUser('args.json', { path: 'a.txt' });
+  const env = { POSTERN_HOME: '~/state', POSTERN_WORKSPACE_TOOLS: 'on' };
+  const { json } = await box.cli(['call', 'workspace', 'read_file', '--args', '@~/args.json', '--json'], env);
+  assert.equal(json.error.code, 'denied');
+  assert.deepEqual(readdirSync(box.workspace), []);
 });

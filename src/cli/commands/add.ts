@@ -1,10 +1,8 @@
-import { readFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { PosternError } from '../../base/errors.ts';
+import { typedPath } from '../../base/home.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { fileSecretStore } from '../../base/secretStore.ts';
-import { decodeText, NotUtf8 } from '../../base/utf8.ts';
+import { NotUtf8 } from '../../base/utf8.ts';
 import { addServers, newNameFault, type Target } from '../../config/changes.ts';
 import { POSTERN } from '../../config/dialects.ts';
 import { isToml } from '../../config/document.ts';
@@ -16,6 +14,7 @@ import { findPlaces } from '../../config/places.ts';
 import { dialectOfPath, userFile, workspaceFile } from '../../config/sources.ts';
 import { whyUnreadable } from '../../config/textFile.ts';
 import type { Command, CommandContext } from '../command.ts';
+import { readAtFile } from '../fileOption.ts';
 
 export const command: Command = {
   options: {
@@ -64,7 +63,7 @@ function targetOf({ values, home }: CommandContext): Target {
       ? { file: workspaceFile(process.cwd()), scope: 'workspace' }
       : { file: userFile(home), scope: 'user' };
   }
-  const file = resolve(values.config);
+  const file = typedPath(values.config);
   const dialect = dialectOfPath(file, findPlaces({ home, env: process.env })) ?? POSTERN;
   if (dialect === POSTERN && !isToml(file)) return { file, scope: 'explicit' };
   throw new PosternError(
@@ -98,7 +97,7 @@ async function textOf(argument: string): Promise<string> {
   if (!argument.startsWith('@')) return argument;
   const file = argument.slice(1);
   try {
-    return decodeText(await (file === '-' ? buffer(process.stdin) : readFile(file)));
+    return await readAtFile(file);
   } catch (error) {
     const next = error instanceof NotUtf8 ? 'Then try again.' : 'For an npm package, write "npx -y PACKAGE".';
     throw new PosternError('usage', `${file}: ${whyUnreadable(error)}`, next);

@@ -1,4 +1,4 @@
-import { dirname, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import { changeFrom, totalsOf } from '../../agent/eval/compare.ts';
 import { runTask, type EvalSettings } from '../../agent/eval/run.ts';
 import { prepareSave, readRun, saveRun } from '../../agent/eval/savedRun.ts';
@@ -16,6 +16,7 @@ import { runCheck } from '../../workspace/checks/run.ts';
 import type { Command, CommandContext } from '../command.ts';
 import { confinement } from '../confinement.ts';
 import { runText, taskText } from '../evalText.ts';
+import { pathOption } from '../fileOption.ts';
 import { badUsage } from '../help.ts';
 import { LIMIT_OPTIONS, MODEL_OPTIONS, modelSettingsOf, taskLimitsOf } from '../modelOptions.ts';
 import { print } from '../output.ts';
@@ -57,9 +58,9 @@ export const command: Command = {
     if (values.capture && tasks.length > 1)
       throw badUsage('eval', '--capture takes one task. Choose it with --task, or use --keep.');
     if (values['regressions-only'] && !values.baseline) throw badUsage('eval', '--regressions-only needs --baseline.');
-    const baseline = await readRun(values.baseline as string | undefined);
+    const baseline = await readRun(pathOption(values.baseline));
     const settings = await settingsOf(context);
-    const target = values.save as string | undefined;
+    const target = pathOption(values.save);
     if (target !== undefined) await prepareSave(target);
 
     const results: TaskResult[] = [];
@@ -114,7 +115,7 @@ async function settingsOf(context: CommandContext): Promise<EvalSettings> {
     timeLimitMs,
     runCommand,
     keep: values.keep === true,
-    captureFile: typeof values.capture === 'string' ? resolve(values.capture) : undefined,
+    captureFile: pathOption(values.capture),
   };
 }
 

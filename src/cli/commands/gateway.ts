@@ -1,6 +1,6 @@
-import { resolve } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { PosternError } from '../../base/errors.ts';
+import { typedPath } from '../../base/home.ts';
 import { isFolder } from '../../base/realPath.ts';
 import type { AgentConnection } from '../../gateway/gateway.ts';
 import { holdLease } from '../../gateway/launcher/lease.ts';
@@ -39,7 +39,7 @@ export const command: Command = {
   async run(context) {
     const { values, home, signal } = context;
     const caller = checkAgentName((values.as as string | undefined) ?? 'agent');
-    const folder = values['no-workspace'] ? undefined : resolve((values.workspace as string | undefined) ?? '.');
+    const folder = values['no-workspace'] ? undefined : typedPath((values.workspace as string | undefined) ?? '.');
     const any = values['any-window'] === true;
     // Such an agent's working folder may be `/`, which as a workspace would put every file within it.
     const folders = folder && (!any || values.workspace !== undefined) ? [folder] : [];

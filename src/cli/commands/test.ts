@@ -1,7 +1,8 @@
 import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, relative, resolve } from 'node:path';
+import { dirname, relative } from 'node:path';
 import { abortError } from '../../base/abort.ts';
 import { ERROR_CODES, PosternError } from '../../base/errors.ts';
+import { typedPath } from '../../base/home.ts';
 import { unwritable } from '../../base/lock.ts';
 import { formatDuration, oneLine } from '../../base/text.ts';
 import { findCallFiles } from '../../doctor/savedCalls/find.ts';
@@ -29,7 +30,7 @@ export const command: Command = {
       runs.push(run);
       if (!json) print(false, undefined, () => describe(run));
     }
-    if (typeof values.junit === 'string') await save(values.junit, junitXml(runs, shortPath));
+    if (typeof values.junit === 'string') await save(typedPath(values.junit), junitXml(runs, shortPath));
     const having = (wanted: CallRun['status']): number => runs.filter(({ status }) => status === wanted).length;
     const totals = { passed: having('passed'), failed: having('failed'), errored: having('errored') };
     context.print(
@@ -42,7 +43,7 @@ export const command: Command = {
 
 /** Every file is checked before any call runs. Finding nothing is a failure, or a mistyped path would pass in CI. */
 async function callsIn(paths: string[], name = ''): Promise<SavedCall[]> {
-  const found = await Promise.all(paths.map((path) => findCallFiles(resolve(path))));
+  const found = await Promise.all(paths.map((path) => findCallFiles(typedPath(path))));
   const files = [];
   for (const file of new Set(found.flat())) files.push(await readCalls(file));
   const problems = files.flatMap((file) => file.problems);

@@ -1,5 +1,6 @@
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { messageOf } from '../../base/errors.ts';
+import { typedPath } from '../../base/home.ts';
 import { isFolder, realPath } from '../../base/realPath.ts';
 import { DEFAULT_CHECK_TIME_LIMIT_MS, type OwnChecks } from '../../base/workspaceServer.ts';
 import { checksFault, timeLimitFault } from '../../config/ownChecks.ts';
@@ -18,7 +19,7 @@ export const command: Command = {
   },
   positionals: [0, Infinity],
   run({ positionals, values, home, signal }) {
-    const folders = (positionals.length > 0 ? positionals : ['.']).map((folder) => resolve(folder));
+    const folders = (positionals.length > 0 ? positionals : ['.']).map(typedPath);
     const timeLimitMs = Number(values['time-limit-ms']);
     const checks = parse('checks', values.checks) as Record<string, OwnChecks>;
     const sandbox = parse('sandbox', values.sandbox) as SandboxSetting;
@@ -27,11 +28,11 @@ export const command: Command = {
       ? `${missing} is not a folder.`
       : (checksFault(checks) ?? timeLimitFault(timeLimitMs) ?? sandboxFault(sandbox));
     if (fault) throw badUsage('workspace', fault);
-    const own = new Map(Object.entries(checks).map(([folder, commands]) => [realPath(resolve(folder)), commands]));
+    const own = new Map(Object.entries(checks).map(([folder, commands]) => [realPath(typedPath(folder)), commands]));
     const dist = dirname(realPath(process.argv[1]!));
     // An agent may run us on the editor's own executable, with no window to say where the editor is.
     const beside = ['resources/app', '../Resources/app', '.'].map((path) => join(dirname(process.execPath), path));
-    const installations = [...(values['editor-root'] as string[]), ...beside, dirname(dist)];
+    const installations = [...(values['editor-root'] as string[]).map(typedPath), ...beside, dirname(dist)];
     const grammars = join(dist, 'grammars');
     return serveWorkspace(
       {
