@@ -119,7 +119,11 @@ function placesOf(text: string, call: CallFacts, loosens: boolean): string[] {
   const anchor = ANCHOR.exec(text);
   const rest = text.slice(anchor?.[0].length ?? 0);
   const bases = anchor && anchor[1] !== '${workspaceFolder}' ? [userHome] : folders;
-  const written = isAbsolute(rest) ? [resolve(rest)] : bases.map((base) => resolve(base, rest));
+  // A repository's policy may have been written on Windows.
+  const spellings = !loosens && rest.includes('\\') ? [rest, rest.replaceAll('\\', '/')] : [rest];
+  const written = spellings.flatMap((path) =>
+    isAbsolute(path) ? [resolve(path)] : bases.map((base) => resolve(base, path)),
+  );
   return written.flatMap((path) => {
     const { real } = call.locate(path);
     if (!loosens) return [path, ...real];

@@ -8,6 +8,7 @@ import { Pace } from '../records/capture/pace.ts';
 import { compileContract, type CompiledContract } from './contracts.ts';
 import { compileRule, describeRule, type CompiledRule } from './rule.ts';
 import type { SchemaShelf } from './schemaShelf.ts';
+import { checkConditions, slipIn } from './slips.ts';
 import type { Contract, Rule } from './types.ts';
 
 export interface PolicyFile {
@@ -52,7 +53,10 @@ export async function parsePolicy(
       continue;
     }
     try {
-      checkVariables(rule);
+      checkConditions(rule);
+      const slip = slipIn(rule);
+      if (slip && rule.action !== 'allow') throw new Error(slip);
+      if (slip) policy.warnings.push({ file, line, message: `This rule may never apply: ${slip}` });
       const view = { id: ruleId(file, rule), rule, summary: describeRule(rule), origin, file, line };
       policy.rules.push(await compileRule(view, schemas));
     } catch (error) {
@@ -63,20 +67,12 @@ export async function parsePolicy(
     if (pace.isDue) await pace.rest();
     const line = parsed.lineOf(['contracts', index]);
     try {
+      const slip = slipIn(contract);
+      if (slip) throw new Error(slip);
       policy.contracts.push(await compileContract(contract, { origin, file, line }, schemas));
     } catch (error) {
       policy.errors.push({ file, line, message: `This contract can't be used: ${messageOf(error)}` });
     }
   }
   return policy;
-}
-
-// A deny rule with a mistyped variable would never match, and nobody would notice.
-function checkVariables(rule: Rule): void {
-  for (const { within, glob } of Object.values(rule.args ?? {})) {
-    for (const text of [within, glob]) {
-      const unknown = /(?!^\$\{(workspaceFolder|userHome)\}([/\\]|$))\$\{[^}]*\}/.exec(text ?? '');
-      if (unknown) throw new Error(`${unknown[0]} is not known. A path may start with \${workspaceFolder} or ~.`);
-    }
-  }
 }

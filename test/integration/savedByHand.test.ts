@@ -80,3 +80,35 @@ test('a ~ that no shell has read is the home folder', async (t) => {
   assert.equal(json.error.code, 'denied');
   assert.deepEqual(readdirSync(box.workspace), []);
 });
+
+test('a rule in the syntax of something else is refused or told, and never silently idle', async (t) => {
+  const box = scratch(t);
+  const { rules } = openHost(box);
+  const load = (policy) => (box.write(join(box.home, 'policy.json'), policy), rules.current());
+  const on = (condition) => ({ args: { path: condition } });
+  for (const [rule, cause] of [
+    [on({ within: 'secrets/**' }), /is a pattern/],
+    [on({ within: '$HOME/.ssh' }), /shell's variable/],
+    [on({ glob: '%USERPROFILE%/**' }), /shell's variable/],
+    [on({ glob: '*.{pem, key}' }), /space after a comma/],
+    [{ tool: '{delete, drop}_*' }, /space after a comma/],
+    [{ tool: 'delete_*|drop_*' }, /several names/],
+    [{ caller: '!cli' }, /negates nothing/],
+  ] as const) {
+    assert.match((await load({ rules: [{ action: 'deny', ...rule }] })).unreadable, cause);
+    assert.equal((await load({ rules: [{ action: 'allow', ...rule }] })).unreadable, undefined);
+    assert.match(rules.problems()[0].message, cause);
+  }
+  assert.match((await load({ contracts: [{ caller: '!cli', data: true }] })).unreadable, /negates nothing/);
+  assert.match((await load({ rules: [{ action: 'allow', ...on({ glob: '!secrets/**' }) }] })).unreadable, /negates/);
+  const sound = [{ tool: '{delete,drop}_*' }, { server: 'my, own' }, { tool: '\\!a' }, on({ glob: '!(src)/**' })];
+  await load({ rules: sound.map((rule) => ({ action: 'deny', ...rule })) });
+  assert.deepEqual(rules.problems(), []);
+});
+
+test("a deny with Windows' separators holds everywhere", async (t) => {
+  const box = scratch(t);
+  box.write('.postern/policy.json', { rules: [{ action: 'deny', args: { path: { within: 'config\\keys' } } }] });
+  const call = ['call', 'workspace', 'read_file', '--args', '{"path": "config/keys/a"}', '--json'];
+  assert.equal((await box.cli(call, { POSTERN_WORKSPACE_TOOLS: 'on' })).json.error.code, 'denied');
+});
