@@ -112,3 +112,17 @@ test("a deny with Windows' separators holds everywhere", async (t) => {
   const call = ['call', 'workspace', 'read_file', '--args', '{"path": "config/keys/a"}', '--json'];
   assert.equal((await box.cli(call, { POSTERN_WORKSPACE_TOOLS: 'on' })).json.error.code, 'denied');
 });
+
+test("a slip in the user's file never takes the checks out of their sandbox", (t) => {
+  const box = configBox(t);
+  const problemsWith = (content) => {
+    box.write(join(box.home, 'mcp.json'), content);
+    return box.named({ builtIn: { cli: 'cli.js' }, env: { HOME: box.userHome } }).workspace.problems;
+  };
+  const sound = '{ "mcpServers": { "a": { "command": "é" } }, "workspace": { "checks": {}, "sandbox": true } }';
+  assert.deepEqual(problemsWith(sound), []);
+  for (const content of [sound.replace('} },', '},'), sound.replace('{},', '{}},'), ...otherEncodings(sound)]) {
+    assert.notDeepEqual(problemsWith(content), []);
+  }
+  assert.deepEqual(problemsWith('{ "mcpServers": { "a": { "command": "${workspaceFolder}/a" }'), []);
+});
