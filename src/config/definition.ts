@@ -59,6 +59,12 @@ export function readDefinition(
       report.warning(key, `"${oneLine(twice, 40)}" is in "${spelling(key)}" twice. The last one counts.`);
     }
   }
+  for (const key of ['enabledTools', 'disabledTools'] as const) {
+    const pattern = entry[key]?.find((tool) => tool.includes('*'));
+    if (pattern)
+      report.warning(key, `"${spelling(key)}" takes whole names, so "${oneLine(pattern, 40)}" matches no tool.`);
+  }
+
   const remote = launch?.transport === 'http' || launch?.transport === 'sse';
   const watch = builder.watch();
 

@@ -126,3 +126,8 @@ test("a slip in the user's file never takes the checks out of their sandbox", (t
   }
   assert.deepEqual(problemsWith('{ "mcpServers": { "a": { "command": "${workspaceFolder}/a" }'), []);
 });
+
+test('a pattern in a tool filter is told', (t) => {
+  const { warnings } = configBox(t).entry({ command: 'x', disabledTools: ['delete_*'] });
+  assert.match(warnings[0].message, /takes whole names, so "delete_\*" matches no tool/);
+});
