@@ -170,3 +170,27 @@ test('postern add takes a snippet, and refuses a taken name or a broken file', a
     [2, 'invalid_config', '{ "mcpServers": '],
   );
 });
+
+test('postern add reads a command line as it was typed, in the folder where it was typed', async (t) => {
+  const box = configBox(t);
+  box.write('server.js', '');
+  box.write('run/file', '');
+  for (const line of [
+    'API_KEY=kept-in-the-store npx keyed',
+    '/usr/bin/node /srv/whole.js',
+    'docker -- uvx run mcp-server-docker',
+    'claude mcp add theirs -- npx x',
+    'files -- npx fs .',
+    'mine -- node server.js',
+  ]) {
+    assert.equal((await box.cli(['add', ...line.split(' ')])).status, 0, line);
+  }
+  assert.deepEqual(JSON.parse(box.read(join(box.home, 'mcp.json'))).mcpServers, {
+    keyed: { command: 'npx', args: ['keyed'], env: { API_KEY: '${input:keyed-api-key}' } },
+    whole: { command: '/usr/bin/node', args: ['/srv/whole.js'] },
+    docker: { command: 'uvx', args: ['run', 'mcp-server-docker'] },
+    theirs: { command: 'npx', args: ['x'] },
+    files: { command: 'npx', args: ['fs', '.'], cwd: box.workspace },
+    mine: { command: 'node', args: ['server.js'], cwd: box.workspace },
+  });
+});

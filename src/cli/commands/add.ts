@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { basename, isAbsolute } from 'node:path';
 import { PosternError } from '../../base/errors.ts';
 import { typedPath } from '../../base/home.ts';
 import type { JsonObject } from '../../base/json.ts';
@@ -7,10 +9,11 @@ import { addServers, newNameFault, type Target } from '../../config/changes.ts';
 import { POSTERN } from '../../config/dialects.ts';
 import { isToml } from '../../config/document.ts';
 import { loadConfig } from '../../config/load.ts';
-import { pairOf } from '../../config/paste/commandLine.ts';
+import { isHostsCommand, pairOf } from '../../config/paste/commandLine.ts';
 import { withPlaceholdersAsInputs, withSecretsAsInputs } from '../../config/paste/draftInputs.ts';
 import { type Draft, isRunner, parseSnippet } from '../../config/paste/snippet.ts';
 import { findPlaces } from '../../config/places.ts';
+import { DOTTED_PATH, namesPathIn } from '../../config/relativePaths.ts';
 import { dialectOfPath, userFile, workspaceFile } from '../../config/sources.ts';
 import { whyUnreadable } from '../../config/textFile.ts';
 import type { Command, CommandContext } from '../command.ts';
@@ -31,6 +34,7 @@ export const command: Command = {
     const configFile = target.scope === 'explicit' ? target.file : undefined;
     const options = { home, folders: [process.cwd()], env: process.env, configFile };
     const drafts = (await draftsOf(context))
+      .map((draft) => (target.scope === 'user' ? anchored(draft, process.cwd()) : draft))
       .map(withPlaceholdersAsInputs)
       .map((draft) => (values['keep-secrets'] ? draft : withSecretsAsInputs(draft)));
     const { servers } = loadConfig(options);
@@ -76,7 +80,7 @@ function targetOf({ values, home }: CommandContext): Target {
 async function draftsOf({ positionals, values }: CommandContext): Promise<Draft[]> {
   const [first = ''] = positionals;
   const afterDashes = process.argv.includes('--') ? process.argv.length - process.argv.indexOf('--') - 1 : 0;
-  const nameFirst = values.name === undefined && positionals.length > Math.max(1, afterDashes) && !isRunner(first);
+  const nameFirst = values.name === undefined && startsWithName(positionals, afterDashes);
   const wanted = nameFirst ? first : values.name;
   const words = positionals.slice(Number(nameFirst));
   const pairs = (option: string, separator: '=' | ':'): JsonObject | undefined =>
@@ -90,6 +94,22 @@ async function draftsOf({ positionals, values }: CommandContext): Promise<Draft[
   const chosen = drafts.length === 1 ? drafts : drafts.filter(({ name }) => name === wanted);
   if (chosen.length === 1) return chosen.map((draft) => ({ ...draft, name: wanted }));
   throw new PosternError('usage', `The snippet has ${drafts.length} servers.`, 'Name one of them, or none to add all.');
+}
+
+/** One word before `--` is the name. Otherwise the first of several is, unless a command line could start with it. */
+function startsWithName(words: string[], afterDashes: number): boolean {
+  const [first = '', second] = words;
+  if (second === undefined || words.length === afterDashes || first.includes('=')) return false;
+  if (words.length === afterDashes + 1 && !second.startsWith('-')) return true;
+  const isPath = DOTTED_PATH.test(first) || isAbsolute(first) || (basename(first) !== first && existsSync(first));
+  return !isPath && !isRunner(first) && first !== 'env' && !isHostsCommand(words);
+}
+
+/** The user's own servers start in the home folder, where `.` or `server.js` would mean something else. */
+function anchored(draft: Draft, folder: string): Draft {
+  const { entry } = draft;
+  if (!entry.command || entry.cwd || !namesPathIn(folder, entry)) return draft;
+  return { ...draft, entry: { ...entry, cwd: folder.replaceAll('${', '${$}{') } };
 }
 
 /** The snippet itself, `@FILE`, or `@-` for standard input. */

@@ -32,9 +32,7 @@ const SHORT_OPTIONS = new Map([
 export function fromWords(words: string[]): Typed {
   const [, second, third, ...rest] = words;
   if (second === '--add-mcp' && third) return { json: third };
-  if (second !== 'mcp' || !/^(?:claude|codex|gemini|copilot)$/.test(words[0] ?? '') || !third?.startsWith('add')) {
-    return { entry: launchOf(words) };
-  }
+  if (!isHostsCommand(words)) return { entry: launchOf(words) };
   const { options, positionals } = readOptions(rest);
   const [name, ...launch] = positionals;
   if (third === 'add-json' && launch[0]) return { name, json: launch[0] };
@@ -42,6 +40,11 @@ export function fromWords(words: string[]): Typed {
     throw new PosternError('usage', 'The line lacks a name, or a command or URL.', 'Paste the whole line.');
   }
   return { name, entry: mergeEntries(launch.length > 0 ? launchOf(launch) : {}, options) };
+}
+
+/** Such as `claude mcp add`. */
+export function isHostsCommand([program = '', second, third = '']: string[]): boolean {
+  return /^(?:claude|codex|gemini|copilot)$/.test(program) && second === 'mcp' && third.startsWith('add');
 }
 
 /** `b` wins, except that objects such as `env` are joined. */
