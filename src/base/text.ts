@@ -40,3 +40,8 @@ export function wordsIn(name: string): string[] {
     .split(/[^a-z]+/)
     .filter(Boolean);
 }
+
+/** A name for a command that the user is told to run, in which a shell expands nothing. */
+export function shellWord(text: string): string {
+  return /^\w[\w.-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

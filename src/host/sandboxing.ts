@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { PosternError } from '../base/errors.ts';
 import type { Launch } from '../base/launch.ts';
 import { narrowest, type Sandbox } from '../base/sandbox.ts';
+import { shellWord } from '../base/text.ts';
 import type { ServerDefinition } from '../config/types.ts';
 import { serverKey, type TrustStore } from '../policy/trust.ts';
 import type { HostOptions, ServerView } from './types.ts';
@@ -50,7 +51,7 @@ export async function inSandbox(
     throw new PosternError(
       'sandbox_unavailable',
       `You chose a sandbox for ${name}, and ${launch ? 'this host has none' : 'it is no longer a command'}.`,
-      `To use it without one, run: postern trust ${JSON.stringify(name)} --no-sandbox`,
+      `To use it without one, run: postern trust ${shellWord(name)} --no-sandbox`,
     );
   }
   const { confine } = await import('../sandbox/confine.ts');

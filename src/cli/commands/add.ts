@@ -4,6 +4,7 @@ import { PosternError } from '../../base/errors.ts';
 import { typedPath } from '../../base/home.ts';
 import type { JsonObject } from '../../base/json.ts';
 import { fileSecretStore } from '../../base/secretStore.ts';
+import { shellWord } from '../../base/text.ts';
 import { NotUtf8 } from '../../base/utf8.ts';
 import { addServers, newNameFault, type Target } from '../../config/changes.ts';
 import { POSTERN } from '../../config/dialects.ts';
@@ -55,7 +56,7 @@ export const command: Command = {
       ...stored.map((id) => `  The secret ${id} is in the secret store, and not in that file.`),
       ...asks.map((id) => `  Its first start asks for ${id}.`),
       ...problems.map((problem) => `  problem: ${problem}`),
-      ...(configFile ? [] : [`  Next: postern trust ${/^[\w.-]+$/.test(name) ? name : JSON.stringify(name)}`]),
+      ...(configFile ? [] : [`  Next: postern trust ${shellWord(name)}`]),
     ]);
     context.print(added, () => lines.join('\n'));
   },

@@ -1,7 +1,7 @@
 import { Agent } from '../../agent/agent.ts';
 import type { CallCard, Entry, TaskInput, TaskState } from '../../agent/types.ts';
 import { PosternError, type Failure } from '../../base/errors.ts';
-import { count, oneLine } from '../../base/text.ts';
+import { count, oneLine, shellWord } from '../../base/text.ts';
 import { PROPOSE_PLAN } from '../../gateway/planTools.ts';
 import type { Host } from '../../host/host.ts';
 import { agentShell } from '../agentShell.ts';
@@ -64,7 +64,8 @@ export const command: Command = {
 
 function nameAbsentServers(host: Host): void {
   for (const { name, disabled, trust, state, failure } of host.servers.list()) {
-    const why = trust === 'trusted' ? state === 'failed' && failure?.message : `Run postern trust ${name} first.`;
+    const why =
+      trust === 'trusted' ? state === 'failed' && failure?.message : `Run postern trust ${shellWord(name)} first.`;
     if (why && !disabled) say(`postern: The agent can't use ${oneLine(name)}. ${oneLine(why, 300)}`);
   }
 }

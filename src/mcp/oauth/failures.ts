@@ -1,12 +1,11 @@
 import { messageOf, PosternError } from '../../base/errors.ts';
-import { oneLine } from '../../base/text.ts';
+import { oneLine, shellWord } from '../../base/text.ts';
 
 export const TELL_OPERATOR = 'Tell whoever runs the server.';
 export const USE_HEADER = 'If it takes an API key, put that in the "headers" of its entry.';
 
 export function signInStep(name: string): string {
-  const word = /^\w[\w.-]*$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
-  return `Choose Sign In on the server in the editor, or run: postern login ${word}`;
+  return `Choose Sign In on the server in the editor, or run: postern login ${shellWord(name)}`;
 }
 
 /** `cause` may quote a server, so it is cut to one harmless line. */
