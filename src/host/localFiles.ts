@@ -1,4 +1,5 @@
 import { isObject } from '../base/json.ts';
+import { isLoopbackHost } from '../base/loopback.ts';
 import { commandsIn } from '../base/workspaceServer.ts';
 import { isPossible } from '../policy/locate.ts';
 import type { FileChange } from '../records/types.ts';
@@ -16,7 +17,9 @@ const NOTHING: Preview = { paths: [], changes: [] };
 export function runsLocally({ server }: Pick<Judgement, 'server'>): boolean {
   const { launch } = server.definition;
   if (!launch || launch.transport === 'stdio') return true;
-  return /^(unix:|\w+:\/\/(localhost|127(\.\d+){3}|\[::1\])([:/]|$))/i.test(launch.url);
+  // The port may be an input, with which the whole would not parse.
+  const url = launch.url.replace(/:\$\{input:[^}]*\}(?=\/|$)/, '');
+  return /^unix:/i.test(url) || (URL.canParse(url) && isLoopbackHost(new URL(url).hostname));
 }
 
 /** The project's commands that a built-in check runs. Empty for any other tool. */

@@ -1,3 +1,4 @@
+import { isLoopbackHost } from '../base/loopback.ts';
 import { isWithin } from '../base/realPath.ts';
 import { isSecretFile } from '../base/secretFiles.ts';
 import { oneLine, wordsIn } from '../base/text.ts';
@@ -13,7 +14,6 @@ const DESTROYS = words('delete remove rm drop destroy purge erase wipe truncate 
 const CHANGES = words(`write create update edit modify set put patch insert upsert append overwrite replace move rename
   send post publish push commit merge deploy install uninstall upload exec execute run reset save add transfer pay`);
 const READS = words('get list read search find describe show view fetch query check count preview is has can lookup');
-const LOOPBACK = /^(localhost|.*\.localhost|127(\.\d+){3}|\[::1\])$/;
 const MAX_REASONS_OF_A_KIND = 5;
 
 /** The verb in a tool's name that says it changes something: `delete` in `files_delete`, but none in `get_commit`. */
@@ -135,5 +135,5 @@ function outsideHosts({ word, text }: ArgumentText, tool: Tool): string[] {
     if (/^(address|domain|endpoint)$/.test(word) && /^\s*[a-z][\w-]*(\/|\s*$)|^0x[\da-f]{40}$/i.test(text)) urls = [];
   }
   const hosts = [...new Set(urls)].map((url) => (URL.canParse(url) ? new URL(url).hostname : url));
-  return hosts.filter((host) => !LOOPBACK.test(host));
+  return hosts.filter((host) => !isLoopbackHost(host));
 }

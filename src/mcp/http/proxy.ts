@@ -1,7 +1,6 @@
 import type { FetchLike } from '@modelcontextprotocol/client';
 import { PosternError } from '../../base/errors.ts';
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+import { isLoopbackHost } from '../../base/loopback.ts';
 
 /**
  * The `fetch` that goes through the user's proxy. VS Code replaces the global one with its own, which follows the
@@ -15,7 +14,7 @@ export function proxiedFetch(env: NodeJS.ProcessEnv = process.env): FetchLike {
   if (!httpsProxy || '__vscodeOriginalFetch' in globalThis) return direct;
   let proxied: Promise<FetchLike> | undefined;
   return async (url, init) => {
-    if (LOOPBACK.test(new URL(url).hostname)) return direct(url, init);
+    if (isLoopbackHost(new URL(url).hostname)) return direct(url, init);
     proxied ??= throughProxy(httpProxy, httpsProxy, env.no_proxy || env.NO_PROXY || '');
     return (await proxied)(url, init);
   };
