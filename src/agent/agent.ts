@@ -14,7 +14,7 @@ import { StoredTask } from './task.ts';
 import type { Task, TaskState } from './types.ts';
 
 /** The name that rules, approvals and records know the built-in agent by. */
-export const AGENT_CALLER = 'postern-agent';
+const AGENT_CALLER = 'postern-agent';
 
 /** The built-in agent's tasks in one workspace. It reaches tools as any agent does, through the gateway's toolbox. */
 export class Agent {

@@ -14,14 +14,11 @@ export type JsonChange = (current: unknown) => JsonEdit[];
 
 /** Changes a JSONC file, or makes it. A file that does not parse is left alone. */
 export function editJsonc(file: string, change: JsonChange): Promise<void> {
-  return editFile(file, (text) => changeJsonc(file, text, change));
-}
-
-/** The text that `editJsonc` would write. `file` only names it in errors. */
-export function changeJsonc(file: string, text: string, change: JsonChange): string {
-  const { value, errors } = parseJsonc(text);
-  if (errors[0]) throw notChanged(`${file}:${errors[0].line}: ${errors[0].message}`);
-  return applyJsonEdits(text, change(value));
+  return editFile(file, (text) => {
+    const { value, errors } = parseJsonc(text);
+    if (errors[0]) throw notChanged(`${file}:${errors[0].line}: ${errors[0].message}`);
+    return applyJsonEdits(text, change(value));
+  });
 }
 
 /** Replaces a file's text in one step, under a lock, keeping its mode and any link to it. A missing file reads as ''. */

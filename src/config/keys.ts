@@ -3,6 +3,7 @@ import type { Framing, Launch, OAuthSettings } from '../base/launch.ts';
 import { oneLine } from '../base/text.ts';
 import { sandboxFault, type SandboxSetting } from './sandbox.ts';
 import type { OutboxSettings, RetrySettings } from './types.ts';
+import { between, flag, listOf, mapOf, someOf, type Test, text, word } from './valueTests.ts';
 
 /** An entry of our own `mcp.json`, once checked. */
 export interface Entry {
@@ -45,31 +46,6 @@ export const TRANSPORTS = new Map<unknown, Launch['transport']>([
 
 /** The longest delay that a timer takes. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
-
-type Test = (value: unknown) => boolean;
-const text: Test = (value) => typeof value === 'string' && /\S/.test(value);
-// A longer number, such as an account id, has already lost digits.
-const word: Test = (value) =>
-  typeof value === 'string' || (typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER);
-const flag: Test = (value) => typeof value === 'boolean';
-const listOf =
-  (test: Test): Test =>
-  (value) =>
-    Array.isArray(value) && value.every(test);
-const mapOf =
-  (name: RegExp, test: Test): Test =>
-  (value) =>
-    isObject(value) && Object.entries(value).every(([key, item]) => name.test(key) && test(item));
-const between =
-  (least: number, most: number): Test =>
-  (value) =>
-    Number.isInteger(value) && (value as number) >= least && (value as number) <= most;
-
-const someOf =
-  <T>(fields: Record<keyof T, Test>): Test =>
-  (value) =>
-    isObject(value) &&
-    Object.entries(value).every(([key, item]) => Object.hasOwn(fields, key) && fields[key as keyof T](item));
 
 const oauth = someOf<OAuthSettings>({
   clientId: text,

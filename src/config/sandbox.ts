@@ -4,6 +4,7 @@ import { isObject } from '../base/json.ts';
 import { realPath } from '../base/realPath.ts';
 import { DEFAULT_SANDBOX, type Sandbox } from '../base/sandbox.ts';
 import { oneLine } from '../base/text.ts';
+import { between, listOf, type Test } from './valueTests.ts';
 
 export type SandboxSetting = boolean | Partial<Sandbox>;
 
@@ -13,23 +14,19 @@ const LEAST_MEMORY_MB = 256;
 // A wildcard needs two labels after it and ends in a name, so that it covers neither `*.com` nor addresses.
 const DOMAIN = /^(?:\*\.(?:[\w-]+\.)+[a-z][\w-]*|[\w-]+(?:\.[\w-]+)*)(?::([1-9]\d{0,4}))?$/i;
 
-type Test = (value: unknown) => boolean;
-const listOf =
+const fewOf =
   (test: (item: string) => boolean): Test =>
   (value) =>
-    Array.isArray(value) && value.length <= MAX_ITEMS && value.every((item) => typeof item === 'string' && test(item));
-const folders = listOf((path) => /\S/.test(path) && !path.includes('\0') && !path.includes('${input:'));
-const atLeast =
-  (least: number): Test =>
-  (value) =>
-    Number.isInteger(value) && (value as number) >= least && (value as number) < 2 ** 31;
+    listOf((item) => typeof item === 'string' && test(item))(value) && (value as unknown[]).length <= MAX_ITEMS;
+const folders = fewOf((path) => /\S/.test(path) && !path.includes('\0') && !path.includes('${input:'));
+const atLeast = (least: number): Test => between(least, 2 ** 31 - 1);
 
 const FOLDERS = `a list of up to ${MAX_ITEMS} folders, with no inputs`;
 const KEYS: Record<keyof Sandbox, [test: Test, expected: string]> = {
   write: [folders, FOLDERS],
   read: [folders, FOLDERS],
   domains: [
-    listOf((domain) => DOMAIN.test(domain) && Number(DOMAIN.exec(domain)?.[1] ?? 0) <= 65_535),
+    fewOf((domain) => DOMAIN.test(domain) && Number(DOMAIN.exec(domain)?.[1] ?? 0) <= 65_535),
     `a list of up to ${MAX_ITEMS} names such as "api.example.com", "*.example.com" or "localhost:5432", with no https://`,
   ],
   memoryMB: [atLeast(LEAST_MEMORY_MB), `a whole number of megabytes, at least ${LEAST_MEMORY_MB}`],

@@ -3,7 +3,7 @@ import type { ModelSettings } from '../types.ts';
 
 export const ANTHROPIC = 'https://api.anthropic.com';
 export const OPENAI = 'https://api.openai.com';
-export const LEAST_CONTEXT_TOKENS = 4096;
+const LEAST_CONTEXT_TOKENS = 4096;
 
 /** No endpoint says how large its window is. Too large a guess is put right by the first overflow. */
 const WINDOWS: Record<string, number> = { [ANTHROPIC]: 200_000, [OPENAI]: 128_000 };

@@ -2,6 +2,7 @@ import { PosternError } from '../../base/errors.ts';
 import { isObject, jsonOrNothing, textOf } from '../../base/json.ts';
 import { patient } from '../../mcp/http/patience.ts';
 import { proxiedFetch } from '../../mcp/http/proxy.ts';
+import { isEventStream } from '../../mcp/http/responses.ts';
 import { networkFailure } from '../../mcp/transport/network.ts';
 import { ModelError, OVERFLOW } from '../modelError.ts';
 import type { Endpoint } from './endpoint.ts';
@@ -19,7 +20,7 @@ export function modelFetch({ origin }: Endpoint, hasKey: boolean, env: NodeJS.Pr
       if (code === 'outcome_unknown') throw new ModelError('dropped', message);
       throw error instanceof PosternError ? error : new PosternError(code, message, CHECK_URL);
     });
-    if (response.ok && /^text\/event-stream/i.test(response.headers.get('content-type') ?? '')) {
+    if (isEventStream(response)) {
       return bounded(response, MAX_STREAM_BYTES, origin);
     }
     const body = await bounded(response, MAX_ERROR_BYTES, origin)

@@ -5,7 +5,7 @@ import { messageOf } from '../../base/errors.ts';
 import { formatBytes } from '../../base/text.ts';
 import { ifMissing } from '../missing.ts';
 
-export const MAX_ENTRIES = 2000;
+const MAX_ENTRIES = 2000;
 export const MAX_CALL_BYTES = 64 * 1024 ** 2;
 
 /** What is at one path. A file's `hash` names the kept copy of its content. */
