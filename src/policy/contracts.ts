@@ -25,7 +25,7 @@ export async function compileContract(
   const summary = `Require data that fits ${schema} in calls of ${describeScope(contract)}`;
   return {
     view: { ...place, contract, summary },
-    covers: coverageOf(contract).covers,
+    covers: coverageOf(contract, false).covers,
     validate: await schemas.compile(contract.data),
   };
 }

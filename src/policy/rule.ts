@@ -25,7 +25,7 @@ export async function compileRule(view: RuleView, schemas = new SchemaShelf([]))
       return { argument, validate, test: await compileCondition(argument, rest, loosens, validate) };
     }),
   );
-  const { covers, reaches } = coverageOf(rule);
+  const { covers, reaches } = coverageOf(rule, loosens);
   const isAbout: CallTest = (call) => covers(call.caller.name, call.server, call.tool.name);
   return {
     view,
@@ -41,11 +41,15 @@ export async function compileRule(view: RuleView, schemas = new SchemaShelf([]))
 
 type Scope = Pick<Rule, 'server' | 'tool' | 'caller'>;
 
-export function coverageOf(scope: Scope): Pick<CompiledRule, 'covers' | 'reaches'> {
+export function coverageOf(scope: Scope, loosens: boolean): Pick<CompiledRule, 'covers' | 'reaches'> {
   const name = (glob: string | undefined): TextMatcher => (glob === undefined ? () => true : textGlob(glob));
   const [caller, server, tool] = [name(scope.caller), name(scope.server), name(scope.tool)];
   const reaches: CompiledRule['reaches'] = (callerName, serverName) => server(serverName) && caller(callerName);
-  return { reaches, covers: (callerName, serverName, toolName) => tool(toolName) && reaches(callerName, serverName) };
+  // Agents and plans show a tool as SERVER__TOOL, and a deny that was copied from there must hold.
+  const mayBeJoined = !loosens && scope.tool?.includes('__') === true;
+  const covers: CompiledRule['covers'] = (callerName, serverName, toolName) =>
+    (tool(toolName) || (mayBeJoined && tool(`${serverName}__${toolName}`))) && reaches(callerName, serverName);
+  return { reaches, covers };
 }
 
 export function describeScope({ server, tool = 'any tool', caller }: Scope): string {

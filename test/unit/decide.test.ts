@@ -167,3 +167,11 @@ test('the narrowest offer for a command holds all of its words', async () => {
     assert.equal(await actionFor(run(line(['push'])), [rule]), 'ask');
   }
 });
+
+test('a deny holds under the name that agents see, and an allow does not stretch to it', async () => {
+  const call = factsOf({ caller: 'bot', name: 'write_file', readOnly: false, args: {}, changed: false });
+  assert.equal(await actionFor(call, [{ action: 'deny', tool: 'files__write_*' }]), 'deny');
+  assert.equal(await actionFor(call, [{ action: 'deny', tool: 'other__write_*' }]), 'ask');
+  assert.equal(await actionFor(call, [{ action: 'deny', tool: 'files*' }]), 'ask');
+  assert.equal(await actionFor(call, [{ action: 'allow', tool: 'files__write_*' }]), 'ask');
+});
