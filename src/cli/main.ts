@@ -1,3 +1,4 @@
+import { finished } from 'node:stream';
 import { parseArgs } from 'node:util';
 import { ERROR_CODES, messageOf, PosternError } from '../base/errors.ts';
 import { posternHome } from '../base/home.ts';
@@ -80,7 +81,10 @@ function parse(name: string, command: Command, args: string[]): Pick<CommandCont
 }
 
 function flushed(stream: NodeJS.WriteStream): Promise<unknown> {
-  return new Promise((done) => stream.write('', done));
+  // A gateway ends its output, and a further write would fail at once, with its last answers still unread.
+  return new Promise((done) =>
+    stream.writableEnded ? finished(stream, { readable: false }, done) : stream.write('', done),
+  );
 }
 
 async function main(): Promise<void> {

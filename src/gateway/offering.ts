@@ -23,7 +23,7 @@ export type ListKind = 'tools' | 'prompts' | 'resources';
 /** All that one agent is offered, with secrets masked. It remembers what it listed, so that it can tell of changes. */
 export class Offering {
   private readonly served = new Map<() => Promise<unknown>, { kind: ListKind; text: string }>();
-  private readonly watches = new Map<unknown, Disposable[]>();
+  private readonly watches = new Map<unknown, { count: number; held: Disposable[] }>();
 
   constructor(
     private readonly parts: ToolboxParts,
@@ -76,19 +76,23 @@ export class Offering {
     return this.masked(await this.parts.host.complete(server, { ref: { ...ref, ...own }, argument, context }, options));
   }
 
+  refusalToWatch(more: number): PosternError | undefined {
+    if ([...this.watches.values()].reduce((sum, { count }) => sum + count, more) <= MAX_WATCHED) return undefined;
+    return new PosternError('limit_exceeded', `At most ${MAX_WATCHED} resources can be watched.`, 'Watch fewer.');
+  }
+
   /** Tells of updates to these resources until `unwatch` is called with the same key. */
   async watch(key: unknown, uris: string[]): Promise<void> {
     const { host } = this.parts;
     const held: Disposable[] = [];
     this.unwatch(key);
-    if (this.watches.size + uris.length > MAX_WATCHED) {
-      throw new PosternError('limit_exceeded', `At most ${MAX_WATCHED} resources can be watched.`, 'Watch fewer.');
-    }
-    this.watches.set(key, held);
+    const refusal = this.refusalToWatch(uris.length);
+    if (refusal) throw refusal;
+    this.watches.set(key, { count: uris.length, held });
     await Promise.all(
       uris.map(async (uri) => {
         const route = await this.route(uri);
-        if (this.watches.get(key) !== held) return;
+        if (this.watches.get(key)?.held !== held) return;
         held.push(
           host.watchResource(route.server, route.uri),
           host.servers.onResourceUpdated((updated) => {
@@ -100,7 +104,7 @@ export class Offering {
   }
 
   unwatch(key: unknown): void {
-    for (const held of this.watches.get(key) ?? []) held.dispose();
+    for (const held of this.watches.get(key)?.held ?? []) held.dispose();
     this.watches.delete(key);
   }
 

@@ -1,6 +1,7 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId, Server, Transport } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { isObject } from '../base/json.ts';
+import { failedAnswer } from '../mcp/framing/messages.ts';
 import type { SendOptions } from '../mcp/transport/types.ts';
 import { CallLane } from './callLane.ts';
 import { mcpServer } from './mcpServer.ts';
@@ -100,7 +101,12 @@ export class Session {
       this.offering.unwatch(JSON.stringify(params.requestId));
     } else if (method === 'subscriptions/listen' && 'id' in message) {
       const uris = isObject(params.notifications) ? params.notifications.resourceSubscriptions : undefined;
-      if (Array.isArray(uris)) this.offering.watch(JSON.stringify(message.id), uris.map(String)).catch(ignore);
+      if (Array.isArray(uris)) {
+        // The SDK would acknowledge them all, though none is watched.
+        const refusal = this.offering.refusalToWatch(uris.length);
+        if (refusal) return void this.wire.send(failedAnswer(message.id, refusal)).catch(ignore);
+        this.offering.watch(JSON.stringify(message.id), uris.map(String)).catch(ignore);
+      }
     } else if (method === 'tools/list') this.options.resumed = false;
     const client = params.clientInfo ?? params._meta?.[`${RESERVED_META}clientInfo`];
     if (isObject(client) && typeof client.name === 'string') this.options.view.client = client.name;

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import { openWindow, refusalOf } from '../support/agents.ts';
+import { stateless } from '../support/httpGateway.ts';
 import { reader, recorder, tool } from '../support/recorder.ts';
 import { eventually, scratch } from '../support/scratch.ts';
 
@@ -81,6 +82,17 @@ for (const place of ['--headless', 'no window', 'a window']) {
     assert.ok(!lab.calls().some(({ call: name }) => name === 'poke'));
   });
 }
+
+test('a gateway that ends at once writes all of its last answer, and refuses to watch too much', async (t) => {
+  const { child, ended } = (await setUp(t, '--headless')).start();
+  const listen = (id, count) =>
+    stateless('', 'subscriptions/listen', { notifications: { resourceSubscriptions: Array(count).fill('a:b') } }, id)
+      .body;
+  const long = 'x'.repeat(3_000_000);
+  child.stdin.end(linesOf(listen(1, 1001), stateless('', 'server/discover', {}, long).body));
+  const [refusal, answer] = await ended;
+  assert.deepEqual([refusal.id, refusal.error.data.code, answer.id === long], [1, 'limit_exceeded', true]);
+});
 
 test('a window withdraws an approval when the input closes, and cancels a call on SIGTERM', async (t) => {
   const { lab, window, start } = await setUp(t, 'a window');
