@@ -41,8 +41,8 @@ const FIELDS: Record<keyof CallContext, [holds: (value: unknown) => boolean, rul
   ],
   idempotencyKey: [(value) => isText(value, 256), 'must be text of 1 to 256 visible characters'],
   data: [isObject, 'must be a JSON object'],
-  chain: [isList, `must be a list of up to ${MAX_HOPS} names`],
-  via: [isList, `must be a list of up to ${MAX_HOPS} ids`],
+  chain: [isList, `must be a list of up to ${MAX_HOPS - 1} names, each of 1 to 200 visible characters`],
+  via: [isList, `must be a list of up to ${MAX_HOPS - 1} ids, each of 1 to 200 visible characters`],
 };
 
 /** A private, checked copy. An unknown field is refused: a misspelt key or deadline must not pass for none. */

@@ -1,18 +1,24 @@
 // The limits that the docs state, where the tests of their own features don't reach them.
 import assert from 'node:assert/strict';
-import { mkdirSync, truncateSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { chmodSync, mkdirSync, readdirSync, truncateSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { layOut } from '../../src/agent/eval/copy.ts';
 import { samplerOf } from '../../src/agent/sampling.ts';
+import { findCommand } from '../../src/base/process/command.ts';
+import { runHeadersHelper } from '../../src/config/headersHelper.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { Gateway } from '../../src/gateway/gateway.ts';
 import { DEFAULT_LIMITS } from '../../src/gateway/types.ts';
+import { savePlan } from '../../src/host/plans/store.ts';
 import { readList } from '../../src/mcp/session/lists.ts';
+import { AnswerShelf } from '../../src/records/delivery/endings.ts';
 import { KeyStore } from '../../src/records/delivery/keyStore.ts';
 import { OutboxStore } from '../../src/records/delivery/outboxStore.ts';
 import { Redactor } from '../../src/records/redactor.ts';
 import { RunQueue } from '../../src/workspace/checks/queue.ts';
+import { runProgram } from '../../src/workspace/program.ts';
 import { AGENT, openHost } from '../support/host.ts';
 import { modelEndpoint } from '../support/modelEndpoint.ts';
 import { eventually, scratch } from '../support/scratch.ts';
@@ -21,6 +27,7 @@ import { MODERN, open, socketPeer } from '../support/wire.ts';
 import { connectWorkspace } from '../support/workspace.ts';
 
 const MB = 1024 ** 2;
+const DAY = 24 * 3_600_000;
 const times = (length, make) => Array.from({ length }, (_, at) => make(at));
 
 /** A file of that size which takes no room. */
@@ -58,6 +65,10 @@ test('a call: its values, its text, its context, the rules that judge it, and th
     assert.rejects(callTill(host, 'charge', args, context), { code, message });
   await refuses({ all: Array(1_000_000).fill(0) }, undefined, 'limit_exceeded', /million values/);
   await refuses({ all: Array(65).fill('x'.repeat(MB)) }, undefined, 'limit_exceeded', /64 MiB/);
+  const deep = times(101, () => 0).reduce((inner) => ({ inner }), {});
+  await refuses(deep, undefined, 'limit_exceeded', /100 levels/);
+  await refuses({}, { deadlineMs: 7 * DAY + 1 }, 'invalid_context', /7 days/);
+  await refuses({}, { chain: ['x'.repeat(201)] }, 'invalid_context', /15 names, each of 1 to 200/);
   await refuses({}, { parentId: 'x'.repeat(129) }, 'invalid_context', /128/);
   await refuses({}, { reason: 'x'.repeat(20_001) }, 'invalid_context', /20000/);
   await refuses({}, { idempotencyKey: 'x'.repeat(257) }, 'invalid_context', /256/);
@@ -109,6 +120,51 @@ test('a full outbox and a full store of keys refuse the call, and send nothing',
   for (let at = 1; at < 1000; at++) mkdirSync(join(box.home, 'outbox/open', `${order + at}_${lane}_1_${id}`));
   await assert.rejects(callTill(host, 'charge', { n: 3 }), { code: 'limit_exceeded', message: /1,000 calls/ });
   assert.deepEqual(server.calls(), []);
+});
+
+test('ended calls, stored results and plans are kept within their bounds, the latest first', async (t) => {
+  const box = scratch(t);
+  const [closed, answers] = [join(box.home, 'outbox/closed'), join(box.home, 'answers')];
+  const store = (agoMs, bytes) => {
+    const time = new Date(Date.now() - agoMs);
+    const call = join(closed, `${time.getTime()}000_${'0'.repeat(16)}_${bytes}_${randomUUID()}`);
+    mkdirSync(call, { recursive: true });
+    utimesSync(call, time, time);
+    box.write(join(answers, `${time.getTime()}_${2 * bytes}_${randomUUID()}.json`), '');
+  };
+  const kept = async () => {
+    await Promise.all([new OutboxStore(box.home).prune(), new AnswerShelf(box.home).prune()]);
+    return [closed, answers].map((folder) => readdirSync(folder).length);
+  };
+  for (const days of [6.9, 7.1]) store(days * DAY, 1);
+  assert.deepEqual(await kept(), [1, 1]);
+  for (let at = 0; at < 33; at++) store(0, 8 * MB);
+  assert.deepEqual(await kept(), [32, 32]);
+
+  for (let at = 100; at < 300; at++) box.write(join(box.home, `plans/${at}.${randomUUID()}.json`), '');
+  await savePlan(box.home, { view: { approvedAt: 300, id: randomUUID() } } as any);
+  const plans = readdirSync(join(box.home, 'plans')).sort();
+  assert.deepEqual([plans.length, parseInt(plans[0])], [200, 101]);
+});
+
+test('a program that never ends: the login shell, a headersHelper, and Git or ripgrep', async (t) => {
+  const box = scratch(t);
+  const file = box.write('bash', '#!/bin/sh\nexec sleep 100\n');
+  chmodSync(file, 0o755);
+  const env = { PATH: '/usr/bin:/bin', SHELL: file };
+  const server: any = { name: 'a', source: { folder: box.workspace, path: ['a'] } };
+  const cases: Array<[number, () => Promise<unknown>, RegExp]> = [
+    [10, () => findCommand('absent', env, box.workspace, env), /login shell did not give its PATH within 10 s/],
+    [50, () => runProgram({ file, env }, [], box.workspace), /took over 50 s/],
+    [10, () => runHeadersHelper('exec sleep 1', server, '', { signal: t.signal, env }), /did not finish in 10 s/],
+  ];
+  for (const [seconds, start, message] of cases) {
+    t.mock.timers.enable({ apis: ['setTimeout'] });
+    const ended = start();
+    t.mock.timers.tick(seconds * 1000);
+    t.mock.timers.reset();
+    await assert.rejects(ended, { message });
+  }
 });
 
 test('undo says before a call that a path is past its limits', async (t) => {

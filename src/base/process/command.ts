@@ -44,10 +44,12 @@ export async function findCommand(
   const near = foldersOf(env.PATH);
   const nearFile = search(near);
   if (nearFile) return { file: nearFile, env };
-  const all = [...new Set([...foldersOf(await loginPath(ours)), ...near])];
+  const login = await loginPath(ours);
+  const all = [...new Set([...foldersOf(login.path), ...near])];
   const file = search(all);
   if (file) return { file, env: { ...env, PATH: all.join(delimiter) } };
-  throw notFound(command, `Looked in: ${all.join(', ') || 'no folder, since PATH is empty'}.`);
+  const late = login.late ? ` Your login shell did not give its PATH within ${LOGIN_SHELL_MS / 1000} s.` : '';
+  throw notFound(command, `Looked in: ${all.join(', ') || 'no folder, since PATH is empty'}.${late}`);
 }
 
 function foldersOf(path = ''): string[] {
@@ -61,20 +63,20 @@ function notFound(command: string, where: string): PosternError {
   return new PosternError('command_not_found', `The command "${command}" was not found. ${where}`, suggestion);
 }
 
-function loginPath(ours: NodeJS.ProcessEnv): Promise<string | undefined> {
+function loginPath(ours: NodeJS.ProcessEnv): Promise<{ path?: string; late?: boolean }> {
   const command = platformOf().loginPath?.(ours, MARK);
-  if (!command) return Promise.resolve(undefined);
+  if (!command) return Promise.resolve({});
   return new Promise((done) => {
     const env = baseEnvironment(ours, { ZDOTDIR: ours.ZDOTDIR ?? null });
     // Detached, so that an interactive shell can't take over our terminal.
     const shell = spawn(...command, { env, cwd: '/', detached: true, stdio: ['ignore', 'pipe', 'ignore'] });
-    const finish = (path?: string): void => {
+    const finish = (path?: string, late = false): void => {
       clearTimeout(timer);
       shell.stdout.destroy();
       shell.kill('SIGKILL');
-      done(path);
+      done({ path, late });
     };
-    const timer = setTimeout(finish, LOGIN_SHELL_MS);
+    const timer = setTimeout(() => finish(undefined, true), LOGIN_SHELL_MS);
     let output = '';
     shell.stdout.setEncoding('utf8').on('data', (text: string) => {
       output = (output + text).slice(-65_536);

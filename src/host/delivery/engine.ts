@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { abortable } from '../../base/abort.ts';
 import { PosternError } from '../../base/errors.ts';
 import type { CallToolResult } from '../../mcp/types.ts';
@@ -16,6 +17,7 @@ import { Rounds } from './rounds.ts';
 import type { DeliveryParts } from './types.ts';
 
 const TIDY_EVERY_MS = 3_600_000;
+const TIDY_GRACE_MS = 1000;
 
 const noKey: Claim = async () => undefined;
 
@@ -63,7 +65,10 @@ export class Engine {
     if (performance.now() - this.tidiedAt < TIDY_EVERY_MS) return;
     this.tidiedAt = performance.now();
     const { parcels, shelf } = this.parts;
-    void Promise.allSettled([parcels.store.prune(), shelf.prune(), this.once.store.sweep(this.lifetime.closing)]);
+    void this.once.store.sweep(this.lifetime.closing).catch(() => undefined);
+    // A command would otherwise end after a few removals, and a folder could stay far past its bound.
+    const pruned = Promise.allSettled([parcels.store.prune(), shelf.prune()]);
+    void this.lifetime.attend(Promise.race([pruned, sleep(TIDY_GRACE_MS, undefined, { ref: false })]));
   }
 
   private async sendOrQueue(call: Call, claim: Claim): Promise<CallToolResult> {
