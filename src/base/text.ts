@@ -18,6 +18,11 @@ export function oneLine(text: string, limit = 120): string {
   return line.length > limit || text.length > limit * 4 ? `${line.slice(0, limit - 1)}…` : line;
 }
 
+/** For text that more will follow, such as a message that ends in the system's own words. */
+export function sentence(text: string): string {
+  return /[^.!?…\s]$/.test(text) ? `${text}.` : text;
+}
+
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString('en-US')} ${noun}${amount === 1 ? '' : 's'}`;
 }

@@ -1,4 +1,5 @@
 import { PosternError, type Failure } from '../base/errors.ts';
+import { sentence } from '../base/text.ts';
 import type { CallToolResult, Tool } from '../mcp/types.ts';
 
 export const MISSING_TOOLS = 'missing_tools';
@@ -11,7 +12,7 @@ export function missingToolsNotice([fault]: Failure[]): Tool[] {
       name: MISSING_TOOLS,
       description:
         `Some of the user's tools are missing from this list, because of a fault in Postern's own files. ` +
-        `Tell the user: "${fault.message.replace(/\.?$/, '.')} ${fault.suggestion}" Call this to see if it still holds.`,
+        `Tell the user: "${sentence(fault.message)} ${fault.suggestion}" Call this to see if it still holds.`,
       inputSchema: { type: 'object', properties: {} },
       annotations: { readOnlyHint: true, openWorldHint: false },
     },

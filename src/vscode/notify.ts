@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { PosternError } from '../base/errors.ts';
-import { oneLine } from '../base/text.ts';
+import { oneLine, sentence } from '../base/text.ts';
 import type { Editor } from './editor.ts';
 
 /** Text for a notification or an input box, where `[label](command:…)` would become a link. */
@@ -18,7 +18,7 @@ export function showFailure(error: unknown): void {
   if (error instanceof vscode.CancellationError) return;
   const { code, message, suggestion } = PosternError.from(error);
   if (code === 'cancelled') return;
-  void vscode.window.showErrorMessage(`${plainMessage(message)} ${plainMessage(suggestion, 380)}`);
+  void vscode.window.showErrorMessage(`${sentence(plainMessage(message))} ${plainMessage(suggestion, 380)}`);
 }
 
 /** Shows a notification with a Cancel button for as long as the work takes. */

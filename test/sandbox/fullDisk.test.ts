@@ -14,6 +14,7 @@ import {
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { replaceFile } from '../../src/base/replaceFile.ts';
+import { openWindowDoor } from '../../src/gateway/relay/windowDoor.ts';
 import { Audit } from '../../src/records/audit/audit.ts';
 import { verifyAudit } from '../../src/records/audit/verify.ts';
 import { connectAgent, refusalOf } from '../support/agents.ts';
@@ -87,6 +88,16 @@ inOwnNamespace(['--map-root-user', '--mount'], () => {
     });
     assert.match(String(stderr), /The output is incomplete: ENOSPC/);
     assert.equal(status, 2);
+  });
+
+  test('a window that cannot make itself known says why, and can do so later', async (t) => {
+    const { box, fill, free } = smallDisk(t);
+    const door = await openWindowDoor(box.home, async () => undefined);
+    box.defer(() => door.close());
+    fill();
+    await assert.rejects(door.announce([]), { code: 'state_unwritable', message: /windows: ENOSPC/ });
+    free();
+    await door.announce([]);
   });
 
   test('an audit that could not begin leaves nothing behind', async (t) => {

@@ -4,6 +4,7 @@ import { createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { makePrivateFolder, PRIVATE_FILE } from '../../base/home.ts';
+import { unwritable } from '../../base/lock.ts';
 import { realPath } from '../../base/realPath.ts';
 import { replaceFile } from '../../base/replaceFile.ts';
 import { checkAgentName } from '../../policy/callers.ts';
@@ -29,8 +30,8 @@ export async function openWindowDoor(
   const id = randomBytes(6).toString('hex');
   const key = randomBytes(24).toString('hex');
   const file = join(windowsFolder(home), `${id}.json`);
-  makePrivateFolder(windowsFolder(home));
-  const { path, leftover } = await socketPlace(home, id);
+  const refused = (error: unknown): Promise<never> => Promise.reject(unwritable(windowsFolder(home), error));
+  const { path, leftover } = await socketPlace(home, id).catch(refused);
 
   const sockets = new Set<Socket>();
   const server = createServer({ allowHalfOpen: true }, (socket) => {
@@ -39,7 +40,7 @@ export async function openWindowDoor(
       serve({ caller, resumed, input: socket, output: socket }).catch(() => socket.destroy());
     });
   });
-  await new Promise<void>((resolve, reject) => server.on('error', reject).listen(path, resolve));
+  await new Promise<void>((resolve, reject) => server.on('error', reject).listen(path, resolve)).catch(refused);
   if (leftover) await chmod(path, PRIVATE_FILE);
 
   let written: Promise<unknown> = Promise.resolve();
@@ -54,7 +55,7 @@ export async function openWindowDoor(
         pid: process.pid,
         since: Date.now(),
       };
-      await (written = replaceFile(file, JSON.stringify(record), { mode: PRIVATE_FILE, fsync: false }));
+      await (written = replaceFile(file, JSON.stringify(record), { mode: PRIVATE_FILE, fsync: false })).catch(refused);
     },
     async close() {
       server.close();
@@ -67,6 +68,7 @@ export async function openWindowDoor(
 }
 
 async function socketPlace(home: string, id: string): Promise<{ path: string; leftover?: string }> {
+  makePrivateFolder(windowsFolder(home));
   if (process.platform === 'win32') return { path: `\\\\.\\pipe\\postern-${id}` };
   const path = join(windowsFolder(home), `${id}.sock`);
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH) return { path, leftover: path };

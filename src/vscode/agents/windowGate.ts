@@ -9,21 +9,28 @@ import { DEFAULT_LIMITS, LEAST_LIMITS, type AgentView, type GatewayLimits } from
 import type { Editor } from '../editor.ts';
 import { showFailure } from '../notify.ts';
 
+const FIRST_RETRY_MS = 5000;
+const LONGEST_RETRY_MS = 5 * 60_000;
+
 /** This window's gateway. Its door opens just after activation, and the rest loads when the first agent comes. */
 export class WindowGate {
   private readonly changed = new Emitter();
   readonly onDidChangeAgents = this.changed.event;
-  private readonly door: Promise<WindowDoor>;
+  private door: Promise<WindowDoor> | undefined;
+  private retry: NodeJS.Timeout | undefined;
   private installed: Promise<void> | undefined;
   private gateway: Gateway | undefined;
   private limits: GatewayLimits | undefined;
   private closed = false;
 
   constructor(private readonly editor: Editor) {
-    this.door = nextTurn().then(() => this.open());
-    this.ready().catch(showFailure);
+    this.ready().catch((error: unknown) => {
+      const { code, message, suggestion } = PosternError.from(error);
+      showFailure(new PosternError(code, `Agents may not reach this window. ${message}`, suggestion));
+      this.retryAfter(FIRST_RETRY_MS);
+    });
     const announce = (): void => {
-      this.door.then((door) => door.announce(editor.host.options.folders)).catch(() => undefined);
+      this.door?.then((door) => door.announce(editor.host.options.folders)).catch(() => undefined);
     };
     editor.context.subscriptions.push(
       vscode.workspace.onDidChangeWorkspaceFolders(announce),
@@ -50,13 +57,25 @@ export class WindowGate {
 
   async close(): Promise<void> {
     this.closed = true;
-    await (await this.door.catch(() => undefined))?.close();
+    clearTimeout(this.retry);
+    await (await this.door?.catch(() => undefined))?.close();
     await this.gateway?.close();
+  }
+
+  /** A disk that was full when the window opened may have room later. */
+  private retryAfter(ms: number): void {
+    if (this.closed) return;
+    const again = (): void => this.retryAfter(Math.min(ms * 2, LONGEST_RETRY_MS));
+    this.retry = setTimeout(() => void this.ready().catch(again), ms);
   }
 
   private async install(): Promise<void> {
     const { context, host } = this.editor;
-    await this.door;
+    const door = await (this.door ??= nextTurn().then(() => this.open())).catch((error: unknown) => {
+      this.door = undefined;
+      throw error;
+    });
+    await door.announce(host.options.folders);
     const { installLauncher } = await import('../../gateway/launcher/install.ts');
     const release = { dist: context.asAbsolutePath('dist'), version: VERSION, runtime: process.execPath };
     await installLauncher(host.options.home, release);
@@ -65,7 +84,7 @@ export class WindowGate {
   private async open(): Promise<WindowDoor> {
     const { host } = this.editor;
     const { openWindowDoor } = await import('../../gateway/relay/windowDoor.ts');
-    const door = await openWindowDoor(host.options.home, async (agent) => {
+    return openWindowDoor(host.options.home, async (agent) => {
       const { Gateway } = await import('../../gateway/gateway.ts');
       if (this.closed) return;
       if (!this.gateway) {
@@ -75,8 +94,6 @@ export class WindowGate {
       }
       await this.gateway.serve(agent);
     });
-    await door.announce(host.options.folders);
-    return door;
   }
 }
 

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { messageOf, PosternError } from '../../base/errors.ts';
-import { oneLine } from '../../base/text.ts';
+import { oneLine, sentence } from '../../base/text.ts';
 import { cluesOf } from '../../records/audit/clues.ts';
 import { compileFilter, parseFilter } from '../../records/audit/filter.ts';
 import { auditRevision, latestCalls } from '../../records/audit/read.ts';
@@ -152,6 +152,6 @@ function problemIn(query: string): string | undefined {
     return undefined;
   } catch (error) {
     const { message, suggestion } = PosternError.from(error);
-    return plainMessage(`${message} ${suggestion}`);
+    return plainMessage(`${sentence(message)} ${suggestion}`);
   }
 }

@@ -6,6 +6,7 @@ import type {
   ViewSettings,
 } from '../../../webview/inspector/messages.ts';
 import { PosternError } from '../../base/errors.ts';
+import { sentence } from '../../base/text.ts';
 import type { Capture } from '../../records/capture/capture.ts';
 import { knownNames } from '../../records/capture/completion.ts';
 import { detailOf } from '../../records/capture/detail.ts';
@@ -205,5 +206,5 @@ export class Feed {
 
 function explain(error: unknown): string {
   const { message, suggestion } = PosternError.from(error);
-  return `${message} ${suggestion}`;
+  return `${sentence(message)} ${suggestion}`;
 }

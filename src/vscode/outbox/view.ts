@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { PosternError } from '../../base/errors.ts';
-import { count } from '../../base/text.ts';
+import { count, sentence } from '../../base/text.ts';
 import type { QueuedCall } from '../../host/delivery/types.ts';
 import type { Editor } from '../editor.ts';
 import { plainMessage } from '../notify.ts';
@@ -37,7 +37,7 @@ export class OutboxView {
   tell({ code, message, suggestion, outboxId }: PosternError): void {
     if (code === 'cancelled' || performance.now() - (this.toldAt.get(code) ?? -Infinity) < QUIET_MS) return;
     this.toldAt.set(code, performance.now());
-    const text = `${plainMessage(message)} ${plainMessage(suggestion ?? '', 380)}`;
+    const text = `${sentence(plainMessage(message))} ${plainMessage(suggestion ?? '', 380)}`;
     const review = code === 'approval_required';
     const buttons = review ? ['Review'] : outboxId ? ['Show Call'] : [];
     void vscode.window.showWarningMessage(text, ...buttons).then((chosen) => {
