@@ -7,6 +7,10 @@ export function posternHome(env: NodeJS.ProcessEnv = process.env): string {
   return env.POSTERN_HOME ? typedPath(env.POSTERN_HOME) : join(homedir(), '.postern');
 }
 
+export function userHomeIn(env: NodeJS.ProcessEnv, platform = process.platform): string {
+  return (platform === 'win32' && env.USERPROFILE) || env.HOME || homedir();
+}
+
 export function expandTilde(text: string, userHome: string): string {
   return /^~(?:$|[\\/])/.test(text) ? join(userHome, text.slice(1)) : text;
 }

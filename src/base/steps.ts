@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { abortError } from './abort.ts';
+import { TURN_MS } from './pace.ts';
 
 /** Work that is written once, and run either at once or in turns with the rest of its thread. */
 export type Steps<T> = Generator<void, T, void>;
 
 /** About how many characters are read between two pauses. Other work is counted in the same unit. */
 export const STEP = 16_384;
-const TURN_MS = 10;
 const HURRY_MS = 3;
 
 let spent = 0;

@@ -46,7 +46,7 @@ export function wordsIn(name: string): string[] {
     .filter(Boolean);
 }
 
-/** A name for a command that the user is told to run, in which a shell expands nothing. */
+/** One word of a POSIX command line, in which the shell expands nothing. */
 export function shellWord(text: string): string {
   return /^\w[\w.-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

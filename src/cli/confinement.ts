@@ -1,5 +1,5 @@
 import { sha256 } from '../base/digest.ts';
-import { findPlaces } from '../config/places.ts';
+import { userHomeIn } from '../base/home.ts';
 import { checksSandbox, type SandboxSetting } from '../config/sandbox.ts';
 import type { Confine } from '../workspace/checks/run.ts';
 
@@ -12,7 +12,7 @@ export function confinement(
 ): Confine | undefined {
   if (!setting) return undefined;
   const { env } = process;
-  const sandbox = checksSandbox(setting, folders, findPlaces({ env, home }).user);
+  const sandbox = checksSandbox(setting, folders, userHomeIn(env));
   const around = { home, folders, dist, env, configFiles: [], key: sha256(folders.join('\0')).slice(0, 32) };
   return async (launch) => (await import('../sandbox/confine.ts')).confine(launch, sandbox, around);
 }

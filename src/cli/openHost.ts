@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { PosternError } from '../base/errors.ts';
 import { realPath } from '../base/realPath.ts';
 import { fileSecretStore } from '../base/secretStore.ts';
@@ -7,20 +6,20 @@ import type { Host } from '../host/host.ts';
 import type { HostOptions } from '../host/types.ts';
 import { OWN_LEVEL } from '../mcp/types.ts';
 import type { CommandContext } from './command.ts';
+import { pathOption } from './fileOption.ts';
 import { printFailure } from './output.ts';
 import { say } from './terminal.ts';
 
 /** A host for the current folder and the common options. Whoever opens it closes it. */
 export async function openHost({ values, home }: CommandContext, overrides?: Partial<HostOptions>): Promise<Host> {
   const [{ Host }, { terminalShell }] = await Promise.all([import('../host/host.ts'), import('./shell.ts')]);
-  const path = (value: unknown): string | undefined => (typeof value === 'string' ? resolve(value) : undefined);
   const host = new Host({
     home,
     folders: [process.cwd()],
     env: process.env,
     builtIn: { cli: realPath(process.argv[1]!) },
-    configFile: path(values.config),
-    captureFile: path(values.capture),
+    configFile: pathOption(values.config),
+    captureFile: pathOption(values.capture),
     recording: process.env.POSTERN_CAPTURE !== 'off',
     secrets: fileSecretStore(home),
     shell: terminalShell(),

@@ -9,6 +9,7 @@ import { editJsonc } from './edit.ts';
 import { inputKey } from './inputs.ts';
 import { unusedName, withSecretsAsInputs } from './paste/draftInputs.ts';
 import { type Draft, toDraft } from './paste/snippet.ts';
+import { namesPathIn } from './relativePaths.ts';
 import { userFile, workspaceFile } from './sources.ts';
 import type { JsonEdit } from './textEdit.ts';
 import { looksLikeEntry } from './translate.ts';
@@ -24,6 +25,13 @@ type Listed = Pick<ServerDefinition, 'name' | 'source' | 'inputs' | 'disabledBy'
 export function newNameFault(name: string, servers: Array<Pick<Listed, 'name' | 'source'>>): string | undefined {
   const holder = servers.find((server) => server.name === name)?.source;
   return nameFault(name) ?? (holder && `There is already a server named "${name}", in ${holder.file}.`);
+}
+
+/** The user's own servers start in the home folder, where `.` or `server.js` would not mean what it does in `folders`. */
+export function anchored(draft: Draft, { scope }: Target, folders: string[]): Draft {
+  const { entry } = draft;
+  const folder = scope === 'user' && entry.command && !entry.cwd && folders.find((open) => namesPathIn(open, entry));
+  return folder ? { ...draft, entry: { ...entry, cwd: folder.replaceAll('${', '${$}{') } } : draft;
 }
 
 /** Writes the servers and their inputs in one edit, and stores the answers that are known. */

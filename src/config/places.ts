@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { userHomeIn } from '../base/home.ts';
 import type { ConfigOptions } from './types.ts';
 
 /** The folders under which hosts keep their files. */
@@ -19,7 +19,7 @@ export function findPlaces(
   { env, home, editorFiles = [] }: Pick<ConfigOptions, 'env' | 'home' | 'editorFiles'>,
   platform = process.platform,
 ): Places {
-  const user = (platform === 'win32' && env.USERPROFILE) || env.HOME || homedir();
+  const user = userHomeIn(env, platform);
   let appData = env.XDG_CONFIG_HOME || join(user, '.config');
   if (platform === 'win32') appData = env.APPDATA || join(user, 'AppData/Roaming');
   if (platform === 'darwin') appData = join(user, 'Library/Application Support');

@@ -1,7 +1,7 @@
 import { PosternError } from '../base/errors.ts';
 import type { JsonObject } from '../base/json.ts';
+import { MODERN_REVISION } from '../base/revisions.ts';
 import { formatDuration } from '../base/text.ts';
-import { MODERN } from '../mcp/session/channel.ts';
 import { CLIENT, howItWent, metaFor, objectOf, serversFault, type Outcome, type Visit } from './visit.ts';
 
 const LEGACY_REVISIONS = ['2025-11-25', '2025-06-18', '2025-03-26', '2024-11-05'] as const;
@@ -13,7 +13,7 @@ export interface Greeting {
   capabilities: JsonObject;
 }
 
-export function askDiscover(visit: Visit, waitMs: number, revision = MODERN): Promise<Outcome> {
+export function askDiscover(visit: Visit, waitMs: number, revision = MODERN_REVISION): Promise<Outcome> {
   return visit.ask('server/discover', { params: { _meta: metaFor(revision) }, waitMs });
 }
 
@@ -23,7 +23,7 @@ export function askInitialize(visit: Visit, waitMs: number, revision: string = L
 }
 
 export function isModern({ result }: Outcome): boolean {
-  return Array.isArray(result?.supportedVersions) && result.supportedVersions.includes(MODERN);
+  return Array.isArray(result?.supportedVersions) && result.supportedVersions.includes(MODERN_REVISION);
 }
 
 /** Enters the era of a `server/discover` or an `initialize` that got a result. */
@@ -31,8 +31,8 @@ export async function greet(visit: Visit, outcome: Outcome, waitMs: number): Pro
   const { protocolVersion, capabilities } = outcome.result ?? {};
   const modern = outcome.method === 'server/discover';
   const known = LEGACY_REVISIONS.find((revision) => revision === protocolVersion);
-  const revision = modern ? MODERN : (known ?? LEGACY_REVISIONS[0]);
-  if (modern) visit.statedRevision = MODERN;
+  const revision = modern ? MODERN_REVISION : (known ?? LEGACY_REVISIONS[0]);
+  if (modern) visit.statedRevision = MODERN_REVISION;
   else {
     const answer = JSON.stringify(protocolVersion) ?? 'no revision';
     if (!known) visit.note('version-negotiation', `It answered initialize with ${answer}, which is unknown.`, outcome);
@@ -46,7 +46,7 @@ export async function greet(visit: Visit, outcome: Outcome, waitMs: number): Pro
 export function causeOf(visit: Visit, outcome: Outcome): PosternError {
   if (outcome.failure) return outcome.failure;
   if (outcome.error) {
-    const suggestion = `Answer initialize or server/discover in a revision from 2024-11-05 to ${MODERN}.`;
+    const suggestion = `Answer initialize or server/discover in a revision from 2024-11-05 to ${MODERN_REVISION}.`;
     return new PosternError('protocol_error', `${outcome.method} ${howItWent(outcome)}`, suggestion);
   }
   const { cause = '', suggestion = 'Check its "url". If it is only slow, raise its "timeoutMs".' } =

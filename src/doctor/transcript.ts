@@ -1,10 +1,10 @@
 import { isObject } from '../base/json.ts';
+import { Pace } from '../base/pace.ts';
 import type { Direction, Tap, WireEvent } from '../base/wire.ts';
 import { FrameEncoder, isLarge, sizeOf, type CapturedEvent } from '../records/capture/encode.ts';
 import { readFrame, readLargeFrame, type Frame } from '../records/capture/frame.ts';
 import { FrameTable } from '../records/capture/frameTable.ts';
 import { Indexer } from '../records/capture/indexer.ts';
-import { Pace } from '../records/capture/pace.ts';
 import type { Redactor } from '../records/redactor.ts';
 import type { Observation } from './types.ts';
 

@@ -2,10 +2,11 @@ import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextpro
 import { PosternError } from '../base/errors.ts';
 import { InFlight } from '../base/inFlight.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
+import { MODERN_REVISION } from '../base/revisions.ts';
 import type { CallTag } from '../base/wire.ts';
 import { stamped } from '../host/stamp.ts';
 import type { Progress } from '../mcp/types.ts';
-import { MODERN_REVISION, ownMeta, RESERVED_META, resultFor } from './revisions.ts';
+import { ownMeta, RESERVED_META, resultFor } from './revisions.ts';
 import type { Toolbox } from './toolbox.ts';
 
 const HEARTBEAT_MS = 5000;

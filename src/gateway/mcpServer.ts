@@ -1,10 +1,11 @@
 import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from '@modelcontextprotocol/server';
 import { ERROR_CODES, PosternError } from '../base/errors.ts';
+import { MODERN_REVISION } from '../base/revisions.ts';
 import { VERSION } from '../base/version.ts';
 import { GATEWAY_CAPABILITY } from '../host/loops.ts';
 import type { RequestOptions } from '../mcp/types.ts';
 import type { Offering } from './offering.ts';
-import { blockFor, MODERN_REVISION } from './revisions.ts';
+import { blockFor } from './revisions.ts';
 
 const INSTRUCTIONS =
   "Postern offers the user's MCP servers behind one gate. A call may wait for the user's approval. " +

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../base/json.ts';
+import { MODERN_REVISION } from '../base/revisions.ts';
 import type { CallToolResult } from '../mcp/types.ts';
 
-export const MODERN_REVISION = '2026-07-28';
 export const RESERVED_META = 'io.modelcontextprotocol/';
 
 type Block = CallToolResult['content'][number];

@@ -1,6 +1,7 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId, Server, Transport } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { isObject } from '../base/json.ts';
+import { LAST_HANDSHAKE_REVISION } from '../base/revisions.ts';
 import { failedAnswer } from '../mcp/framing/messages.ts';
 import type { SendOptions } from '../mcp/transport/types.ts';
 import { CallLane } from './callLane.ts';
@@ -10,7 +11,6 @@ import { RESERVED_META } from './revisions.ts';
 import { Toolbox, type ToolboxParts } from './toolbox.ts';
 import type { AgentView } from './types.ts';
 
-const LAST_HANDSHAKE_REVISION = '2025-11-25';
 const ALL_LISTS: ListKind[] = ['tools', 'prompts', 'resources'];
 const ignore = (): undefined => undefined;
 

@@ -1,6 +1,6 @@
-import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { PosternError } from '../base/errors.ts';
+import { userHomeIn } from '../base/home.ts';
 import type { JsonObject } from '../base/json.ts';
 import { moment } from '../base/liveFile.ts';
 import { isFolder, realPath } from '../base/realPath.ts';
@@ -120,7 +120,7 @@ export class Judge {
     let controlFiles: string[] | undefined;
     return {
       folders: folders.map((folder) => realPath(folder)),
-      userHome: realPath((process.platform === 'win32' ? env.USERPROFILE : env.HOME) ?? homedir()),
+      userHome: realPath(userHomeIn(env)),
       home: realPath(home),
       hooks: folders.map((folder) => realPath(join(folder, '.git', 'hooks'))),
       get controlFiles() {

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { abortable } from '../base/abort.ts';
 import { PosternError } from '../base/errors.ts';
 import type { Sandbox } from '../base/sandbox.ts';
+import { shellWord } from '../base/text.ts';
 import type { Tap } from '../base/wire.ts';
 import type { ServerDefinition } from '../config/types.ts';
 import type { AttachDebugger, Catalog, Connection, Tool } from '../mcp/types.ts';
@@ -200,7 +201,7 @@ export class Server {
       trust === 'changed'
         ? `The launch settings of ${this.name} have changed since you trusted it.`
         : `${this.name} is not trusted, so it was not started.`,
-      `Review and trust it in Postern's Servers view, or run: postern trust ${JSON.stringify(this.name)}`,
+      `Review and trust it in Postern's Servers view, or run: postern trust ${shellWord(this.name)}`,
     );
   }
 

@@ -1,10 +1,10 @@
 import policySchema from '../../media/schemas/policy.schema.json' with { type: 'json' };
 import { digestOf } from '../base/digest.ts';
 import { messageOf } from '../base/errors.ts';
+import { Pace } from '../base/pace.ts';
 import { parseJsonc, type SyntaxProblem } from '../config/jsonc.ts';
 import { faultsIn } from '../config/jsoncFaults.ts';
 import type { ConfigProblem } from '../config/types.ts';
-import { Pace } from '../records/capture/pace.ts';
 import { compileContract, type CompiledContract } from './contracts.ts';
 import { compileRule, describeRule, type CompiledRule } from './rule.ts';
 import type { SchemaShelf } from './schemaShelf.ts';

@@ -6,7 +6,7 @@ import type { JsonObject } from '../../base/json.ts';
 import { fileSecretStore } from '../../base/secretStore.ts';
 import { shellWord } from '../../base/text.ts';
 import { NotUtf8 } from '../../base/utf8.ts';
-import { addServers, newNameFault, type Target } from '../../config/changes.ts';
+import { addServers, anchored, newNameFault, type Target } from '../../config/changes.ts';
 import { POSTERN } from '../../config/dialects.ts';
 import { isToml } from '../../config/document.ts';
 import { loadConfig } from '../../config/load.ts';
@@ -14,7 +14,7 @@ import { isHostsCommand, pairOf } from '../../config/paste/commandLine.ts';
 import { withPlaceholdersAsInputs, withSecretsAsInputs } from '../../config/paste/draftInputs.ts';
 import { type Draft, isRunner, parseSnippet } from '../../config/paste/snippet.ts';
 import { findPlaces } from '../../config/places.ts';
-import { DOTTED_PATH, namesPathIn } from '../../config/relativePaths.ts';
+import { DOTTED_PATH } from '../../config/relativePaths.ts';
 import { dialectOfPath, userFile, workspaceFile } from '../../config/sources.ts';
 import { whyUnreadable } from '../../config/textFile.ts';
 import type { Command, CommandContext } from '../command.ts';
@@ -35,7 +35,7 @@ export const command: Command = {
     const configFile = target.scope === 'explicit' ? target.file : undefined;
     const options = { home, folders: [process.cwd()], env: process.env, configFile };
     const drafts = (await draftsOf(context))
-      .map((draft) => (target.scope === 'user' ? anchored(draft, process.cwd()) : draft))
+      .map((draft) => anchored(draft, target, [process.cwd()]))
       .map(withPlaceholdersAsInputs)
       .map((draft) => (values['keep-secrets'] ? draft : withSecretsAsInputs(draft)));
     const { servers } = loadConfig(options);
@@ -104,13 +104,6 @@ function startsWithName(words: string[], afterDashes: number): boolean {
   if (words.length === afterDashes + 1 && !second.startsWith('-')) return true;
   const isPath = DOTTED_PATH.test(first) || isAbsolute(first) || (basename(first) !== first && existsSync(first));
   return !isPath && !isRunner(first) && first !== 'env' && !isHostsCommand(words);
-}
-
-/** The user's own servers start in the home folder, where `.` or `server.js` would mean something else. */
-function anchored(draft: Draft, folder: string): Draft {
-  const { entry } = draft;
-  if (!entry.command || entry.cwd || !namesPathIn(folder, entry)) return draft;
-  return { ...draft, entry: { ...entry, cwd: folder.replaceAll('${', '${$}{') } };
 }
 
 /** The snippet itself, `@FILE`, or `@-` for standard input. */

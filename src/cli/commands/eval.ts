@@ -42,7 +42,7 @@ export const command: Command = {
   positionals: [0, 1],
   async run(context) {
     const { values, json, signal, positionals } = context;
-    const [file] = positionals;
+    const file = pathOption(positionals[0]);
     const all = await (file === undefined
       ? shippedTasks()
       : parseTasks(file, await readNamedFile(file, MAX_FILE_BYTES)));

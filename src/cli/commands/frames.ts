@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { typedPath } from '../../base/home.ts';
 import { escapeControls } from '../../base/json.ts';
 import { count, formatBytes, formatDuration, revealHidden } from '../../base/text.ts';
 import { splitLine, tryParse } from '../../records/capture/frame.ts';
@@ -14,7 +15,7 @@ export const command: Command = {
   options: { filter: { type: 'string' } },
   positionals: [1, 1],
   async run({ positionals: [file = ''], values, json, signal }) {
-    const timeline = new Timeline(file);
+    const timeline = new Timeline(typedPath(file));
     try {
       const listing = new Listing(timeline, { filter: String(values.filter ?? ''), fold: false });
       while (!(await timeline.catchUp(100))) if (signal.aborted) return;

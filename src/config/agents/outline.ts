@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Pace } from '../../base/pace.ts';
 import { inTurns } from '../../base/steps.ts';
 import { decodeText } from '../../base/utf8.ts';
 import { parseJsonc, type SyntaxProblem } from '../jsonc.ts';
 import { skim } from '../skim.ts';
-
-const TURN_MS = 10;
 
 /** A large JSONC file with a short string in place of each object or array that is of no interest. */
 export interface Outline {
@@ -27,16 +25,14 @@ export async function outlineOf(bytes: Buffer, paths: string[][]): Promise<Outli
   let { error } = skimmed;
   let text = '';
   let at = 0;
-  let since = performance.now();
+  const pace = new Pace();
   for (const { start, line, bytes: part } of error ? [] : skimmed.sections) {
     const source = decodeText(part);
     const fault = faultIn(source);
     error ??= fault && { ...fault, line: line + fault.line - 1 };
     text += `${decodeText(bytes.subarray(at, start), { keepBom: true })}"${mark} ${leftOut.push(source) - 1}"`;
     at = start + part.length;
-    if (performance.now() - since < TURN_MS) continue;
-    await nextTurn();
-    since = performance.now();
+    if (pace.isDue) await pace.rest();
   }
   const standIn = new RegExp(`"${mark} (\\d+)"`, 'g');
   return {

@@ -1,10 +1,10 @@
 import { isObject, type JsonObject } from '../../base/json.ts';
+import { Pace } from '../../base/pace.ts';
 import { count, formatDuration } from '../../base/text.ts';
 import type { WireEvent } from '../../base/wire.ts';
 import { METHOD_NOT_FOUND } from '../../mcp/session/failures.ts';
 import { LISTS, type ListName } from '../../mcp/session/lists.ts';
 import { checkItem } from '../../mcp/session/shapes.ts';
-import { Pace } from '../../records/capture/pace.ts';
 import { howItWent, type Outcome, type Visit } from '../visit.ts';
 
 const SLOW_MS = 1000;

@@ -1,7 +1,7 @@
+import { Pace } from '../../base/pace.ts';
 import { count } from '../../base/text.ts';
 import { declaredHeaders } from '../../mcp/http/mirroredHeaders.ts';
 import type { Tool } from '../../mcp/types.ts';
-import { Pace } from '../../records/capture/pace.ts';
 import { estimateToolTokens } from '../../records/capture/tokens.ts';
 import type { Greeting } from '../handshake.ts';
 import type { DoctorRule } from '../rules.ts';

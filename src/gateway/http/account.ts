@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
+import { MODERN_REVISION } from '../../base/revisions.ts';
 import type { Gateway } from '../gateway.ts';
 import type { Session } from '../session.ts';
 import type { Toolbox } from '../toolbox.ts';
@@ -92,7 +93,7 @@ export class Account {
     if (id !== undefined) return this.sessions.get(id) ?? new Refusal(404, 'No such session. Send initialize again.');
     return new Refusal(
       req.method === 'POST' ? 400 : 405,
-      'There is no Mcp-Session-Id header. Send initialize first, or POST a request of revision 2026-07-28.',
+      `There is no Mcp-Session-Id header. Send initialize first, or POST a request of revision ${MODERN_REVISION}.`,
     );
   }
 

@@ -11,10 +11,11 @@ import {
   type RequestId,
 } from '@modelcontextprotocol/server';
 import { isObject } from '../../base/json.ts';
+import { MODERN_REVISION } from '../../base/revisions.ts';
 import { adoptTraceHeaders } from '../../host/trace.ts';
 import { standardHeaders } from '../../mcp/http/mirroredHeaders.ts';
 import { MAX_WATCHED } from '../offering.ts';
-import { MODERN_REVISION, RESERVED_META } from '../revisions.ts';
+import { RESERVED_META } from '../revisions.ts';
 import { Refusal } from './refusal.ts';
 
 const [PARSE_ERROR, INVALID_PARAMS, HEADER_MISMATCH, UNSUPPORTED_VERSION] = [-32700, -32602, -32020, -32022];

@@ -1,3 +1,5 @@
+import { shellWord } from '../../base/text.ts';
+
 export interface LauncherFacts {
   home: string;
   /** The editor's own executable. */
@@ -22,14 +24,13 @@ export function launcherScript(facts: LauncherFacts, platform = process.platform
 }
 
 function shellScript({ home, runtime, cli }: LauncherFacts, stamp: string): string {
-  const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
   return [
     '#!/bin/sh',
     `# ${stamp}`,
-    `export POSTERN_HOME=${quoted(home)} ELECTRON_RUN_AS_NODE=1`,
-    `runtime=${quoted(runtime)}`,
-    `[ -x "$runtime" ] || runtime=$(command -v node) || { echo ${quoted(NO_RUNTIME)} >&2; exit 127; }`,
-    `exec "$runtime" ${quoted(cli)} "$@"`,
+    `export POSTERN_HOME=${shellWord(home)} ELECTRON_RUN_AS_NODE=1`,
+    `runtime=${shellWord(runtime)}`,
+    `[ -x "$runtime" ] || runtime=$(command -v node) || { echo ${shellWord(NO_RUNTIME)} >&2; exit 127; }`,
+    `exec "$runtime" ${shellWord(cli)} "$@"`,
     '',
   ].join('\n');
 }

@@ -1,6 +1,7 @@
 import type { JSONRPCMessage, RequestId } from '@modelcontextprotocol/server';
 import { PosternError } from '../../base/errors.ts';
-import { MODERN_REVISION, RESERVED_META, resultFor } from '../revisions.ts';
+import { LAST_HANDSHAKE_REVISION, MODERN_REVISION } from '../../base/revisions.ts';
+import { RESERVED_META, resultFor } from '../revisions.ts';
 
 const REPLAY_ID = 'postern-replay-';
 
@@ -71,7 +72,7 @@ export class Conversation {
     const refusal = { isError: true, content: [{ type: 'text' as const, text: JSON.stringify({ error }) }] };
     const answers = [...this.pending].map(([id, { method, modern }]): JSONRPCMessage =>
       method === 'tools/call'
-        ? { jsonrpc: '2.0', id, result: resultFor(modern ? MODERN_REVISION : '2025-11-25', refusal) }
+        ? { jsonrpc: '2.0', id, result: resultFor(modern ? MODERN_REVISION : LAST_HANDSHAKE_REVISION, refusal) }
         : { jsonrpc: '2.0', id, error: { code: -32603, message: error.message, data: error } },
     );
     this.pending.clear();

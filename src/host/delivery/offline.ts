@@ -1,5 +1,6 @@
 import { PosternError } from '../../base/errors.ts';
 import type { JsonObject } from '../../base/json.ts';
+import { shellWord } from '../../base/text.ts';
 import type { Judgement } from '../judge.ts';
 import type { Server } from '../server.ts';
 import type { CallRequest } from '../types.ts';
@@ -14,7 +15,7 @@ export function requireTrust(server: Server): void {
   const obstacle = server.obstacle();
   if (obstacle) throw obstacle;
   if (server.trust === 'trusted') return;
-  const suggestion = `Review and trust it in Postern's Servers view, or run: postern trust ${JSON.stringify(server.name)}`;
+  const suggestion = `Review and trust it in Postern's Servers view, or run: postern trust ${shellWord(server.name)}`;
   throw new PosternError('untrusted', `${server.name} is not trusted with its present launch settings.`, suggestion);
 }
 

@@ -1,9 +1,8 @@
 import type { JSONRPCMessage, JSONRPCRequest, JSONRPCResponse, Transport } from '@modelcontextprotocol/client';
 import { InFlight } from '../../base/inFlight.ts';
 import type { JsonObject } from '../../base/json.ts';
+import { MODERN_REVISION } from '../../base/revisions.ts';
 import type { SendOptions, ServerTransport } from '../transport/types.ts';
-
-export const MODERN = '2026-07-28';
 
 /** Told how a request ended: with the server's answer, or with why there will be none. */
 export type Settle = (outcome: JSONRPCResponse | Error) => void;
@@ -46,7 +45,7 @@ export class Channel {
       start: async () => undefined,
       close: async () => client.onclose?.(),
       setProtocolVersion: (version) => {
-        this.modern = version >= MODERN;
+        this.modern = version >= MODERN_REVISION;
         transport.setProtocolVersion?.(version);
       },
       send: (message, options) => transport.send(message, options),

@@ -1,5 +1,5 @@
-import { setImmediate as breathe } from 'node:timers/promises';
 import { isObject, type JsonObject } from '../../base/json.ts';
+import { Pace } from '../../base/pace.ts';
 import { count, oneLine } from '../../base/text.ts';
 import { declaredHeaders } from '../http/mirroredHeaders.ts';
 import { invalidResult } from './failures.ts';
@@ -9,7 +9,6 @@ import { checkItem } from './shapes.ts';
 const MAX_PAGES = 10_000;
 const MAX_ITEMS = 100_000;
 const MAX_PROBLEMS = 50;
-const SLICE_MS = 10;
 
 export const LISTS = {
   tools: { method: 'tools/list', type: 'Tool', key: 'name', noun: 'tool', capability: 'tools' },
@@ -38,7 +37,6 @@ export async function readList(requests: Requests, list: ListName, mirrorsHeader
   const problems = new Set<string>();
   const seen = new Set<string>();
   const cursors = new Set<unknown>();
-  let sliceEnd = 0;
 
   const check = (item: unknown): JsonObject | string => {
     const checked = checkItem(type, item);
@@ -53,7 +51,7 @@ export async function readList(requests: Requests, list: ListName, mirrorsHeader
     if (!Array.isArray(found)) throw invalidResult(requests.options.name, method, `${list} is not a list`);
     const known = seen.size;
     const repeated: string[] = [];
-    sliceEnd = performance.now() + SLICE_MS;
+    const pace = new Pace();
     for (const [index, item] of found.slice(0, MAX_ITEMS - known).entries()) {
       const name = isObject(item) ? item[key] : undefined;
       const label = typeof name === 'string' ? `"${name}"` : `number ${index + 1} of its page`;
@@ -70,9 +68,7 @@ export async function readList(requests: Requests, list: ListName, mirrorsHeader
         if (repair)
           problems.add(`The tool ${oneLine(label)} has no ${repair.missing}. It is read as taking an object.`);
       }
-      if (performance.now() < sliceEnd) continue;
-      await breathe();
-      sliceEnd = performance.now() + SLICE_MS;
+      if (pace.isDue) await pace.rest();
     }
 
     cursor = page.nextCursor ?? undefined;

@@ -7,12 +7,13 @@ import {
 } from '@modelcontextprotocol/client';
 import { messageOf, PosternError } from '../../base/errors.ts';
 import { isObject } from '../../base/json.ts';
+import { MODERN_REVISION } from '../../base/revisions.ts';
 import { formatDuration, oneLine } from '../../base/text.ts';
 import type { Clock } from '../../base/clock.ts';
 import { HttpRefusal } from '../transport/network.ts';
 import { SilentStart } from '../transport/serverStream.ts';
 import { OWN_LEVEL, type ConnectionHints, type ConnectOptions } from '../types.ts';
-import { MODERN, type Channel } from './channel.ts';
+import type { Channel } from './channel.ts';
 import { AnsweringClient, capabilitiesFor, CLIENT_INFO } from './client.ts';
 
 /** The SDK's timer can't be held while the user acts, so ours is the only one that fires. */
@@ -102,7 +103,7 @@ async function agree(channel: Channel, clock: Clock, options: ConnectOptions): P
 /** Resolves to nothing where the server gives no sign of the modern era. */
 async function discover(channel: Channel, { requests }: ConnectOptions): Promise<DiscoverResult | undefined> {
   const _meta = {
-    [PROTOCOL_VERSION_META_KEY]: MODERN,
+    [PROTOCOL_VERSION_META_KEY]: MODERN_REVISION,
     [CLIENT_INFO_META_KEY]: CLIENT_INFO,
     [CLIENT_CAPABILITIES_META_KEY]: capabilitiesFor(requests, 'modern'),
   };
@@ -123,7 +124,7 @@ async function discover(channel: Channel, { requests }: ConnectOptions): Promise
 }
 
 function includesModern(versions: unknown): boolean {
-  return Array.isArray(versions) && versions.includes(MODERN);
+  return Array.isArray(versions) && versions.includes(MODERN_REVISION);
 }
 
 function handshakeFailure(name: string, error: unknown): PosternError {
@@ -136,6 +137,6 @@ function handshakeFailure(name: string, error: unknown): PosternError {
   return new PosternError(
     'protocol_error',
     `The handshake with "${name}" failed: ${oneLine(messageOf(error), 2000).replace(/\.$/, '')}.${speaks}`,
-    `Postern speaks the revisions from 2024-11-05 to ${MODERN}. Look at the server's log, or update it.`,
+    `Postern speaks the revisions from 2024-11-05 to ${MODERN_REVISION}. Look at the server's log, or update it.`,
   );
 }

@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
+import { TURN_MS } from '../../base/pace.ts';
 
 const LF = 10;
 const SLICE_BYTES = 4096;
-const TURN_MS = 10;
 
 /**
  * Reads a stream, and lets the event loop run after each 10 ms of work. Node would otherwise hand over megabytes of

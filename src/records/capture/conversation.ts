@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from '../../base/json.ts';
+import { LAST_HANDSHAKE_REVISION } from '../../base/revisions.ts';
 import { oneLine } from '../../base/text.ts';
 import { checkEnvelope } from '../findings/envelope.ts';
 import { finding } from '../findings/rules.ts';
@@ -150,7 +151,7 @@ export class Conversation {
     if (request.method === 'initialize' && typeof result.protocolVersion === 'string') {
       request.revision = result.protocolVersion;
     }
-    this.revision = request.revision ?? (request.method === 'initialize' ? '2025-11-25' : this.revision);
+    this.revision = request.revision ?? (request.method === 'initialize' ? LAST_HANDSHAKE_REVISION : this.revision);
     if (request.method === 'tools/call') table.columns.tokens.set(frame, estimateResultTokens(result));
     if (this.revision) table.addFinding(frame, this.schemaOf(this.revision).checkResult(request.method, result));
   }

@@ -1,8 +1,8 @@
 import { rename, rm } from 'node:fs/promises';
 import { unwritable } from '../../base/lock.ts';
+import { Pace } from '../../base/pace.ts';
 import { CaptureFile, type Line } from './captureFile.ts';
 import { HEADER } from './format.ts';
-import { Pace } from './pace.ts';
 import type { Segments } from './segments.ts';
 import { FileSink } from './sinks.ts';
 

@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { jsonOrNothing } from '../../base/json.ts';
+import type { Pace } from '../../base/pace.ts';
 import { BODY_KEY, type FrameHead, isFrameHead } from './format.ts';
 import { outlineOf } from './outline.ts';
-import type { Pace } from './pace.ts';
 
 /** A longer line is never parsed whole. */
 export const LARGE_LINE_BYTES = 256 * 1024;

@@ -1,6 +1,6 @@
+import { Pace } from '../../base/pace.ts';
 import { Column } from './columns.ts';
 import { Matcher } from './matcher.ts';
-import { Pace } from './pace.ts';
 import { parseQuery } from './query.ts';
 import { type Sort, sortFrames } from './sorting.ts';
 import type { Timeline } from './timeline.ts';

@@ -1,10 +1,10 @@
+import type { Pace } from '../../base/pace.ts';
 import type { Finding } from '../findings/rules.ts';
 import { fitsParts } from '../wildcard.ts';
 import { type Column, hashOf, PAGE_SIZE } from './columns.ts';
 import { BODY_KEY } from './format.ts';
 import { LARGE_LINE_BYTES, splitLine } from './frame.ts';
 import { type FrameTable, idKey, type Shape } from './frameTable.ts';
-import type { Pace } from './pace.ts';
 import { type Comparison, STATUSES, type Term } from './query.ts';
 import type { Timeline } from './timeline.ts';
 

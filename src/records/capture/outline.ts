@@ -1,3 +1,4 @@
+import type { Pace } from '../../base/pace.ts';
 import {
   CLOSE_LIST,
   CLOSE_OBJECT,
@@ -9,7 +10,6 @@ import {
   QUOTE,
   walkString,
 } from './jsonBytes.ts';
-import type { Pace } from './pace.ts';
 
 const KEPT_STRING_BYTES = 2000;
 const BUDGET_BYTES = 256 * 1024;

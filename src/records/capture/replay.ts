@@ -1,6 +1,6 @@
-import { quote } from 'shell-quote';
 import { PosternError } from '../../base/errors.ts';
 import { escapeControls, isObject, type JsonObject } from '../../base/json.ts';
+import { shellWord } from '../../base/text.ts';
 import { containsMask } from '../redactor.ts';
 import { textAt } from './jsonText.ts';
 import type { Timeline } from './timeline.ts';
@@ -84,12 +84,11 @@ export function editableArguments({ json }: CapturedCall): JsonObject {
 
 /** For a POSIX shell. Control characters are escaped, so that pasting it can't drive the terminal. */
 export function commandLineOf({ server, tool, json }: CapturedCall): string {
-  const args = escapeControls(json);
-  const names = [server, tool].map((name) => name.replace(/\p{Cc}/gu, '?'));
-  const option = `--args '${args.replaceAll("'", "'\\''")}'`;
-  return names.some((name) => name.startsWith('-'))
-    ? `postern call ${option} -- ${quote(names)}`
-    : `postern call ${quote(names)} ${option}`;
+  const names = [server, tool].map((name) => shellWord(name.replace(/\p{Cc}/gu, '?'))).join(' ');
+  const option = `--args ${shellWord(escapeControls(json))}`;
+  return [server, tool].some((name) => name.startsWith('-'))
+    ? `postern call ${option} -- ${names}`
+    : `postern call ${names} ${option}`;
 }
 
 function hasRounded(value: unknown): boolean {

@@ -1,6 +1,6 @@
+import type { Pace } from '../../base/pace.ts';
 import type { Column } from './columns.ts';
 import type { FrameTable } from './frameTable.ts';
-import type { Pace } from './pace.ts';
 
 export const SORT_KEYS = ['time', 'dir', 'server', 'caller', 'name', 'id', 'status', 'size', 'duration'] as const;
 

@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { errnoOf, messageOf, PosternError } from '../../base/errors.ts';
+import { Pace } from '../../base/pace.ts';
 import { CaptureFile, type Line } from './captureFile.ts';
 import { isHeader } from './format.ts';
 import { type Frame, LARGE_LINE_BYTES, readFrame, readLargeFrame, splitLine, tryParse } from './frame.ts';
 import { FrameTable } from './frameTable.ts';
 import { Indexer } from './indexer.ts';
-import { Pace } from './pace.ts';
 import { type Glance, glanceAt } from './preview.ts';
 import type { Segments } from './segments.ts';
 

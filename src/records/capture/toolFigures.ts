@@ -1,6 +1,6 @@
+import { Pace } from '../../base/pace.ts';
 import type { FrameTable } from './frameTable.ts';
 import { LATENCY_BOUNDS_MS } from './labels.ts';
-import { Pace } from './pace.ts';
 
 export interface ToolFigures {
   server: string;

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { PosternError } from '../../base/errors.ts';
 import { count } from '../../base/text.ts';
-import { addServers, newNameFault } from '../../config/changes.ts';
+import { addServers, anchored, newNameFault } from '../../config/changes.ts';
 import {
   secretsOf,
   unusedName,
@@ -20,7 +20,10 @@ export async function addServer(host: Host): Promise<void> {
   const pasted = await askSnippet();
   const named = pasted && (await nameEach(host, pasted));
   const target = named?.length && (await pickTarget(host, TITLE, 'Choose where to keep it'));
-  const drafts = target && (await placeSecrets(named.map(withPlaceholdersAsInputs)));
+  if (!target) return;
+  const drafts = await placeSecrets(
+    named.map((draft) => withPlaceholdersAsInputs(anchored(draft, target, host.options.folders))),
+  );
   if (!drafts) return;
 
   await addServers(target, drafts, host.options.secrets);

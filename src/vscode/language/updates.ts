@@ -1,8 +1,8 @@
+import { mapInSlices } from '../../base/pace.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServerView } from '../../host/types.ts';
 import type { KnownServer, Update } from '../../language/protocol.ts';
 import type { Catalog } from '../../mcp/types.ts';
-import { mapInSlices } from '../servers/slices.ts';
 import { isActive, isDebuggable, isUsable, serverLook } from '../servers/status.ts';
 
 /** What one language server is told. A catalog can be large, so each goes only once. */

@@ -1,10 +1,10 @@
 import { isObject } from '../../base/json.ts';
+import { mapInSlices } from '../../base/pace.ts';
 import { count } from '../../base/text.ts';
 import { countChanges } from '../../host/newTools.ts';
 import type { ToolView } from '../../host/types.ts';
 import type { Catalog, Prompt, Resource, ResourceTemplate } from '../../mcp/types.ts';
 import { ranges, type Row, Tooltip } from '../rows.ts';
-import { mapInSlices } from './slices.ts';
 import { RISKS, WARNING } from './status.ts';
 import { formatTokens, tokenCost } from './tokenCost.ts';
 

@@ -1,5 +1,5 @@
+import { mapInSlices } from '../../base/pace.ts';
 import type { Tool } from '../../mcp/types.ts';
-import { mapInSlices } from './slices.ts';
 
 const MAX_COUNTED = 100;
 
