@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { digestOf } from '../base/digest.ts';
 import { PosternError } from '../base/errors.ts';
@@ -8,11 +7,11 @@ import { isWithin, realPath } from '../base/realPath.ts';
 import { oneLine } from '../base/text.ts';
 import { VERSION } from '../base/version.ts';
 import { toolchainEnvironment } from '../base/workspaceServer.ts';
-import { type ConfigDocument, MAX_FILE_BYTES } from './document.ts';
+import type { ConfigDocument } from './document.ts';
 import { checksFault, timeLimitFault } from './ownChecks.ts';
 import { checksSandbox, sandboxFault, type SandboxSetting } from './sandbox.ts';
 import { userFile } from './sources.ts';
-import { statReadable } from './textFile.ts';
+import { mayMention } from './textFile.ts';
 import type { ConfigOptions, ConfigProblem, ServerDefinition } from './types.ts';
 
 /** The server's name, and the key of its settings in the user's own file. */
@@ -46,7 +45,8 @@ export function builtInServer(
   });
   if (!isObject(written)) problems.push({ file, line: at(NAME), message: `"${NAME}" must be an object of settings.` });
   const [broken] = userDocument?.errors ?? [];
-  if (broken && mayHoldSettings(file)) problems.unshift({ file, ...broken });
+  // A slip anywhere in the file can hide the settings, and checks would then run outside the user's sandbox.
+  if (broken && mayMention(file, /\bworkspace\W{0,4}:/)) problems.unshift({ file, ...broken });
 
   const args = [NAME, ...folders, ...(problems.length === 0 ? optionsOf(settings, folders, userHome) : [])];
   const sandbox = problems.length === 0 && (settings.sandbox as SandboxSetting | undefined);
@@ -84,16 +84,6 @@ export function builtInServer(
 export function builtInRefusal(name: string): PosternError {
   const suggestion = `To switch it off, disable it, or add "${name}" to "disabledServers" in your own mcp.json.`;
   return new PosternError('unsupported', `${name} is a part of Postern.`, suggestion);
-}
-
-/** A slip anywhere in the file can hide the settings, and checks would then run outside the user's sandbox. */
-function mayHoldSettings(file: string): boolean {
-  try {
-    const text = statReadable(file, MAX_FILE_BYTES) && readFileSync(file, 'latin1');
-    return /\bworkspace\W{0,4}:/.test(text?.replaceAll('\0', '') ?? '');
-  } catch {
-    return true;
-  }
 }
 
 /** Only what concerns these folders, so that an edit for another project restarts nothing. */

@@ -5,9 +5,10 @@ import { isObject } from '../base/json.ts';
 import { oneLine } from '../base/text.ts';
 import { builtInServer } from './builtIn.ts';
 import { isGatewayLaunch, readDefinition } from './definition.ts';
-import { DIALECTS, type NameList, POSTERN, SECTION_KEYS } from './dialects.ts';
+import { DIALECTS, POSTERN, SECTION_KEYS } from './dialects.ts';
 import type { ConfigDocument } from './document.ts';
 import { DocumentCache } from './documentCache.ts';
+import { type Names, readNames } from './nameLists.ts';
 import { assignNames, mergeCopies } from './names.ts';
 import { findPlaces, type Places } from './places.ts';
 import { dialectOfPath, listSources, type Source, userFile } from './sources.ts';
@@ -16,6 +17,8 @@ import type { ConfigOptions, ConfigProblem, LoadedConfig, ServerDefinition } fro
 
 const MAX_SERVERS_PER_FILE = 2000;
 const MAX_SYNTAX_ERRORS = 3;
+const SHARED_KEYS = [POSTERN.key, 'inputs'];
+const USER_KEYS = ['disabledServers', 'disabledSources', 'workspace'];
 
 let cache: DocumentCache | undefined;
 
@@ -59,8 +62,9 @@ class Load {
 
   private fromEverywhere(): ServerDefinition[] {
     const { home, folders, disabledSources = [] } = this.options;
-    const switchedOff = [...disabledSources, ...this.userList('disabledSources')];
-    const sources = listSources(this.places, folders, switchedOff);
+    const offSources = this.userList('disabledSources');
+    const offServers = this.userList('disabledServers');
+    const sources = listSources(this.places, folders, [...disabledSources, ...offSources.names]);
     const found = mergeCopies(sources.flatMap((source) => this.read(source)));
     const userFiles = new Set(sources.filter(({ scope }) => scope === 'user').map(({ file }) => file));
     const builtIn = builtInServer(this.options, this.places.user, this.open(userFile(home)));
@@ -70,9 +74,12 @@ class Load {
       found.filter(({ source }) => source.scope !== 'user' && userFiles.has(source.file)),
       found.filter(({ source }) => !userFiles.has(source.file)),
     ]);
-    const disabled = new Set(this.userList('disabledServers'));
-    for (const server of servers) server.disabled ||= disabled.has(server.name);
-    for (const id of this.userList('disabledSources')) {
+    for (const server of servers) {
+      switchOff(server, offServers);
+      const foreign = server !== builtIn && server.source.host !== POSTERN.id;
+      if (foreign && offSources.fault) server.problems.push(offSources.fault);
+    }
+    for (const id of offSources.names) {
       if (DIALECTS.some((dialect) => dialect !== POSTERN && dialect.id === id)) continue;
       const known = DIALECTS.slice(1).map((dialect) => dialect.id);
       this.report(userFile(home), ['disabledSources'], `"${oneLine(id, 40)}" is not one of ${known.join(', ')}.`);
@@ -113,12 +120,14 @@ class Load {
       const names = this.namesIn(source, document);
       const folder = source.scope === 'user' ? folders[0] : source.folder;
       const lists = names.length > 0 ? (dialect.nameLists?.(this.places, file, folder) ?? []) : [];
-      return names
+      const servers = names
         .map((name) => readDefinition(source, document, name, surroundings))
-        .filter(({ launch }) => dialect === POSTERN || !isGatewayLaunch(launch))
-        .map((server) =>
-          lists.some((list) => this.switchesOff(list, server.name)) ? { ...server, disabled: true } : server,
-        );
+        .filter(({ launch }) => dialect === POSTERN || !isGatewayLaunch(launch));
+      for (const list of lists) {
+        const listedNames = readNames(list, this.open(list.file));
+        for (const server of servers) switchOff(server, listedNames, list.only);
+      }
+      return servers;
     } catch (error) {
       this.report(file, [], `The file can't be read: ${messageOf(error)}.`);
       return [];
@@ -143,6 +152,12 @@ class Load {
       for (const key of stray) {
         const advice = `In this file, each server goes under "${dialect.key}", by name.`;
         this.report(file, [key], `"${oneLine(key, 40)}" is not read. ${advice}`);
+      }
+      if (dialect === POSTERN && source.scope !== 'explicit') {
+        for (const key of Object.keys(root)) {
+          const why = !stray.includes(key) && whyIdle(key, source.scope === 'user');
+          if (why) this.report(file, [key], `"${oneLine(key, 40)}" is not read. ${why}`);
+        }
       }
     }
     return source;
@@ -170,18 +185,10 @@ class Load {
     return names.slice(0, MAX_SERVERS_PER_FILE);
   }
 
-  private switchesOff({ file, path, only = false }: NameList, name: string): boolean {
-    const names = this.open(file)?.get(path);
-    return Array.isArray(names) && names.length > 0 && names.includes(name) !== only;
-  }
-
   /** A list that counts only in the user's own file. */
-  private userList(key: string): string[] {
+  private userList(key: string): Names {
     const file = userFile(this.options.home);
-    const list = this.open(file)?.get([key]) ?? [];
-    if (Array.isArray(list) && list.every((item) => typeof item === 'string')) return list;
-    this.report(file, [key], `"${key}" must be a list of strings.`);
-    return [];
+    return readNames({ file, path: [key] }, this.open(file));
   }
 
   private open(file: string): ConfigDocument | undefined {
@@ -196,4 +203,17 @@ class Load {
     if (this.problems.some((known) => known.file === file && known.message === message)) return;
     this.problems.push({ file, line: this.documents.get(file)?.lineOf(path) ?? 1, message });
   }
+}
+
+function switchOff(server: ServerDefinition, { names, fault }: Names, only = false): void {
+  if (fault) server.problems.push(fault);
+  server.disabled ||= names.length > 0 && names.includes(server.name) !== only;
+}
+
+/** Why a key at the top of one of our own files does nothing. `$schema` and `_comment` are not meant to. */
+function whyIdle(key: string, isUsers: boolean): string | undefined {
+  const known = isUsers ? [...SHARED_KEYS, ...USER_KEYS] : SHARED_KEYS;
+  if (known.includes(key) || !/^[a-z]/i.test(key)) return undefined;
+  if (USER_KEYS.includes(key)) return "It counts only in your own mcp.json, in Postern's state folder.";
+  return key === 'rules' ? 'Rules go in policy.json.' : `The keys of this file are ${known.join(', ')}.`;
 }

@@ -1,8 +1,9 @@
-import { type Stats, statSync } from 'node:fs';
+import { readFileSync, type Stats, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { errnoOf, messageOf, PosternError } from '../base/errors.ts';
 import { formatBytes } from '../base/text.ts';
 import { decodeText, NotUtf8 } from '../base/utf8.ts';
+import { MAX_PARSED_BYTES } from './document.ts';
 
 /** `undefined` for a missing file. Throws for one that is too large, or that a read could hang on. */
 export function statReadable(file: string, maxBytes: number): Stats | undefined {
@@ -20,6 +21,16 @@ export function statReadable(file: string, maxBytes: number): Stats | undefined 
 export function whyUnreadable(error: unknown): string {
   if (error instanceof NotUtf8) return error.message;
   return `The file can't be read: ${messageOf(error)}.`;
+}
+
+/** For a file that does not parse, in whatever encoding. One that is unreadable or very large may say anything. */
+export function mayMention(file: string, pattern: RegExp): boolean {
+  try {
+    const text = statReadable(file, MAX_PARSED_BYTES) && readFileSync(file, 'latin1');
+    return pattern.test(text?.replaceAll('\0', '') ?? '');
+  } catch {
+    return true;
+  }
 }
 
 /** The text of a file that the user named. */

@@ -78,6 +78,10 @@ test('a ~ that no shell has read is the home folder', async (t) => {
   const env = { POSTERN_HOME: '~/state', POSTERN_WORKSPACE_TOOLS: 'on' };
   const { json } = await box.cli(['call', 'workspace', 'read_file', '--args', '@~/args.json', '--json'], env);
   assert.equal(json.error.code, 'denied');
+  box.writeUser('servers.json', { mcpServers: { one: { command: 'x' } } });
+  const listed = await box.cli(['servers', '--config', '~/servers.json', '--capture=~/frames.jsonl', '--json']);
+  assert.equal(listed.json[0].name, 'one');
+  assert.equal((await box.cli(['frames', '~/frames.jsonl'])).stdout, '0 of 0 frames\n');
   assert.deepEqual(readdirSync(box.workspace), []);
 });
 
@@ -130,4 +134,58 @@ test("a slip in the user's file never takes the checks out of their sandbox", (t
 test('a pattern in a tool filter is told', (t) => {
   const { warnings } = configBox(t).entry({ command: 'x', disabledTools: ['delete_*'] });
   assert.match(warnings[0].message, /takes whole names, so "delete_\*" matches no tool/);
+});
+
+test('a slip that hides a list of switched-off servers switches none on', (t) => {
+  const box = configBox(t);
+  box.writeUser('.cursor/mcp.json', { mcpServers: { theirs: { command: 'a' } } });
+  box.write('.mcp.json', { mcpServers: { shared: { command: 'b' } } });
+  box.servers({ ours: { command: 'c' } });
+  const startable = (text) => {
+    box.write(join(box.home, 'mcp.json'), text);
+    const { servers } = box.load();
+    return servers.filter(({ disabled, problems }) => !disabled && problems.length === 0).map(({ name }) => name);
+  };
+  for (const [key, item, left] of [
+    ['disabledServers', 'theirs', []],
+    ['disabledSources', 'cursor', ['ours']],
+  ] as const) {
+    for (const text of [
+      `{"mcpServers": {, "${key}": ["${item}"]}`,
+      `{"mcpServers": {}}, "${key}": ["${item}"]}`,
+      `{"${key}": [“${item}”]}`,
+      `{"${key}": ["${item.slice(0, 3)}`,
+      `{"${key}": "${item}"}`,
+      `{"${key}": ["${item}"], "${key}": []}`,
+      ...otherEncodings(`{"${key}": ["${item}"]} // é`),
+    ]) {
+      assert.deepEqual(startable(text), left, String(text));
+    }
+    assert.deepEqual(startable(`{"${key}": ["${item}"], "mcpServers": {,}}`), ['ours', 'shared']);
+    assert.deepEqual(startable(`{"mcpServers": {}}, "${key}": []}`), ['theirs', 'ours', 'shared']);
+  }
+  box.write('.claude/settings.local.json', '{"env": {}}, "disabledMcpjsonServers": ["shared"]}');
+  assert.deepEqual(startable('{}'), ['theirs', 'ours']);
+  assert.match(box.named().shared.problems[0].message, /no server starts that "disabledMcpjsonServers" could/);
+});
+
+test('a key at the top of our own files that does nothing is told', (t) => {
+  const box = configBox(t);
+  box.userServers({}, { $schema: '', _comment: '', inputs: [], workspace: {}, disabledServer: ['a'], rules: [] });
+  box.write('.postern/mcp.json', { mcpServers: {}, disabledServers: ['a'] });
+  assert.deepEqual(
+    box.load().problems.map(({ message }) => message),
+    [
+      '"disabledServer" is not read. The keys of this file are mcpServers, inputs, disabledServers, disabledSources, workspace.',
+      '"rules" is not read. Rules go in policy.json.',
+      `"disabledServers" is not read. It counts only in your own mcp.json, in Postern's state folder.`,
+    ],
+  );
+});
+
+test('a command that we suggest names its server so that a shell expands nothing', async (t) => {
+  const box = scratch(t);
+  box.servers({ "it's $(id)": { command: 'x' } });
+  const { error } = (await box.cli(['list', "it's $(id)", '--json'])).json;
+  assert.equal(error.suggestion.split('run: ')[1], "postern trust 'it'\\''s $(id)'");
 });
