@@ -7,6 +7,7 @@ import type { JsonPath } from '../config/jsonc.ts';
 import { didYouMean } from '../host/suggest.ts';
 import { inputValidator } from '../host/tools.ts';
 import type { Tool } from '../mcp/types.ts';
+import { ALL_PATHS } from '../policy/conditions.ts';
 import { parsePolicy } from '../policy/policyFile.ts';
 import { schemaFolders, SchemaShelf } from '../policy/schemaShelf.ts';
 import type { Rule } from '../policy/types.ts';
@@ -134,7 +135,7 @@ export function argumentsOf({ inputSchema: { properties } }: Tool): Record<strin
 
 function mayTake(tool: Tool, name: string): boolean {
   const schema: Record<string, unknown> = tool.inputSchema;
-  if (!schema.properties || OPEN_KEYWORDS.some((keyword) => schema[keyword])) return true;
+  if (name === ALL_PATHS || !schema.properties || OPEN_KEYWORDS.some((keyword) => schema[keyword])) return true;
   return [name, name.split('.')[0]!].some((key) => Object.hasOwn(argumentsOf(tool), key));
 }
 

@@ -12,6 +12,9 @@ import type { Condition } from './types.ts';
 export type CallTest = (call: CallFacts) => boolean;
 type ValueTest = (value: unknown, call: CallFacts) => boolean;
 
+/** In place of an argument's name: all the paths that a call names, in whichever arguments. */
+export const ALL_PATHS = '*';
+
 const ANCHOR = /^(\$\{workspaceFolder\}|\$\{userHome\}|~)(?:[/\\]+|$)/;
 
 /**
@@ -27,7 +30,9 @@ export async function compileCondition(
   const holds = <T>(items: T[], test: (item: T) => boolean): boolean =>
     loosens ? items.length > 0 && items.every(test) : items.some(test);
   const readings = ({ real, written }: Location): string[] => (loosens ? real : [...real, ...written]);
-  const named = once((call: CallFacts) => call.paths.filter((path) => `${path.argument}.`.startsWith(`${argument}.`)));
+  const named = once((call: CallFacts) =>
+    argument === ALL_PATHS ? call.paths : call.paths.filter((path) => `${path.argument}.`.startsWith(`${argument}.`)),
+  );
   const spellings = once((call: CallFacts) => new Set(named(call).map(({ text }) => text)));
   const eachItem =
     (test: ValueTest): ValueTest =>
@@ -59,7 +64,9 @@ export async function compileCondition(
   if (glob !== undefined) {
     const matches = textGlob(glob);
     const asText = eachItem((item) => typeof item !== 'object' && matches(String(item as string)));
-    tests.push(asPathOrText(ANCHOR.test(glob), onPaths(await pathGlob(glob, loosens)), asText));
+    const globs = await Promise.all((loosens ? [glob] : meaningsOf(glob)).map((one) => pathGlob(one, loosens)));
+    const asPath = onPaths((path, call) => globs.some((fits) => fits(path, call)));
+    tests.push(asPathOrText(ANCHOR.test(glob), asPath, asText));
   }
   if ('equals' in condition) {
     const same = eachItem((item) => isDeepStrictEqual(item, equals));
@@ -78,6 +85,7 @@ export async function compileCondition(
       return wasUnchecked(fields) ? !loosens : fields.length === 0;
     });
   }
+  if (argument === ALL_PATHS) return (call) => tests.every((test) => test(call.args, call));
   return (call) => holds(valuesAt(call.args, argument), (value) => tests.every((test) => test(value, call)));
 }
 
@@ -129,6 +137,14 @@ function placesOf(text: string, call: CallFacts, loosens: boolean): string[] {
     if (!loosens) return [path, ...real];
     // A link that a repository brings must not stretch an allow rule to wherever it points.
     return folders.some((folder) => isWithin(path, folder)) ? [path] : real;
+  });
+}
+
+/** To forbid `secrets/` is to forbid what is in it, as in `.gitignore`, and `\` may be Windows' separator. */
+function meaningsOf(glob: string): string[] {
+  return [...new Set([glob, glob.replace(/\\+/g, '/')])].flatMap((one) => {
+    const endsInName = /(?:^|\/)[^/*?[\](){}]+$|\/$/.test(one);
+    return endsInName ? [one, `${one.replace(/\/$/, '')}/**`] : [one];
   });
 }
 

@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { isFolder, isWithin } from '../base/realPath.ts';
 import { isSecretFile } from '../base/secretFiles.ts';
 import { COMMAND_WORD, OPERANDS_WORD } from './arguments.ts';
+import { ALL_PATHS } from './conditions.ts';
 import type { CallFacts } from './facts.ts';
 import { literalGlob } from './globs.ts';
 import { compileRule, describeRule } from './rule.ts';
@@ -32,7 +33,7 @@ export async function offersFor(call: CallFacts): Promise<Offer[]> {
     [...pathConditions(call, true), ...fixed],
     [],
   ]) {
-    if (conditions.length > MAX_CONDITIONS) continue;
+    if (conditions.length > MAX_CONDITIONS || conditions.some(([name]) => name === ALL_PATHS)) continue;
     const rule = conditions.length > 0 ? { ...base, args: Object.fromEntries(conditions) } : base;
     const summary = describeRule(rule);
     if (rule.args && summary.length > MAX_SUMMARY) continue;

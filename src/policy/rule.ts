@@ -1,5 +1,5 @@
 import type { FieldError } from '../base/errors.ts';
-import { compileCondition, misfitsOf, type CallTest } from './conditions.ts';
+import { ALL_PATHS, compileCondition, misfitsOf, type CallTest } from './conditions.ts';
 import type { CallFacts } from './facts.ts';
 import { textGlob, type TextMatcher } from './globs.ts';
 import { SchemaShelf } from './schemaShelf.ts';
@@ -61,7 +61,9 @@ export function describeScope({ server, tool = 'any tool', caller }: Scope): str
 /** A rule in plain words. */
 export function describeRule({ action, args, ...scope }: Rule): string {
   const verb = { allow: 'Allow', ask: 'Ask before', deny: 'Deny' }[action];
-  const conditions = Object.entries(args ?? {}).flatMap(([name, condition]) => describeCondition(name, condition));
+  const conditions = Object.entries(args ?? {}).flatMap(([name, condition]) =>
+    describeCondition(name === ALL_PATHS ? (action === 'allow' ? 'every path' : 'any path') : name, condition),
+  );
   return `${verb} ${describeScope(scope)}${conditions.length > 0 ? ` when ${conditions.join(' and ')}` : ''}`;
 }
 

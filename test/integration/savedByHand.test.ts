@@ -98,6 +98,15 @@ test('a rule in the syntax of something else is refused or told, and never silen
     [{ tool: '{delete, drop}_*' }, /space after a comma/],
     [{ tool: 'delete_*|drop_*' }, /several names/],
     [{ caller: '!cli' }, /negates nothing/],
+    [{ caller: 'cli|bot' }, /several names/],
+    [{ tool: 'delete_.*' }, /regular expression/],
+    [{ server: '^files$' }, /regular expression/],
+    [{ tool: 'mcp__files__delete' }, /an agent's name/],
+    [{ tool: 'delete ' }, /ends with a space/],
+    [on({ within: ' secrets' }), /with a space/],
+    ...['paths[0]', 'edits.*.path', 'path,paths', '/path'].map(
+      (name) => [{ args: { [name]: { equals: 1 } } }, /no name of/] as const,
+    ),
   ] as const) {
     assert.match((await load({ rules: [{ action: 'deny', ...rule }] })).unreadable, cause);
     assert.equal((await load({ rules: [{ action: 'allow', ...rule }] })).unreadable, undefined);
@@ -105,7 +114,15 @@ test('a rule in the syntax of something else is refused or told, and never silen
   }
   assert.match((await load({ contracts: [{ caller: '!cli', data: true }] })).unreadable, /negates nothing/);
   assert.match((await load({ rules: [{ action: 'allow', ...on({ glob: '!secrets/**' }) }] })).unreadable, /negates/);
-  const sound = [{ tool: '{delete,drop}_*' }, { server: 'my, own' }, { tool: '\\!a' }, on({ glob: '!(src)/**' })];
+  assert.match((await load({ rules: [{ action: 'deny', args: { '*': { glob: 'a' } } }] })).unreadable, /only "within"/);
+  const sound = [
+    { tool: 'github.*' },
+    { args: { 'filter[name]': { equals: 1 } } },
+    { tool: '{delete,drop}_*' },
+    { server: 'my, own' },
+    { tool: '\\!a' },
+    on({ glob: '!(src)/**' }),
+  ];
   await load({ rules: sound.map((rule) => ({ action: 'deny', ...rule })) });
   assert.deepEqual(rules.problems(), []);
 });

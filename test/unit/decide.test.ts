@@ -175,3 +175,39 @@ test('a deny holds under the name that agents see, and an allow does not stretch
   assert.equal(await actionFor(call, [{ action: 'deny', tool: 'files*' }]), 'ask');
   assert.equal(await actionFor(call, [{ action: 'allow', tool: 'files__write_*' }]), 'ask');
 });
+
+async function holdsFor(action, args, given) {
+  const rule = await compileRule({ rule: { action, args } } as any);
+  return rule.matches(factsOf({ caller: 'bot', name: 'read_file', readOnly: true, args: given, changed: false }));
+}
+
+test("a deny's glob that names a folder covers what is in it, and an allow's does not", async () => {
+  for (const glob of [
+    'secrets',
+    'secrets/',
+    './secrets/',
+    '**/secrets',
+    '*/keys/',
+    'secrets\\**',
+    'secrets\\keys\\*',
+  ]) {
+    assert.equal(await holdsFor('deny', { path: { glob } }, { path: 'secrets/keys/a' }), true, glob);
+    assert.equal(await holdsFor('deny', { path: { glob } }, { path: 'secrets2/a' }), false, glob);
+    assert.equal(await holdsFor('allow', { path: { glob } }, { path: 'secrets/keys/a' }), false, glob);
+  }
+  assert.equal(await holdsFor('deny', { path: { glob: '**/!(*.md)' } }, { path: 'docs/a.md' }), false);
+});
+
+test('* stands for any path of a call in a deny, and for every one in an allow', async () => {
+  for (const [given, denied, allowed] of [
+    [{ path: 'src/a', content: 'x' }, true, true],
+    [{ paths: ['src/a', 'lib/b'] }, true, false],
+    [{ source: 'lib/a', destination: 'lib/../src/a' }, true, false],
+    [{ files: [{ path: 'src/a' }, { path: 'src/b' }] }, true, true],
+    [{ path: 'lib/a' }, false, false],
+    [{ query: 'src' }, false, false],
+  ] as const) {
+    const verdicts = ['deny', 'allow'].map((action) => holdsFor(action, { '*': { within: 'src' } }, given));
+    assert.deepEqual(await Promise.all(verdicts), [denied, allowed], JSON.stringify(given));
+  }
+});
