@@ -9,6 +9,9 @@ import { FRAME_LIMIT, type Piece } from './frames.ts';
 const INTERNAL_ERROR = -32603;
 const BANNER_LIMIT = 65_536;
 const BANNER_TRIES = 8;
+const END_BYTES = 256;
+const BARE_KEYS = ['id', 'result', 'error'];
+const ANSWER_START = /^\s*\{(?:\s*"(?:jsonrpc|id)"\s*:\s*(?:\d+|"[\w:.-]*")\s*,)*\s*"(?:result|error)"\s*:/;
 const SERVER_METHOD = /^(?:ping$|notifications\/|roots\/|sampling\/|elicitation\/)/;
 const ID_AT_HEAD = /^[^{]*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,)?\s*"id"\s*:\s*(\d+|"[\w:.-]*")\s*,/;
 const ID_AT_TAIL = /"id"\s*:\s*(\d+|"[\w:.-]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$/;
@@ -25,7 +28,7 @@ export function readPiece(piece: Piece, tap: Tap): JSONRPCMessage[] {
   if (!parsed) {
     const around = [Buffer.from(boundary?.before ?? ''), bytes, Buffer.from(boundary?.after ?? '\n')];
     tap({ kind: 'junk', dir: 'in', bytes: Buffer.concat(around) });
-    return [];
+    return garbledAnswer(bytes);
   }
   if (start > 0) tap({ kind: 'junk', dir: 'in', bytes: bytes.subarray(0, start) });
   tap({ kind: 'message', dir: 'in', bytes: start > 0 ? bytes.subarray(start) : bytes, boundary, parsed });
@@ -34,7 +37,11 @@ export function readPiece(piece: Piece, tap: Tap): JSONRPCMessage[] {
 
 /** The id of a frame that was too large to parse, where it stands first or last. */
 export function idOfOversize({ bytes, tail }: { bytes: Buffer; tail: Buffer }): RequestId | undefined {
-  const id = (ID_AT_HEAD.exec(bytes.toString()) ?? ID_AT_TAIL.exec(tail.toString()))?.[1];
+  return idAtEnds(bytes.toString(), tail.toString());
+}
+
+function idAtEnds(head: string, tail: string): RequestId | undefined {
+  const id = (ID_AT_HEAD.exec(head) ?? ID_AT_TAIL.exec(tail))?.[1];
   if (id === undefined) return undefined;
   return id.startsWith('"') ? id.slice(1, -1) : Number(id);
 }
@@ -50,6 +57,19 @@ export function frameTooLarge(): PosternError {
     `The message is larger than the limit of ${formatBytes(FRAME_LIMIT)}, so it was dropped.`,
     'Ask for less at a time.',
   );
+}
+
+/** An answer that does not parse fails its request. One that stops short may be a log's excerpt, so it names none. */
+function garbledAnswer(bytes: Buffer): JSONRPCMessage[] {
+  const head = bytes.toString('utf8', 0, END_BYTES);
+  if (!ANSWER_START.test(head)) return [];
+  const tail = bytes.subarray(-END_BYTES).toString();
+  if (!(head + tail).includes('"jsonrpc"')) return [];
+  const message = "The server's answer is not valid JSON: look for NaN, a bare line break or stray text in it.";
+  const id = /\}\s*$/.test(tail) ? idAtEnds(head, tail) : undefined;
+  if (id === undefined) return [{ jsonrpc: '2.0', error: { code: INTERNAL_ERROR, message } }];
+  const suggestion = "The request may have had its effect. The inspector shows what it sent: tell the server's author.";
+  return [failedAnswer(id, new PosternError('invalid_result', message, suggestion))];
 }
 
 function parse(bytes: Buffer): JsonObject | unknown[] | undefined {
@@ -69,7 +89,8 @@ function parse(bytes: Buffer): JsonObject | unknown[] | undefined {
 function isMessage(value: unknown): value is JsonObject {
   if (!isObject(value)) return false;
   if ('jsonrpc' in value) return true;
-  return 'id' in value && ('result' in value || 'error' in value);
+  const isAnswer = 'id' in value && ('result' in value || 'error' in value);
+  return isAnswer && Object.keys(value).every((key) => BARE_KEYS.includes(key));
 }
 
 /** A banner with no newline shares its line with the next message. */

@@ -17,6 +17,8 @@ export class Channel {
   readonly whenClosed: Promise<void>;
   /** Takes log messages past the SDK, which fails three schemas on each notification. They come in floods. */
   onLogMessage?: (params: JsonObject) => void;
+  /** The latest error that named no request. It may be why one is never answered. */
+  strayError?: { message: string };
   private client?: Transport;
   private readonly asked = new InFlight<number, Settle>();
   /** The client's `initialize` has 0, and its subscriptions have names. */
@@ -87,6 +89,7 @@ export class Channel {
       this.probe = undefined;
       return;
     }
+    if ('error' in message && message.id === undefined) this.strayError = message.error;
     if (this.onLogMessage && 'method' in message && message.method === 'notifications/message' && !('id' in message)) {
       return this.onLogMessage(message.params ?? {});
     }

@@ -1,5 +1,6 @@
 import { ProtocolError } from '@modelcontextprotocol/client';
 import { PosternError } from '../../base/errors.ts';
+import { textOf } from '../../base/json.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Channel } from './channel.ts';
 
@@ -26,10 +27,16 @@ export class ServerError extends PosternError {
   ) {
     super(
       'server_error',
-      `"${name}" answered ${method} with error ${answer.code}: ${oneLine(answer.message, 4000)}`,
+      `"${name}" answered ${method} with error ${answer.code}: ${oneLine(wordsOf(answer), 4000)}`,
       SUGGESTIONS[answer.code] ?? "Look at the server's log.",
     );
   }
+}
+
+/** Many servers say only "Internal error", and give the cause as data. */
+function wordsOf({ code, message, data }: ServerError['answer']): string {
+  const details = code === URL_ELICITATION_REQUIRED ? '' : textOf(data ?? '');
+  return details === '{}' || message.includes(details) ? message : `${message} (${details})`;
 }
 
 interface Circumstances {

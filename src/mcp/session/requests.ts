@@ -4,7 +4,7 @@ import { abortError } from '../../base/abort.ts';
 import { PosternError } from '../../base/errors.ts';
 import { InFlight } from '../../base/inFlight.ts';
 import { type JsonObject, merged } from '../../base/json.ts';
-import { formatDuration } from '../../base/text.ts';
+import { formatDuration, oneLine } from '../../base/text.ts';
 import type { Clock } from '../../base/clock.ts';
 import type { ConnectOptions, Progress } from '../types.ts';
 import type { Channel } from './channel.ts';
@@ -76,7 +76,12 @@ export class Requests {
     };
     const cancel = (): void => signal && stop(abortError(signal));
     signal?.addEventListener('abort', cancel);
-    wait.silence = this.clock.watch(timeoutMs, () => stop(silent(name, method, timeoutMs)));
+    const { strayError } = channel;
+    wait.silence = this.clock.watch(timeoutMs, () =>
+      stop(
+        silent(name, method, timeoutMs, channel.strayError === strayError ? undefined : channel.strayError?.message),
+      ),
+    );
     this.waits.set(wait.token, wait);
     try {
       return await work(wait);
@@ -153,11 +158,13 @@ export class Requests {
   }
 }
 
-function silent(name: string, method: string, timeoutMs: number): PosternError {
+function silent(name: string, method: string, timeoutMs: number, strayError?: string): PosternError {
   const doubt = method === 'tools/call' ? ' The tool may have run, or may still be running.' : '';
   return new PosternError(
     'timeout',
     `"${name}" sent no answer and no progress for ${formatDuration(timeoutMs)}, so ${method} was cancelled.${doubt}`,
-    'Look at its log. If it is only slow, raise its "timeoutMs".',
+    strayError === undefined
+      ? 'Look at its log. If it is only slow, raise its "timeoutMs".'
+      : `Look at its frames. Meanwhile there was an error that names no request: ${oneLine(strayError, 4000)}`,
   );
 }

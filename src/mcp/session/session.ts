@@ -103,7 +103,7 @@ class Session implements Connection {
       const result = await this.requests.run('tools/call', request, (wait) => this.call(wait, request));
       if (result.isError === null) delete result.isError;
       if (result.structuredContent === null && !this.requests.modern) delete result.structuredContent;
-      result.content ??= [];
+      result.content ??= contentOfBare(result);
       return this.checked('tools/call', result, faultInToolResult);
     } catch (error) {
       if (error instanceof ServerError) await this.actOn(error, request);
@@ -219,4 +219,16 @@ class Session implements Connection {
     this.cache.updated(uri);
     this.options.onResourceUpdated(uri);
   }
+}
+
+/** What a server put in place of `content`, such as the `toolResult` of the first drafts, would otherwise reach nobody. */
+function contentOfBare({
+  content: _content,
+  structuredContent,
+  isError: _isError,
+  _meta,
+  ...rest
+}: JsonObject): unknown[] {
+  const isEmpty = structuredContent !== undefined || Object.keys(rest).length === 0;
+  return isEmpty ? [] : [{ type: 'text', text: textOf(rest.toolResult ?? rest) }];
 }

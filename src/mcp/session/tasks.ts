@@ -62,7 +62,7 @@ function outcomeOf(name: string, { status, result, error, statusMessage }: JsonO
     if (isObject(result)) return result;
     throw invalidResult(name, 'tasks/get', 'the task is completed and has no result');
   }
-  const { code, message = statusMessage } = isObject(error) ? error : ({} as JsonObject);
+  const { code, message = statusMessage, data } = isObject(error) ? error : ({} as JsonObject);
   const text = typeof message === 'string' ? message : 'the task failed';
-  throw new ServerError(name, 'tools/call', { code: Number(code ?? -32603), message: text });
+  throw new ServerError(name, 'tools/call', { code: Number(code ?? -32603), message: text, data });
 }
