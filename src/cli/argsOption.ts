@@ -2,6 +2,7 @@ import { messageOf, PosternError } from '../base/errors.ts';
 import { isObject, textOf, type JsonObject } from '../base/json.ts';
 import { parseJsonc } from '../config/jsonc.ts';
 import { repeatedKeyIn } from '../config/jsoncFaults.ts';
+import { takeArguments } from '../host/arguments.ts';
 import type { CommandContext } from './command.ts';
 import { readAtFile } from './fileOption.ts';
 
@@ -26,9 +27,10 @@ export async function argumentsOf(context: CommandContext): Promise<JsonObject> 
   );
 }
 
-/** A prompt's arguments are all text. */
+/** A prompt's arguments are all text, and `null` leaves one out. */
 export async function promptArgumentsOf(context: CommandContext): Promise<Record<string, string>> {
-  return Object.fromEntries(Object.entries(await argumentsOf(context)).map(([key, value]) => [key, textOf(value)]));
+  const given = Object.entries(takeArguments(await argumentsOf(context))).filter(([, value]) => value !== null);
+  return Object.fromEntries(given.map(([key, value]) => [key, textOf(value)]));
 }
 
 async function read(file: string): Promise<string> {

@@ -31,6 +31,8 @@ async function run(argv: string[], json: boolean): Promise<number> {
     tokens: true,
   });
   const first = tokens.find((token) => token.kind === 'positional');
+  const topic = first?.value === 'help' ? argv[first.index + 1] : undefined;
+  if (topic !== undefined && Object.hasOwn(COMMANDS, topic)) return run([topic, '--help'], json);
   if (!first || first.value === 'help') {
     if (!first && !common.help && !common.version) throw new PosternError('usage', 'Name a command.', overview());
     print(false, undefined, () => (common.version ? VERSION : overview()));
@@ -68,8 +70,14 @@ function parse(name: string, command: Command, args: string[]): Pick<CommandCont
   const config = { options: { ...command.options, ...COMMON_OPTIONS }, allowPositionals: true };
   // The strict parser takes a value such as `-method:ping` only when it is joined to its option.
   const words = [...args];
+  const given = new Set<string>();
   for (const token of parseArgs({ ...config, args, strict: false, tokens: true }).tokens.toReversed()) {
-    if (token.kind === 'option' && token.inlineValue === false && !token.value.startsWith('--')) {
+    if (token.kind !== 'option' || token.value === undefined) continue;
+    if (given.has(token.name) && !command.options?.[token.name]?.multiple) {
+      throw new PosternError('usage', `--${token.name} is given twice, and takes one value.`, usageOf(name));
+    }
+    given.add(token.name);
+    if (!token.inlineValue && !token.value.startsWith('--')) {
       words.splice(token.index, 2, `--${token.name}=${token.value}`);
     }
   }

@@ -76,6 +76,8 @@ test('each failure has a code, a suggestion and its exit status', async (t) => {
     [['frobnicate'], 2, 'usage'],
     [['call', 'lab'], 2, 'usage'],
     [['call', 'lab', 'peek', '--nope'], 2, 'usage'],
+    [['call', 'lab', 'peek', '--args', '{"a":1}', '--args={"b":2}'], 2, 'usage'],
+    [['prompt', 'lab', 'any', '--args', '{"id":9007199254740993}'], 2, 'invalid_arguments'],
     [['call', 'lba', 'peek'], 2, 'unknown_server'],
     [['call', 'lab', 'peak'], 2, 'unknown_tool'],
     [['call', 'off', 'peek'], 2, 'server_disabled'],
@@ -87,7 +89,7 @@ test('each failure has a code, a suggestion and its exit status', async (t) => {
     [['servers', '--config', 'missing.json'], 2, 'invalid_config'],
   ];
   for (const [words, status, code] of cases) {
-    const run = await box.cli(['--config', config, ...words, '--json']);
+    const run = await box.cli([...(words.includes('--config') ? [] : ['--config', config]), ...words, '--json']);
     assert.deepEqual([run.status, run.json.error.code], [status, code], words.join(' '));
     assert.ok(run.json.error.message && run.json.error.suggestion);
   }

@@ -124,7 +124,9 @@ test("a gateway call shows on the agent's side and the server's, as one call", a
   await client.close();
   const [{ call }] = (await frames('tool:echo')).lines;
   assert.deepEqual(
-    (await frames(`call:${call}`)).lines.map(({ side, dir, caller, status }) => [side, dir, caller, status].join()),
+    (await frames(`call:${call.slice(0, 8)}`)).lines.map(({ side, dir, caller, status }) =>
+      [side, dir, caller, status].join(),
+    ),
     ['agent,in,bot,ok', 'server,out,bot,ok', 'server,in,bot,ok', 'agent,out,bot,ok'],
   );
 });

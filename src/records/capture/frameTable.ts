@@ -26,6 +26,11 @@ export function idKey(id: string): number {
   return /^(0|[1-9]\d{0,14})$/.test(id) ? Number(id) + 1 : -hashOf(id);
 }
 
+/** Ids are shown by their first eight characters, which are random and as good as a hash of all. */
+export function callKey(id: string): number {
+  return hashOf(id.slice(0, 8).toLowerCase());
+}
+
 /** All that filters, sorting and figures need of each frame, by its number. Bodies stay on disk. */
 export class FrameTable {
   readonly columns = {

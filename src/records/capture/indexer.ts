@@ -8,7 +8,7 @@ import { containsMask } from '../redactor.ts';
 import { hashOf } from './columns.ts';
 import { Conversation } from './conversation.ts';
 import type { Frame } from './frame.ts';
-import type { FrameTable, Shape } from './frameTable.ts';
+import { callKey, type FrameTable, type Shape } from './frameTable.ts';
 import { idText } from './jsonText.ts';
 import { omittedBytes } from './outline.ts';
 import { Questions } from './questions.ts';
@@ -49,7 +49,7 @@ export class Indexer {
     if (kind === 'message' || head.encoding) columns.size.set(frame, size);
     if (head.trace) columns.trace.set(frame, hashOf(head.trace));
     if (head.call) {
-      columns.call.set(frame, hashOf(head.call));
+      columns.call.set(frame, callKey(head.call));
       columns.wait.set(frame, this.questions.waitOf(head.call));
     }
     if (

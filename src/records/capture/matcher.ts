@@ -4,7 +4,7 @@ import { fitsParts } from '../wildcard.ts';
 import { type Column, hashOf, PAGE_SIZE } from './columns.ts';
 import { BODY_KEY } from './format.ts';
 import { LARGE_LINE_BYTES, splitLine } from './frame.ts';
-import { type FrameTable, idKey, type Shape } from './frameTable.ts';
+import { callKey, type FrameTable, idKey, type Shape } from './frameTable.ts';
 import { type Comparison, STATUSES, type Term } from './query.ts';
 import type { Timeline } from './timeline.ts';
 
@@ -102,7 +102,7 @@ function fieldTest(table: FrameTable, term: Exclude<Term, TextTerm>): Test {
     case 'id':
     case 'call':
     case 'trace': {
-      const wanted = term.values.map(key === 'id' ? idKey : hashOf);
+      const wanted = term.values.map({ id: idKey, call: callKey, trace: hashOf }[key]);
       return [[columns[key], (value) => wanted.includes(value)]];
     }
     case 'status': {
