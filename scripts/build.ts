@@ -48,6 +48,17 @@ const lazyPackages: Plugin = {
   },
 };
 
+/** Each `import * as vscode` would copy the editor's whole API at activation. This makes one copy for all of them. */
+const oneEditorApi: Plugin = {
+  name: 'one-editor-api',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^vscode$/ }, ({ path, importer }) =>
+      importer.startsWith(resolve('src')) ? { path, namespace: 'editor' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'editor' }, () => ({ contents: "export * from 'vscode';" }));
+  },
+};
+
 /**
  * The CLI, the extension and the language server, as entries over shared chunks: a start parses only what it runs.
  * esbuild splits only ES modules, and CommonJS loads faster and works in every editor, so each chunk is converted.
@@ -71,7 +82,7 @@ async function buildHost(): Promise<Output[]> {
       '@modelcontextprotocol/server/_shims': './src/base/serverShims.ts',
       '@modelcontextprotocol/client/_shims': './src/mcp/sdkShims.ts',
     },
-    plugins: [lazyPackages],
+    plugins: [lazyPackages, oneEditorApi],
     write: false,
     logLevel: 'warning',
   });
