@@ -2,44 +2,58 @@
 export interface TokenShape {
   /** In plain words. */
   kind: string;
-  /** Regular expression sources: how it starts, and the rest. */
-  start: string;
+  starts: string[];
+  /** The source of a regular expression for what follows. */
   rest: string;
 }
 
 // Every repeat is bounded, so that no input makes a scan slower than linear.
 export const TOKEN_SHAPES: readonly TokenShape[] = [
-  { kind: 'a GitHub token', start: 'gh[pousr]_', rest: '[A-Za-z0-9]{30,255}' },
-  { kind: 'a GitHub token', start: 'github_pat_', rest: '\\w{40,255}' },
-  { kind: 'a GitLab token', start: 'glpat-', rest: '[\\w-]{20,300}(?:\\.\\w{2}\\.\\w{9})?' },
-  { kind: 'an Anthropic key', start: 'sk-', rest: 'ant-[\\w-]{20,300}' },
+  { kind: 'a GitHub token', starts: ['ghp_', 'gho_', 'ghu_', 'ghs_', 'ghr_'], rest: '[A-Za-z0-9]{30,255}' },
+  { kind: 'a GitHub token', starts: ['github_pat_'], rest: '\\w{40,255}' },
+  { kind: 'a GitLab token', starts: ['glpat-'], rest: '[\\w-]{20,300}(?:\\.\\w{2}\\.\\w{9})?' },
+  { kind: 'an Anthropic key', starts: ['sk-'], rest: 'ant-[\\w-]{20,300}' },
   {
     kind: 'an API key',
-    start: 'sk-',
+    starts: ['sk-'],
     rest: '(?:(?:proj|svcacct|admin|or-v1|live|test)-[\\w-]{20,300}|[A-Za-z0-9]{20,300})',
   },
-  { kind: 'a Stripe key', start: '[sr]k_(?:live|test)_', rest: '[A-Za-z0-9]{16,255}' },
-  { kind: 'a webhook secret', start: 'whsec_', rest: '[A-Za-z0-9+/=]{24,255}' },
-  { kind: 'an AWS access key', start: 'A[KS]IA', rest: '[A-Z0-9]{16}(?![A-Za-z0-9+])' },
-  { kind: 'a Google API key', start: 'AIza', rest: '[\\w-]{35}(?![\\w+/-])' },
-  { kind: 'a Google client secret', start: 'GOCSPX-', rest: '[\\w-]{24,64}' },
-  { kind: 'a Google access token', start: 'ya29\\.', rest: '[\\w.-]{30,4096}' },
-  { kind: 'a Slack token', start: 'xox[abeoprs]-', rest: '\\d[A-Za-z0-9-]{10,255}' },
-  { kind: 'a Slack token', start: 'xapp-', rest: '\\d-[A-Za-z0-9-]{10,255}' },
-  { kind: 'a Slack webhook', start: 'hooks\\.', rest: 'slack\\.com/services/T\\w{2,20}/B\\w{2,20}/\\w{16,64}' },
-  { kind: 'an npm token', start: 'npm_', rest: '[A-Za-z0-9]{36,64}' },
-  { kind: 'a PyPI token', start: 'pypi-', rest: 'AgE[\\w-]{50,1024}' },
-  { kind: 'a Hugging Face token', start: 'hf_', rest: '[A-Za-z0-9]{34,64}' },
-  { kind: 'a Groq key', start: 'gsk_', rest: '[A-Za-z0-9]{48,64}' },
-  { kind: 'a SendGrid key', start: 'SG\\.', rest: '[\\w-]{20,24}\\.[\\w-]{39,50}' },
-  { kind: 'a Shopify token', start: 'shp(?:at|ca|pa|ss)_', rest: '[A-Za-z0-9]{32,64}' },
-  { kind: 'a Linear key', start: 'lin_api_', rest: '[A-Za-z0-9]{32,128}' },
-  { kind: 'a Notion token', start: 'ntn_', rest: '[A-Za-z0-9]{40,64}' },
-  { kind: 'a Docker token', start: 'dckr_pat_', rest: '[\\w-]{27,64}' },
-  { kind: 'a Vault token', start: 'hv[sbr]\\.', rest: '[\\w-]{24,512}' },
-  { kind: 'a Postern token', start: 'postern_', rest: '[\\da-f]{8}_[\\da-f]{64}' },
-  { kind: 'a JSON Web Token', start: 'eyJ', rest: '[\\w-]{8,2048}\\.eyJ[\\w-]{4,16384}\\.[\\w-]{8,2048}' },
+  { kind: 'a Stripe key', starts: ['sk_live_', 'sk_test_', 'rk_live_', 'rk_test_'], rest: '[A-Za-z0-9]{16,255}' },
+  { kind: 'a webhook secret', starts: ['whsec_'], rest: '[A-Za-z0-9+/=]{24,255}' },
+  { kind: 'an AWS access key', starts: ['AKIA', 'ASIA'], rest: '[A-Z0-9]{16}(?![A-Za-z0-9+])' },
+  { kind: 'a Google API key', starts: ['AIza'], rest: '[\\w-]{35}(?![\\w+/-])' },
+  { kind: 'a Google client secret', starts: ['GOCSPX-'], rest: '[\\w-]{24,64}' },
+  { kind: 'a Google access token', starts: ['ya29.'], rest: '[\\w.-]{30,4096}' },
+  {
+    kind: 'a Slack token',
+    starts: ['xoxa-', 'xoxb-', 'xoxe-', 'xoxo-', 'xoxp-', 'xoxr-', 'xoxs-'],
+    rest: '\\d[A-Za-z0-9-]{10,255}',
+  },
+  { kind: 'a Slack token', starts: ['xapp-'], rest: '\\d-[A-Za-z0-9-]{10,255}' },
+  { kind: 'a Slack webhook', starts: ['hooks.'], rest: 'slack\\.com/services/T\\w{2,20}/B\\w{2,20}/\\w{16,64}' },
+  { kind: 'an npm token', starts: ['npm_'], rest: '[A-Za-z0-9]{36,64}' },
+  { kind: 'a PyPI token', starts: ['pypi-'], rest: 'AgE[\\w-]{50,1024}' },
+  { kind: 'a Hugging Face token', starts: ['hf_'], rest: '[A-Za-z0-9]{34,64}' },
+  { kind: 'a Groq key', starts: ['gsk_'], rest: '[A-Za-z0-9]{48,64}' },
+  { kind: 'a SendGrid key', starts: ['SG.'], rest: '[\\w-]{20,24}\\.[\\w-]{39,50}' },
+  { kind: 'a Shopify token', starts: ['shpat_', 'shpca_', 'shppa_', 'shpss_'], rest: '[A-Za-z0-9]{32,64}' },
+  { kind: 'a Linear key', starts: ['lin_api_'], rest: '[A-Za-z0-9]{32,128}' },
+  { kind: 'a Notion token', starts: ['ntn_'], rest: '[A-Za-z0-9]{40,64}' },
+  { kind: 'a Docker token', starts: ['dckr_pat_'], rest: '[\\w-]{27,64}' },
+  { kind: 'a Vault token', starts: ['hvs.', 'hvb.', 'hvr.'], rest: '[\\w-]{24,512}' },
+  { kind: 'a Postern token', starts: ['postern_'], rest: '[\\da-f]{8}_[\\da-f]{64}' },
+  { kind: 'a JSON Web Token', starts: ['eyJ'], rest: '[\\w-]{8,2048}\\.eyJ[\\w-]{4,16384}\\.[\\w-]{8,2048}' },
 ];
+
+/** The source of a regular expression for any of the starts, in which only a dot needs escaping. */
+export function anyOf(starts: string[]): string {
+  return `(?:${starts.join('|').replaceAll('.', '\\.')})`;
+}
+
+/** The source of one with a group for each shape of token. */
+export function anyShape(): string {
+  return `(?:${TOKEN_SHAPES.map(({ starts, rest }) => `(${anyOf(starts)}${rest})`).join('|')})`;
+}
 
 /**
  * How much a name says of its value. Any value under a `password` name is secret. One under a `credential` name is,
@@ -50,7 +64,11 @@ export type KeyStrength = 'password' | 'credential' | 'vague';
 const SUFFIX = '_base|_value|_\\d\\d?|(?<=secret)string';
 
 /** The last word of every secret name, for scans to look for. */
-export const KEY_ENDINGS = `(?:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth(?:orization)?|cookie|_pat)(?:${SUFFIX})?`;
+export const KEY_WORDS =
+  'password passwd passphrase pass pwd secret token key credentials credential authorization auth cookie _pat'.split(
+    ' ',
+  );
+export const KEY_ENDINGS = `${anyOf(KEY_WORDS)}(?:${SUFFIX})?`;
 
 const ENDING = new RegExp(`(?:${KEY_ENDINGS})$`, 'i');
 const SUFFIXED = new RegExp(`(?:${SUFFIX})$`, 'i');
@@ -97,7 +115,7 @@ export function isSecretKey(name: string): boolean {
 
 /** The source of a regular expression for a token of any known shape. */
 export function anyToken(): string {
-  return `(?<![\\w-])(?:${TOKEN_SHAPES.map(({ start, rest }) => start + rest).join('|')})`;
+  return `(?<![\\w-])${anyShape()}`;
 }
 
 let wholeShape: RegExp | undefined;

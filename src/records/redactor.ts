@@ -2,7 +2,7 @@ import { withExactIntegersOf } from '../base/exactIntegers.ts';
 import { isObject } from '../base/json.ts';
 import { isSecretKey } from '../base/secretShapes.ts';
 import { atOnce, inTurns, type Steps, STEP, tiresOf } from '../base/steps.ts';
-import { type Cue, cueFinder, sight } from './masking/cue.ts';
+import { cueFinder, Sieve } from './masking/cue.ts';
 import { isEscaped, scanJson } from './masking/jsonScan.ts';
 import { KnownValues, SHORTEST } from './masking/knownValues.ts';
 import { namedSecret } from './masking/namedValues.ts';
@@ -36,7 +36,7 @@ export function containsMask(json: unknown): boolean {
 /** Replaces secrets with `MASK`: values that it was told of, values under secret names, and known shapes. */
 export class Redactor {
   private readonly known = new KnownValues();
-  private allCues: Cue[] | undefined;
+  private allCues: Sieve | undefined;
   /** Keys that hold no secret and name none. Records use the same few over and over. */
   private readonly plainKeys = new Set<string>();
   private glanced = 0;
@@ -86,16 +86,13 @@ export class Redactor {
     );
   }
 
-  private get cues(): Cue[] {
-    return (this.allCues ??= [...this.known.cues, ...(shapes ??= new ShapeScan()).cues]);
+  private get sieve(): Sieve {
+    return (this.allCues ??= new Sieve([...this.known.cues, ...(shapes ??= new ShapeScan()).cues]));
   }
 
   /** Most texts are short and hold no cue. They are spared the cost of work that can pause. */
   private isPlain(text: string): boolean {
-    if (text.length < SHORTEST) return true;
-    if (text.length >= 1024) return false;
-    for (const cue of this.cues) if (cue.showsIn(text)) return false;
-    return true;
+    return text.length < SHORTEST || (text.length < 1024 && !this.sieve.showsIn(text));
   }
 
   /** The same for most values. One that is large, or in any doubt, is left to `walk`. */
@@ -124,14 +121,12 @@ export class Redactor {
 
   private *spansIn(text: string, encodings: number): Steps<Span[]> {
     if (text.length < SHORTEST) return [];
-    const sightings = yield* sight(this.cues, text);
+    const sightings = yield* this.sieve.sight(text);
     if (!sightings) return [];
     const known = yield* this.known.scan(text, sightings);
     // A configured secret may itself be JSON, such as a key file in a variable.
     if (encodings < MAX_ENCODINGS && !this.known.has(text)) {
-      const inJson = yield* scanJson(text, cueFinder(sightings, text), (decoded) =>
-        this.spansIn(decoded, encodings + 1),
-      );
+      const inJson = yield* scanJson(text, cueFinder(sightings), (decoded) => this.spansIn(decoded, encodings + 1));
       if (inJson) return joinSpans([...inJson, ...atBackslashes(text, known)]);
     }
     return joinSpans([...known, ...(yield* shapes!.scan(text, sightings))]);

@@ -3,8 +3,9 @@ import { generateKeyPairSync, createHash } from 'node:crypto';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { isSecretKey, looksSecret } from '../../src/base/secretShapes.ts';
-import { STEP } from '../../src/base/steps.ts';
+import { atOnce, STEP } from '../../src/base/steps.ts';
 import { isIntact, summarizeArguments } from '../../src/records/audit/summary.ts';
+import { Cue, Sieve } from '../../src/records/masking/cue.ts';
 import { ShapeScan } from '../../src/records/masking/shapeScan.ts';
 import { containsMask, MASK, Redactor } from '../../src/records/redactor.ts';
 
@@ -82,6 +83,7 @@ test('values under secret names are masked, and nothing around them', () => {
     'https://api.example/v1?q=1&access_token=«abcdef123456»&page=2',
     'postgres://app:«s3cr@t»@db.example:5432/app redis://:«swordfish»@cache',
     `https://«${noise(32)}»@git.example/repo.git`,
+    `https://«${GITHUB}»:«x-oauth-basic»@git.example/repo.git`,
     'Authorization: «Basic dXNlcjpwYXNzd29yZA==»\n',
     `curl -H "X-Other: Bearer «${noise(24)}»"`,
     'Cookie: «session=abcdef123456; theme=dark»\nHost: x',
@@ -258,9 +260,37 @@ test('a secret is found wherever it lies between two steps, in text and in JSON'
   }
 });
 
+test('the sieve finds each cue wherever its pattern matches, and nowhere else', () => {
+  const cues = [...new ShapeScan().cues, new Cue(['abc', 'Zz9x'], 'abc|Zz9x')];
+  const sieve = new Sieve(cues);
+  const words = [...cues.flatMap(({ leads }) => leads), ...TOKENS, 'Zz9x', 'PassWord', 'Bearer ', 'u:p@', '\u0161bc'];
+  const piece = fc.oneof(fc.constantFrom(...words), fc.constantFrom(...'=:"\\/ '), fc.string({ unit: 'binary' }));
+  fc.assert(
+    fc.property(fc.array(piece, { size: 'medium' }), fc.nat(40), (pieces, shortOfStep) => {
+      const start = STEP - shortOfStep;
+      const text = ' '.repeat(start) + pieces.join('');
+      const sightings = atOnce(sieve.sight(text));
+      for (const cue of cues) {
+        const matches = text.matchAll(new RegExp(`(?=${cue.pattern.source})`, cue.pattern.flags.replace('y', 'g')));
+        assert.deepEqual(
+          sightings?.get(cue) ?? [],
+          Array.from(matches, ({ index }) => index),
+        );
+      }
+    }),
+    { seed: 12, numRuns: 300 },
+  );
+});
+
+test('a configured value with no three letters or digits in a row is masked too', () => {
+  const own = new Redactor();
+  for (const value of ['пароль', 'a1!b2#c3$']) own.add(value);
+  check('«пароль» and «a1!b2#c3$», not a1', own);
+});
+
 test('the progress token that most frames carry is no cue', () => {
   const frame = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"_meta":{"progressToken":1}}}';
-  assert.ok(new ShapeScan().cues.every((cue) => !cue.next(frame, 0, frame.length)));
+  assert.equal(new Sieve(new ShapeScan().cues).showsIn(frame), false);
 });
 
 test('masking pauses often, whatever makes a value large', () => {

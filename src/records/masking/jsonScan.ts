@@ -1,7 +1,7 @@
 import { isSecretKey } from '../../base/secretShapes.ts';
 import { type Steps, tiresOf } from '../../base/steps.ts';
 import { namedSecret } from './namedValues.ts';
-import { matchAt, type Span } from './span.ts';
+import { matchAt, showsAt, type Span } from './span.ts';
 
 const COLON = /\s*:\s*"/y;
 /** The rest of a pair such as `{ "name": "API_KEY", "value": "…" }`. */
@@ -73,20 +73,15 @@ function* stringsFrom(json: string, inString: boolean): Steps<number[] | undefin
       strings.push(at, close);
       if (tiresOf(close - at + 1)) yield;
       at = close + 1;
-      if (at < json.length && !skip(AFTER_STRING, json, at)) return undefined;
+      if (at < json.length && !showsAt(AFTER_STRING, json, at)) return undefined;
     } else {
-      skip(BETWEEN, json, at);
+      showsAt(BETWEEN, json, at);
       at = BETWEEN.lastIndex + 1;
       if (at <= json.length && json[at - 1] !== '"') return undefined;
     }
   }
   // Text with no quote at all is a piece of JSON only if its escapes say so.
   return strings[0] === 0 && strings[1] === json.length && !json.includes('\\') ? undefined : strings;
-}
-
-function skip(pattern: RegExp, text: string, index: number): boolean {
-  pattern.lastIndex = index;
-  return pattern.test(text);
 }
 
 export function isEscaped(json: string, index: number): boolean {

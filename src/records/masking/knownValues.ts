@@ -40,7 +40,9 @@ export class KnownValues {
   }
 
   get cues(): Cue[] {
-    return (this.anchors ??= this.spellings.size === 0 ? [] : [new Cue([...this.spellings.keys()].join('|'), '')]);
+    if (this.anchors) return this.anchors;
+    const anchors = [...this.spellings.keys()];
+    return (this.anchors = anchors.length === 0 ? [] : [new Cue(anchors, anchors.join('|'))]);
   }
 
   *scan(text: string, sightings: Sightings): Steps<Span[]> {

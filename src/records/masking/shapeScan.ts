@@ -1,5 +1,5 @@
-import { KEY_ENDINGS, TOKEN_SHAPES } from '../../base/secretShapes.ts';
-import { STEP, type Steps, tiresOf } from '../../base/steps.ts';
+import { anyOf, anyShape, KEY_ENDINGS, KEY_WORDS, TOKEN_SHAPES } from '../../base/secretShapes.ts';
+import { type Steps, tiresOf } from '../../base/steps.ts';
 import { Cue, type Sightings } from './cue.ts';
 import { assignedSecret, isStandIn } from './namedValues.ts';
 import { matchAt, type Span, startsWord } from './span.ts';
@@ -8,54 +8,45 @@ const KEY_BLOCK = /PRIVATE KEY(?: BLOCK)?-----(?<=BEGIN [A-Z\d ]{11,40}-----)(?:
 const BASE64_LINES = /(?:[A-Za-z\d+/=]|(?:\s|\\{1,4}[nr]){1,80}(?=[A-Za-z\d+/=]{16})){1,16384}/y;
 const USERINFO = /(:\/\/[^\s/@:"'<>]{0,256}:)([^\s/"'<>]{1,256})@[\w[]|(:\/\/)([\w-]{20,256})@/y;
 const BEARER = /Bearer ([\w.~+/-]{16,4096}=*)/y;
+const FORM_STARTS = [...TOKEN_SHAPES.flatMap(({ starts }) => starts), 'PRIVATE KEY', 'Bearer '];
 /** The work of examining one cue, in characters read. */
 const EXAMINING = 64;
 
 /** Finds secrets by their form or their name. It looks for short cues, and examines only those. */
 export class ShapeScan {
-  private readonly shapes = new RegExp(TOKEN_SHAPES.map(({ start, rest }) => `(${start}${rest})`).join('|'), 'y');
+  private readonly shapes = new RegExp(anyShape(), 'y');
 
   // A cue must still show when the text is JSON-escaped, since a string without one is never decoded.
-  private readonly marked: Cue;
-  private readonly unmarked: Cue;
+  private readonly formed = new Cue(
+    [...FORM_STARTS, '://', ':/\\', ':\\/', ':\\\\'],
+    `${anyOf(FORM_STARTS)}|:\\\\{0,7}/\\\\{0,7}/[^\\s/@]{1,512}@`,
+  );
   private readonly named = new Cue(
-    `(?:${KEY_ENDINGS})(?<![^\\w-]key|progresstoken)(?=["']?\\]?\\s{0,32}[:=]|\\\\|",\\s{0,32}"value")`,
-    'i',
-    ':=\\',
+    KEY_WORDS,
+    `${KEY_ENDINGS}(?<![^\\w-]key|progresstoken)(?=["']?\\]?\\s{0,32}[:=]|\\\\|",\\s{0,32}"value")`,
+    { anyCase: true },
   );
 
-  constructor() {
-    const starts = [...new Set(TOKEN_SHAPES.map(({ start }) => start))];
-    const endsInMark = (start: string): boolean => /[_.-]$/.test(start);
-    // Looking back from a punctuation mark is several times quicker than trying every start at every letter.
-    const userinfo = '(?<=:)(?=\\\\{0,7}/\\\\{0,7}/[^\\s/@]{1,512}@)';
-    this.marked = new Cue(`[_.:-](?=\\S)(?:(?<=(${starts.filter(endsInMark).join('|')}))|${userinfo})`, '', '_.:-');
-    const others = starts.filter((start) => !endsInMark(start)).map((start) => `${start}\\w`);
-    this.unmarked = new Cue([...others, 'PRIVATE KEY', 'Bearer '].join('|'), '');
-  }
-
   get cues(): Cue[] {
-    return [this.marked, this.unmarked, this.named];
+    return [this.formed, this.named];
   }
 
   *scan(text: string, sightings: Sightings): Steps<Span[]> {
     const spans: Span[] = [];
     for (const cue of this.cues) {
-      for (let from = sightings.get(cue) ?? Infinity; from < text.length;) {
-        const found = cue.next(text, from, from + STEP);
-        const span = found && this.examine(cue, text, found);
-        if (span) spans.push(span);
-        const next = found ? Math.max(found.index + found[0].length, span?.end ?? 0) : from + STEP;
-        if (tiresOf(Math.min(next, text.length) - from + EXAMINING)) yield;
-        from = next;
+      let latest: Span | undefined;
+      for (const place of sightings.get(cue) ?? []) {
+        if (latest && place >= latest.start && place < latest.end) continue;
+        const span = cue === this.named ? this.assignedAt(text, place) : this.formAt(text, place);
+        if (span) spans.push((latest = span));
+        if (tiresOf(EXAMINING + (span ? span.end - span.start : 0))) yield;
       }
     }
     return spans;
   }
 
-  private examine(cue: Cue, text: string, found: RegExpExecArray): Span | undefined {
-    if (cue === this.named) return assignedSecret(text, found.index + found[0].length);
-    return this.formAt(text, found.index + 1 - (found[1]?.length ?? 1));
+  private assignedAt(text: string, index: number): Span | undefined {
+    return assignedSecret(text, index + matchAt(this.named.pattern, text, index)![0].length);
   }
 
   private formAt(text: string, index: number): Span | undefined {
