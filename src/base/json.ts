@@ -38,10 +38,12 @@ export function canonicalJson(value: unknown): string {
 
 /** A quick proof that two JSON values have one `canonicalJson`. */
 export function isSameJson(a: unknown, b: unknown): boolean {
-  if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return a === b;
+  if (a === b) return true;
+  if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return false;
   if (Array.isArray(a) !== Array.isArray(b)) return false;
   const [ours, theirs] = [a as JsonObject, b as JsonObject];
-  let unmatched = Object.keys(theirs).length;
+  let unmatched = 0;
+  for (const key in theirs) if (theirs[key] !== undefined) unmatched++;
   for (const key in ours) {
     if (ours[key] === undefined) continue;
     if (!Object.hasOwn(theirs, key) || !isSameJson(ours[key], theirs[key])) return false;

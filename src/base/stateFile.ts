@@ -12,13 +12,14 @@ import { parseStored } from './storedJson.ts';
  */
 export class StateFile<T extends object> {
   private readonly file: LiveFile<T>;
+  private written: { text: string; content: T } | undefined;
 
   constructor(
     readonly path: string,
     private readonly version: number,
     empty: T,
-    /** 0 for a file that can be large, which is then a third of the size. */
-    private readonly indent = 2,
+    /** A large file is not indented, and what was just written to it is not parsed again, so it must never change. */
+    private readonly large = false,
   ) {
     this.file = new LiveFile(path, (text) => (text === undefined ? empty : { ...empty, ...this.parse(text) }));
   }
@@ -36,14 +37,19 @@ export class StateFile<T extends object> {
   /** `change` gets the latest content and returns the next. It must not alter what it is given. */
   update(change: (current: T) => T): Promise<void> {
     return withLock(this.path, async () => {
-      const text = JSON.stringify({ version: this.version, ...change(this.read()) }, undefined, this.indent);
-      await replaceFile(this.path, `${text}\n`, { mode: PRIVATE_FILE }).catch((error: unknown) => {
+      const content = change(this.read());
+      const text = `${JSON.stringify({ version: this.version, ...content }, undefined, this.large ? 0 : 2)}\n`;
+      if (this.large) this.written = { text, content };
+      await replaceFile(this.path, text, { mode: PRIVATE_FILE }).catch((error: unknown) => {
         throw unwritable(this.path, error);
       });
     });
   }
 
   private parse(text: string): T {
+    const { written } = this;
+    this.written = undefined;
+    if (text === written?.text) return written.content;
     const value = parseStored(text);
     if (!isObject(value) || typeof value.version !== 'number') throw new Error('it has no format version');
     const { version, ...content } = value;

@@ -13,7 +13,7 @@ import { missingTool } from './missingTool.ts';
 import { withoutProse } from './newTools.ts';
 import type { Server } from './server.ts';
 import type { ServerSet } from './servers.ts';
-import type { ToolView } from './types.ts';
+import type { ToolChange, ToolView } from './types.ts';
 
 /** Each server's tools with what the host knows of them: risk, pins, switches and schemas. */
 export class Tools {
@@ -61,7 +61,9 @@ export class Tools {
       if (switchedOff || isDenied(tool.name)) return [];
       if (!change || isBuiltIn) return [view];
       // Some servers add tools as an agent asks for them, and would be of no use if those stayed hidden.
-      return change.before || view.flags.length > 0 ? [] : [{ ...view, tool: withoutProse(tool) }];
+      return change.before || view.flags.length > 0
+        ? []
+        : [new LazyView(name, withoutProse(tool), change, false, () => [])];
     });
   }
 
@@ -101,17 +103,8 @@ export class Tools {
     const watched = server.definition.watch.length > 0;
     if (watched ? this.isRedefined(server, tool) : before) this.rules.lapse(server.name, tool.name);
     const isNew = pins.listed && !server.isBuiltIn && !pins.isPinned(tool.name);
-    const flags = (): string[] => this.flagsOf(server, tool);
-    return {
-      server: server.name,
-      tool,
-      risk: toolRisk(tool),
-      change: before || isNew ? { before, after: pinnedPart(tool), ...(watched && { watched }) } : undefined,
-      switchedOff: pins.isSwitchedOff(tool.name),
-      get flags() {
-        return flags();
-      },
-    };
+    const change = before || isNew ? { before, after: pinnedPart(tool), ...(watched && { watched }) } : undefined;
+    return new LazyView(server.name, tool, change, pins.isSwitchedOff(tool.name), () => this.flagsOf(server, tool));
   }
 
   /** A watched tool may stay unlike its pin for long, so its grants lapse once for each new definition. */
@@ -132,6 +125,25 @@ export class Tools {
       this.flags.set(tool, flags);
     }
     return flags;
+  }
+}
+
+/** Of thousands of tools, few are ever asked for their risk or their flags. */
+class LazyView implements ToolView {
+  constructor(
+    readonly server: string,
+    readonly tool: Tool,
+    readonly change: ToolChange | undefined,
+    readonly switchedOff: boolean,
+    private readonly findFlags: () => string[],
+  ) {}
+
+  get risk(): ToolView['risk'] {
+    return toolRisk(this.tool);
+  }
+
+  get flags(): string[] {
+    return this.findFlags();
   }
 }
 

@@ -42,7 +42,7 @@ export class PinStore {
     serverKey: string,
     private readonly redactor: Redactor,
   ) {
-    this.file = new StateFile<Stored>(join(home, 'pins', `${serverKey}.json`), 1, { pins: [], switchedOff: [] }, 0);
+    this.file = new StateFile<Stored>(join(home, 'pins', `${serverKey}.json`), 1, { pins: [], switchedOff: [] }, true);
   }
 
   get path(): string {

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../base/json.ts';
 import { hasHiddenCharacters, oneLine } from '../base/text.ts';
 import type { Tool } from '../mcp/types.ts';
 import { pinnedPart } from './pins.ts';
@@ -33,9 +34,9 @@ export function poisoningSigns(tool: Tool, foreignOwner: (name: string) => strin
 function wordsOf(value: unknown, words: string[] = []): string[] {
   if (typeof value === 'string') words.push(value);
   else if (typeof value === 'object' && value !== null) {
-    for (const [key, item] of Object.entries(value)) {
+    for (const key in value) {
       if (!PLAIN_KEY.test(key)) words.push(key);
-      wordsOf(item, words);
+      wordsOf((value as JsonObject)[key], words);
     }
   }
   return words;

@@ -264,7 +264,11 @@ test('the sieve finds each cue wherever its pattern matches, and nowhere else', 
   const cues = [...new ShapeScan().cues, new Cue(['abc', 'Zz9x'], 'abc|Zz9x')];
   const sieve = new Sieve(cues);
   const words = [...cues.flatMap(({ leads }) => leads), ...TOKENS, 'Zz9x', 'PassWord', 'Bearer ', 'u:p@', '\u0161bc'];
-  const piece = fc.oneof(fc.constantFrom(...words), fc.constantFrom(...'=:"\\/ '), fc.string({ unit: 'binary' }));
+  const piece = fc.oneof(
+    fc.constantFrom(...words),
+    fc.constantFrom('=', ':', '"', '\\', '/', ' '),
+    fc.string({ unit: 'binary' }),
+  );
   fc.assert(
     fc.property(fc.array(piece, { size: 'medium' }), fc.nat(40), (pieces, shortOfStep) => {
       const start = STEP - shortOfStep;

@@ -9,12 +9,21 @@ const LONGEST_WORD = 256;
 
 /** The same buffer when there is no secret in it. Bytes that are not UTF-8 are kept. */
 export function maskBytes(bytes: Buffer, redactor: Redactor): Buffer {
+  return maskSlice({ bytes, opening: '', closing: '' }, redactor);
+}
+
+export function maskSlice({ bytes, opening, closing }: Slice, redactor: Redactor): Buffer {
+  const mask = (text: string): string => {
+    const whole = opening + text + closing;
+    const masked = redactor.mask(whole);
+    return masked === whole ? text : masked.slice(opening.length, masked.length - closing.length);
+  };
   const text = bytes.toString();
-  const masked = redactor.mask(text);
+  const masked = mask(text);
   if (masked === text) return bytes;
   if (isUtf8(bytes)) return Buffer.from(masked);
   // Latin-1 keeps every byte, but hides a secret that is not ASCII. Then losing bytes is better than leaking.
-  const exact = Buffer.from(redactor.mask(bytes.toString('latin1')), 'latin1');
+  const exact = Buffer.from(mask(bytes.toString('latin1')), 'latin1');
   return exact.toString() === masked ? exact : Buffer.from(masked);
 }
 
@@ -24,12 +33,6 @@ export function maskCutEnd(bytes: Buffer): Buffer {
   if (word.length < SHORTEST_WORD || word.length === LONGEST_WORD || !/\d/.test(word) || !/[a-z]/i.test(word))
     return bytes;
   return Buffer.concat([bytes.subarray(0, -word.length), Buffer.from(MASK)]);
-}
-
-export function maskSlice({ bytes, opening, closing }: Slice, redactor: Redactor): Buffer {
-  const whole = Buffer.concat([Buffer.from(opening), bytes, Buffer.from(closing)]);
-  const masked = maskBytes(whole, redactor);
-  return masked === whole ? bytes : masked.subarray(opening.length, masked.length - closing.length);
 }
 
 /** Masks the pieces of one stream of text, each in the light of what came before it. */

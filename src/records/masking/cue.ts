@@ -3,8 +3,7 @@ import { showsAt } from './span.ts';
 
 /** How many of its first characters a cue is looked for by. */
 const LEAD = 3;
-const SHIFT = 5;
-const SLOTS = 1 << (LEAD * SHIFT);
+const SLOT_BITS = 15;
 
 /** A short pattern that must show wherever a secret of some kind is. */
 export class Cue {
@@ -26,15 +25,16 @@ export class Cue {
 export type Sightings = Map<Cue, number[]>;
 
 /** The low bytes of the stretch that is being read. A loop over bytes is twice as quick as one over a string. */
-const stretch = Buffer.allocUnsafe(STEP + LEAD);
+const stretch = Buffer.alloc(STEP + 4);
+const words = new DataView(stretch.buffer, stretch.byteOffset, stretch.length);
 
 /**
- * Looks for up to eight cues in one pass. A hash of the last three characters says which of them could start there, and
- * only those are tried. Searching by their patterns takes five times as long, and longer with each known secret.
+ * Looks for up to eight cues in one pass. A hash of the three characters at a place says which of them could start
+ * there, and only those are tried. Searching by their patterns takes four times as long, and longer with each known secret.
  */
 export class Sieve {
   /** For each hash, a bit for each cue that has a lead with it. */
-  private readonly slots = new Uint8Array(SLOTS);
+  private readonly slots = new Uint8Array(1 << SLOT_BITS);
   private readonly everywhere: Cue[];
   private readonly sought: Cue[];
 
@@ -42,7 +42,7 @@ export class Sieve {
     this.everywhere = cues.filter((cue) => cue.everywhere);
     this.sought = cues.filter((cue) => !cue.everywhere);
     for (const [index, { leads }] of this.sought.entries()) {
-      for (const lead of leads) this.slots[Buffer.from(lead).reduce(mix, 0) & (SLOTS - 1)]! |= 1 << index;
+      for (const lead of leads) this.slots[slotOf(Buffer.from(lead).readUIntLE(0, LEAD))]! |= 1 << index;
     }
   }
 
@@ -64,28 +64,34 @@ export class Sieve {
 
   /** Adds the cues that start in the `STEP` characters from `from`. */
   private read(text: string, from: number, sightings?: Sightings): Sightings | undefined {
-    const { slots } = this;
-    const bytes = stretch;
-    const length = bytes.write(text.slice(from, from + STEP + LEAD - 1), 'latin1');
-    for (let at = LEAD - 1, hash = mix(bytes[0]!, bytes[1]!); at < length; at++) {
-      const bits = slots[(hash = mix(hash, bytes[at]!)) & (SLOTS - 1)]!;
-      if (bits !== 0) sightings = this.confirm(bits, text, from + at - (LEAD - 1), sightings);
-    }
-    return sightings;
-  }
-
-  private confirm(bits: number, text: string, place: number, sightings?: Sightings): Sightings | undefined {
-    for (let index = 0; bits >> index !== 0; index++) {
-      const cue = this.sought[index]!;
-      if (((bits >> index) & 1) === 0 || !showsAt(cue.pattern, text, place)) continue;
-      if (!(sightings ??= new Map()).get(cue)?.push(place)) sightings.set(cue, [place]);
+    const { slots, sought } = this;
+    const until = stretch.write(text.slice(from, from + STEP + LEAD - 1), 'latin1') - (LEAD - 1);
+    for (let pair = 0; (pair = nextLeads(slots, words, pair, until)) !== -1; pair += 2) {
+      for (let at = pair; at < pair + 2; at++) {
+        const bits = slots[slotOf(words.getInt32(at, true))]!;
+        for (let index = 0; bits >> index !== 0; index++) {
+          const cue = sought[index]!;
+          if (((bits >> index) & 1) === 0 || !showsAt(cue.pattern, text, from + at)) continue;
+          if (!(sightings ??= new Map()).get(cue)?.push(from + at)) sightings.set(cue, [from + at]);
+        }
+      }
     }
     return sightings;
   }
 }
 
-function mix(hash: number, byte: number): number {
-  return (hash << SHIFT) ^ byte;
+/** A hash of the lowest three bytes. */
+function slotOf(word: number): number {
+  return Math.imul(word << 8, 0x9e3779b1) >>> (32 - SLOT_BITS);
+}
+
+/** The next pair of places that may hold a lead. It stands apart, since a loop that holds a call is much slower. */
+function nextLeads(slots: Uint8Array, view: DataView, from: number, until: number): number {
+  for (let at = from; at < until; at += 2) {
+    const word = view.getInt32(at, true);
+    if ((slots[slotOf(word)]! | slots[slotOf(word >> 8)]!) !== 0) return at;
+  }
+  return -1;
 }
 
 function inEveryCase(text: string): string[] {

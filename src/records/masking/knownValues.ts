@@ -8,6 +8,8 @@ export const SHORTEST = 6;
 /** Below this length a value could be part of a longer word by chance. */
 const UNMISTAKABLE = 12;
 const LONGEST_LOGIN = 200;
+/** Up to this many places are each looked at for an anchor, which is quicker than a search of the text. */
+const FEW_PLACES = 4096;
 const KIND = 'a configured secret';
 
 type Encoded = Base64Part & { short: boolean };
@@ -47,10 +49,13 @@ export class KnownValues {
 
   *scan(text: string, sightings: Sightings): Steps<Span[]> {
     const spans: Span[] = [];
-    if (!this.cues.some((cue) => sightings.has(cue))) return spans;
+    const [cue] = this.cues;
+    const places = cue && sightings.get(cue);
+    if (!places) return spans;
+    const few = !cue.everywhere && places.length <= FEW_PLACES;
     for (const [anchor, spellings] of this.spellings) {
-      if (tiresOf(text.length)) yield;
-      if (!text.includes(anchor)) continue;
+      if (tiresOf(few ? places.length : text.length)) yield;
+      if (!(few ? places.some((place) => text.startsWith(anchor, place)) : text.includes(anchor))) continue;
       for (const [spelling, encoded] of spellings) {
         if (tiresOf(text.length)) yield;
         for (
