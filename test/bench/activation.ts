@@ -49,9 +49,14 @@ async function editorsFigure(editor: TestEditor) {
   const figure = editor.page
     .locator('.runtime-extensions-editor .extension', { has: editor.page.getByText('Postern', { exact: true }) })
     .locator('.activation-time');
-  await editor.command('workbench.action.showRuntimeExtensions');
-  const text = await waitForText(() => figure.innerText(), /\d+\s*ms/);
-  await editor.command('workbench.action.closeAllEditors');
+  // A list that was opened just after a reload may stay without it.
+  const text = await waitForText(async () => {
+    await editor.command('workbench.action.showRuntimeExtensions');
+    return figure
+      .innerText({ timeout: 3000 })
+      .catch(() => '')
+      .finally(() => editor.command('workbench.action.closeAllEditors'));
+  }, /\d+\s*ms/);
   return Number(/(\d+)\s*ms/.exec(text)![1]);
 }
 

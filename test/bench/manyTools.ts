@@ -6,7 +6,7 @@ import { PEER, startPeer } from './inspectorPeer.ts';
 import { painted, watch } from './painting.ts';
 import { trustAll } from './trust.ts';
 
-const ROUNDS = 3;
+const ROUNDS = 7;
 const ROW = '.sidebar .monaco-list-row';
 const KEYS = 'the quick brown fox';
 
