@@ -12,10 +12,26 @@ export function revealHidden(text: string): string {
   return text.replace(HIDDEN, (found) => `⟨U+${found.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}⟩`);
 }
 
+const SHORTEST_TOKEN = 8;
+export const LONGEST_TOKEN = 256;
+
+/** How much of the end of a cut text could be the start of a secret, which masking can't know. A longer run is data. */
+export function cutTokenLength(text: string): number {
+  const word = /(?<![\w+/=.~-])[\w+/=.~-]*$/.exec(text.slice(-LONGEST_TOKEN))?.[0] ?? '';
+  const fits = word.length >= SHORTEST_TOKEN && word.length < LONGEST_TOKEN;
+  return fits && /\d/.test(word) && /[a-z]/i.test(word) ? word.length : 0;
+}
+
+/** The start of a text that is too long and not yet masked. It does not end in half of a token, unless that is all. */
+export function cutShort(text: string, length: number): string {
+  const head = text.slice(0, length);
+  return `${head.slice(0, head.length - cutTokenLength(head)) || head}…`;
+}
+
 /** One line of at most `limit` characters, for labels and previews. */
 export function oneLine(text: string, limit = 120): string {
   const line = revealHidden(text.slice(0, limit * 4).replace(/\s+/g, ' ')).trim();
-  return line.length > limit || text.length > limit * 4 ? `${line.slice(0, limit - 1)}…` : line;
+  return line.length > limit || text.length > limit * 4 ? cutShort(line, limit - 1) : line;
 }
 
 /** For text that more will follow, such as a message that ends in the system's own words. */

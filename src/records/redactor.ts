@@ -3,6 +3,7 @@ import { isObject } from '../base/json.ts';
 import { isSecretKey } from '../base/secretShapes.ts';
 import { atOnce, inTurns, type Steps, STEP, tiresOf } from '../base/steps.ts';
 import { cueFinder, Sieve } from './masking/cue.ts';
+import { BLOB_KEY, holdsBytes, maskEncoded } from './masking/encodedBytes.ts';
 import { isEscaped, scanJson } from './masking/jsonScan.ts';
 import { KnownValues, SHORTEST } from './masking/knownValues.ts';
 import { namedSecret } from './masking/namedValues.ts';
@@ -113,7 +114,7 @@ export class Redactor {
 
   private isPlainKey(key: string): boolean {
     if (this.plainKeys.has(key)) return true;
-    if (isValueKey(key) || isSecretKey(key) || !this.isPlain(key)) return false;
+    if (key === BLOB_KEY || isValueKey(key) || isSecretKey(key) || !this.isPlain(key)) return false;
     if (this.plainKeys.size === MAX_PLAIN_KEYS) this.plainKeys.clear();
     this.plainKeys.add(key);
     return true;
@@ -163,7 +164,11 @@ export class Redactor {
       const itsName = typeof previous === 'string' && isValueKey(key) ? previous : key;
       const item = (previous = value[key]);
       const shownKey = this.isPlain(key) ? key : ((yield* this.walk(key, '', depth, kinds)) as string);
-      entries.push([shownKey, yield* this.walk(item, itsName, depth + 1, kinds)]);
+      const shown =
+        typeof item === 'string' && holdsBytes(value, key)
+          ? maskEncoded(item, (text) => this.walk(text, '', depth, kinds) as Steps<string>)
+          : this.walk(item, itsName, depth + 1, kinds);
+      entries.push([shownKey, yield* shown]);
     }
     return kinds.length === found ? value : withExactIntegersOf(value, Object.fromEntries(entries));
   }

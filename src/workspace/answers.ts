@@ -1,5 +1,5 @@
 import { PosternError } from '../base/errors.ts';
-import { count } from '../base/text.ts';
+import { count, cutShort } from '../base/text.ts';
 
 export const PAGE = 20;
 /** About 6,000 tokens. */
@@ -61,14 +61,18 @@ export function snippet(line: string, focus = ''): string {
   const text = line.trim();
   if (text.length <= SNIPPET) return text;
   const at = text.toLowerCase().indexOf(focus.toLowerCase());
-  const start = at + focus.length > SNIPPET ? Math.max(0, at - SNIPPET / 4) : 0;
-  return `${start > 0 ? '…' : ''}${text.slice(start, start + SNIPPET)}…`;
+  const head = cutShort(text, SNIPPET);
+  if (at + focus.length < head.length) return head;
+  const near = Math.max(0, at - SNIPPET / 4);
+  // The second half of a token is no better known to masking than the first.
+  const start = near === 0 ? 0 : near + text.slice(near, at).search(/[^\w+/=.~-]|$/);
+  return `${start > 0 ? '…' : ''}${text.length - start > SNIPPET ? cutShort(text.slice(start), SNIPPET) : text.slice(start)}`;
 }
 
 /** As many whole lines as fit. A first line that is too long by itself is cut, and says so. */
 export function fitting(lines: string[], room = MAX_TEXT): string[] {
   let used = 0;
   const end = lines.findIndex((line) => (used += line.length + 1) > room);
-  if (end === 0) return [`${lines[0]!.slice(0, room)}… [the line is cut here]`];
+  if (end === 0) return [`${cutShort(lines[0]!, room)} [the line is cut here]`];
   return end === -1 ? lines : lines.slice(0, end);
 }

@@ -4,10 +4,12 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { isSecretKey, looksSecret } from '../../src/base/secretShapes.ts';
 import { atOnce, STEP } from '../../src/base/steps.ts';
+import { oneLine } from '../../src/base/text.ts';
 import { isIntact, summarizeArguments } from '../../src/records/audit/summary.ts';
 import { Cue, Sieve } from '../../src/records/masking/cue.ts';
 import { ShapeScan } from '../../src/records/masking/shapeScan.ts';
 import { containsMask, MASK, Redactor } from '../../src/records/redactor.ts';
+import { snippet } from '../../src/workspace/answers.ts';
 
 // Put together here, so that no scanner takes this file for a leak.
 const noise = (length) => 'aB3dE6gH9jK2mN5pQ8sT1vW4yZ7'.repeat(8).slice(0, length);
@@ -327,4 +329,38 @@ test('a key that was harmless is masked once it is known to be a secret', () => 
   assert.equal(own.maskValue(value), value);
   own.add('swordfish42');
   assert.deepEqual(own.maskValue(value), { rows: [{ [MASK]: 1 }] });
+});
+
+test('bytes in base64 are masked as what they hold, and stay base64', () => {
+  const redactor = new Redactor();
+  redactor.add('configured-9f8e7d6c');
+  const through = (text) => {
+    const encoded = Buffer.from(text, 'latin1').toString('base64');
+    const { blob } = redactor.maskValue({ uri: 'a:b', blob: encoded });
+    assert.equal(Buffer.from(blob, 'base64').toString('base64'), blob);
+    return Buffer.from(blob, 'base64').toString('latin1');
+  };
+  assert.equal(through('key configured-9f8e7d6c.'), `key ${MASK}.`);
+  assert.equal(through('\0\xff configured-9f8e7d6c \xfe'), `\0\xff ${MASK} \xfe`);
+  assert.equal(through('password: "Tr0ub4dor&3x"\n'), `password: "${MASK}"\n`);
+  const image = { type: 'image', mimeType: 'image/svg+xml', data: btoa('<a>configured-9f8e7d6c</a>') };
+  assert.equal(atob(redactor.maskValue(image).data), `<a>${MASK}</a>`);
+  const harmless = { uri: 'a:b', blob: btoa('nothing to hide') };
+  assert.equal(redactor.maskValue(harmless), harmless);
+});
+
+test('text that is cut before it is masked keeps no half of a token', () => {
+  const token = `ghp_${'a1B2'.repeat(9)}`;
+  const redactor = new Redactor();
+  for (let gap = 0; gap < 300; gap++) {
+    const [filler, rest] = [' '.repeat(gap % 2) + 'x '.repeat(gap >> 1), 'y '.repeat(200)];
+    for (const shown of [
+      oneLine(`${filler} ${token} ${rest}`, 200),
+      snippet(`needle ${filler} ${token} ${rest}`, 'needle'),
+      snippet(`${rest} ${token} ${filler} needle ${rest}`, 'needle'),
+    ]) {
+      assert.doesNotMatch(redactor.mask(shown), /a1B2a/, shown);
+    }
+    assert.match(snippet(`${filler} ${token} ${rest}`, 'ghp_'), /ghp_/);
+  }
 });

@@ -1,11 +1,10 @@
 import { isUtf8 } from 'node:buffer';
+import { cutTokenLength, LONGEST_TOKEN } from '../../base/text.ts';
 import { MASK, type Redactor } from '../redactor.ts';
 import type { Slice } from './slices.ts';
 
 /** How much of a stream is kept as the context of its next piece. It holds a private key. */
 const CONTEXT_BYTES = 4096;
-const SHORTEST_WORD = 8;
-const LONGEST_WORD = 256;
 
 /** The same buffer when there is no secret in it. Bytes that are not UTF-8 are kept. */
 export function maskBytes(bytes: Buffer, redactor: Redactor): Buffer {
@@ -27,12 +26,9 @@ export function maskSlice({ bytes, opening, closing }: Slice, redactor: Redactor
   return exact.toString() === masked ? exact : Buffer.from(masked);
 }
 
-/** The start of a secret can't be recognised, so a last word that could be one is masked. A longer run is data. */
 export function maskCutEnd(bytes: Buffer): Buffer {
-  const word = /[\w+/=.~-]*$/.exec(bytes.subarray(-LONGEST_WORD).toString('latin1'))?.[0] ?? '';
-  if (word.length < SHORTEST_WORD || word.length === LONGEST_WORD || !/\d/.test(word) || !/[a-z]/i.test(word))
-    return bytes;
-  return Buffer.concat([bytes.subarray(0, -word.length), Buffer.from(MASK)]);
+  const length = cutTokenLength(bytes.subarray(-LONGEST_TOKEN).toString('latin1'));
+  return length === 0 ? bytes : Buffer.concat([bytes.subarray(0, -length), Buffer.from(MASK)]);
 }
 
 /** Masks the pieces of one stream of text, each in the light of what came before it. */

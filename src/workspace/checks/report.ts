@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { formatDuration } from '../../base/text.ts';
+import { cutShort, formatDuration } from '../../base/text.ts';
 import { fitting, PAGE } from '../answers.ts';
 import type { Remainders } from './remainders.ts';
 import type { CheckRun } from './run.ts';
@@ -37,7 +37,7 @@ export function report(commandLine: string, { failure, output, durationMs }: Che
     .split(/\r?\n/)
     // A progress bar rewrites its line.
     .map((line) => line.slice(line.lastIndexOf('\r') + 1))
-    .map((line) => (line.length > LINE_LENGTH ? `${line.slice(0, LINE_LENGTH)}…` : line))
+    .map((line) => (line.length > LINE_LENGTH ? cutShort(line, LINE_LENGTH) : line))
     .filter((line) => !NOISE.test(line));
   const verdict = `${failure ? `Failed (${failure})` : 'Passed'} after ${formatDuration(durationMs)}: ${commandLine}`;
   const totals = lines
