@@ -10,11 +10,11 @@ import { readAtFile } from './fileOption.ts';
 const MAX_TYPED_LENGTH = 64 * 1024;
 
 /** The value of an option that takes JSON, `@FILE`, or `@-` for standard input. */
-export async function jsonOption({ values }: CommandContext, name: string): Promise<unknown> {
+export async function jsonOption({ values, signal }: CommandContext, name: string): Promise<unknown> {
   const option = values[name];
   if (typeof option !== 'string') return {};
   const file = option.startsWith('@') ? option.slice(1) : undefined;
-  return parse(file === undefined ? option : await read(file), file ?? `--${name}`, name);
+  return parse(file === undefined ? option : await read(file, signal), file ?? `--${name}`, name);
 }
 
 export async function argumentsOf(context: CommandContext): Promise<JsonObject> {
@@ -33,10 +33,11 @@ export async function promptArgumentsOf(context: CommandContext): Promise<Record
   return Object.fromEntries(given.map(([key, value]) => [key, textOf(value)]));
 }
 
-async function read(file: string): Promise<string> {
+async function read(file: string, signal: AbortSignal): Promise<string> {
   try {
-    return await readAtFile(file);
+    return await readAtFile(file, signal);
   } catch (error) {
+    if (error instanceof PosternError) throw error;
     throw new PosternError(
       'usage',
       `Can't read ${file}: ${messageOf(error)}`,

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
+import { abortable } from '../base/abort.ts';
 import { typedPath } from '../base/home.ts';
 import { decodeText } from '../base/utf8.ts';
 
@@ -8,6 +9,6 @@ export function pathOption(value: unknown): string | undefined {
 }
 
 /** The text of the file that follows an `@`. `-` is standard input. */
-export async function readAtFile(file: string): Promise<string> {
-  return decodeText(await (file === '-' ? buffer(process.stdin) : readFile(typedPath(file))));
+export async function readAtFile(file: string, signal: AbortSignal): Promise<string> {
+  return decodeText(await (file === '-' ? abortable(buffer(process.stdin), signal) : readFile(typedPath(file))));
 }

@@ -26,7 +26,7 @@ export function answeringOnce(): Shell {
     ...shell,
     async approve(request, signal) {
       if (answered.has(request.callId)) {
-        return shell.approve?.(request, signal) ?? { choice: 'deny', message: 'it changed after --yes' };
+        return shell.approve?.(request, signal) ?? { choice: 'deny', flag: true };
       }
       answered.add(request.callId);
       return { choice: 'once', flag: true };

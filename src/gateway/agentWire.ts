@@ -10,7 +10,10 @@ import type { SendOptions } from '../mcp/transport/types.ts';
 import { agentLines, LAST_ANSWERS_MS } from './agentLines.ts';
 
 const NOT_A_MESSAGE = { code: -32700, message: 'Each line must be one JSON-RPC message, with "jsonrpc": "2.0".' };
-const NOT_A_REQUEST = { code: -32600, message: 'A request needs "jsonrpc": "2.0", and a "method" that is a string.' };
+const NOT_A_REQUEST = {
+  code: -32600,
+  message: 'A request needs UTF-8, "jsonrpc": "2.0", and a "method" that is a string.',
+};
 const MAX_COMPLAINTS = 100;
 const ignore = (): undefined => undefined;
 

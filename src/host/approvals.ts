@@ -10,7 +10,7 @@ import { questionOf, sameQuestion } from './question.ts';
 import type { ServerSet } from './servers.ts';
 import type { Tools } from './tools.ts';
 import type { ApprovalAnswer, ApprovalRequest, CallRequest, HostOptions } from './types.ts';
-import { denial, verdictOf, type Verdict } from './verdict.ts';
+import { changedAfterYes, denial, verdictOf, type Verdict } from './verdict.ts';
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const MAX_WAITING = 200;
@@ -102,7 +102,7 @@ export class Approvals {
       if (request.offline) question.risks.push(WILL_QUEUE);
       const answer = await this.ask(question, request, shown);
       rejectedEdit = undefined;
-      if (answer?.choice === 'deny') return denial(shown, answer.message);
+      if (answer?.choice === 'deny') return answer.flag ? changedAfterYes(shown) : denial(shown, answer.message);
       if (answer?.choice === 'edit') {
         try {
           judgement = await judge.judge(request, takeArguments(answer.args));

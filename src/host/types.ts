@@ -182,4 +182,5 @@ export type ApprovalAnswer =
   | { choice: 'window' | 'always'; offer: number }
   /** The edited call is validated and decided afresh, and shown again unless a rule denies it. */
   | { choice: 'edit'; args: unknown }
-  | { choice: 'deny'; message?: string };
+  /** `flag`: the question came again after `--yes`, and nobody is there to see what changed. */
+  | { choice: 'deny'; message?: string; flag?: boolean };

@@ -44,6 +44,12 @@ export function takenBack({ by, judgement: before }: Verdict, now: Judgement): V
   return { judgement: now, by: 'host', why: message, refusal };
 }
 
+export function changedAfterYes(judgement: Judgement): Verdict {
+  const why = 'The call, its tool or a file that it names changed after --yes had answered for it.';
+  const refusal = new PosternError('approval_required', why, 'It did not run. Make it again if it is still needed.');
+  return { judgement, by: 'host', why, refusal };
+}
+
 export function denial(judgement: Judgement, message: string | undefined): Verdict {
   const denied = message ? `The user denied the call, saying: ${message}` : 'The user denied the call.';
   // The agent and the plan's report both need to know why a plan did not cover it.

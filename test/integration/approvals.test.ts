@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { answeringOnce } from '../../src/cli/shell.ts';
 import { launchLines } from '../../src/host/launchText.ts';
 import { MASK } from '../../src/records/redactor.ts';
 import { AGENT, openHost, USER } from '../support/host.ts';
@@ -367,4 +368,17 @@ test('a move to a bare name is undone whole', async (t) => {
   assert.equal(box.read('new/a.txt'), 'a');
   await host.undo.undo();
   assert.deepEqual([box.read('old/a.txt'), existsSync(join(box.workspace, 'new'))], ['a', false]);
+});
+
+test('a file that changes after --yes stops the call, and no denial is put down to the user', async (t) => {
+  const { box, lab, call, next } = setUp(t);
+  const yes = answeringOnce();
+  const result = call({ path: 'a.txt', content: 'ours' });
+  const first = await next();
+  box.write('a.txt', 'theirs');
+  first.answer(await yes.approve(first.request, first.signal));
+  const second = await next();
+  second.answer(await yes.approve(second.request, second.signal));
+  await assert.rejects(result, { code: 'approval_required', message: /changed after --yes/ });
+  assert.deepEqual(lab.calls(), []);
 });

@@ -182,3 +182,13 @@ test('servers shows no secret, however short it is or however broken its entry',
   }
   assert.equal((await box.cli(['servers', '--json'])).json.at(-1).url, 'https://example.com:8443/scoped/@name/mcp');
 });
+
+test('Ctrl-C ends a wait for arguments on standard input', async (t) => {
+  const box = scratch(t);
+  const child = box.start(['call', 'lab', 'peek', '--args', '@-']);
+  box.defer(() => child.kill('SIGKILL'));
+  // More than a pipe holds, so the write ends only once the command is reading.
+  await new Promise((written) => child.stdin.write(' '.repeat(2 ** 21), written));
+  child.kill('SIGINT');
+  assert.equal(await new Promise((ended) => child.on('exit', ended)), 4);
+});

@@ -115,3 +115,11 @@ test('a window withdraws an approval when the input closes, and cancels a call o
   assert.deepEqual(await silent.ended, []);
   await eventually(() => window!.gateway.agents.length === 0);
 });
+
+test('a request in another encoding is refused, and not sent garbled', async (t) => {
+  const { lab, start } = await setUp(t, 'no window');
+  const { child, ended } = start();
+  child.stdin.end(Buffer.from(linesOf(hello('2025-11-25'), call(1, 'peek', { text: 'café' })), 'latin1'));
+  assert.match((await ended).find(({ id }) => id === 1).error.message, /needs UTF-8/);
+  assert.deepEqual(lab.calls(), []);
+});

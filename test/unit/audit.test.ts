@@ -251,6 +251,8 @@ test('calls are read in order of time, whichever writer ended them and when', as
 test('filters', () => {
   const entry = { ...recordOf('abc123', { args: { path: 'My "Notes".txt' } }), ...OK };
   const matches = (query) => compileFilter(parseFilter(query))(entry);
+  assert.throws(() => matches('-status:error'), { code: 'usage', message: 'status: filters frames, not calls.' });
+  assert.equal(matches('"status:error"'), false);
   for (const query of [
     '',
     'server:files',

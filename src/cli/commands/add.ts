@@ -78,7 +78,7 @@ function targetOf({ values, home }: CommandContext): Target {
   );
 }
 
-async function draftsOf({ positionals, values }: CommandContext): Promise<Draft[]> {
+async function draftsOf({ positionals, values, signal }: CommandContext): Promise<Draft[]> {
   const [first = ''] = positionals;
   const afterDashes = process.argv.includes('--') ? process.argv.length - process.argv.indexOf('--') - 1 : 0;
   const nameFirst = values.name === undefined && startsWithName(positionals, afterDashes);
@@ -89,7 +89,7 @@ async function draftsOf({ positionals, values }: CommandContext): Promise<Draft[
       ? Object.assign({}, ...[values[option]].flat().map((pair) => pairOf(String(pair), separator)))
       : undefined;
   const [env, headers] = [pairs('env', '='), pairs('header', ':')];
-  const snippet = words.length === 1 && afterDashes === 0 ? await textOf(words[0] ?? '') : words;
+  const snippet = words.length === 1 && afterDashes === 0 ? await textOf(words[0] ?? '', signal) : words;
   const drafts = parseSnippet(snippet, { ...(env && { env }), ...(headers && { headers }) });
   if (typeof wanted !== 'string') return drafts;
   const chosen = drafts.length === 1 ? drafts : drafts.filter(({ name }) => name === wanted);
@@ -107,12 +107,13 @@ function startsWithName(words: string[], afterDashes: number): boolean {
 }
 
 /** The snippet itself, `@FILE`, or `@-` for standard input. */
-async function textOf(argument: string): Promise<string> {
+async function textOf(argument: string, signal: AbortSignal): Promise<string> {
   if (!argument.startsWith('@')) return argument;
   const file = argument.slice(1);
   try {
-    return await readAtFile(file);
+    return await readAtFile(file, signal);
   } catch (error) {
+    if (error instanceof PosternError) throw error;
     const next = error instanceof NotUtf8 ? 'Then try again.' : 'For an npm package, write "npx -y PACKAGE".';
     throw new PosternError('usage', `${file}: ${whyUnreadable(error)}`, next);
   }

@@ -9,6 +9,8 @@ const CHOICES = {
   is: ['changed', 'flagged', 'stalled'],
 };
 const TERM = /(-)?(?:(server|tool|caller|outcome|decision|is|id|trace):)?(?:"([^"]*)"?|(\S+))/g;
+/** The inspector's keys, which would be taken for text here and match nothing. */
+const FRAME_KEY = /^(status|call|method|duration|size):/;
 
 export interface FilterTerm {
   /** Without one, the value is text to find anywhere in the record. */
@@ -21,11 +23,12 @@ type Test = (entry: CallIdentity & Partial<AuditEntry>) => boolean;
 
 /** Reads `server:files tool:write_* -outcome:ok "some text"`. */
 export function parseFilter(query: string): FilterTerm[] {
-  return [...query.matchAll(TERM)].map(([, minus, key, quoted, bare]) => ({
-    key,
-    value: quoted ?? bare ?? '',
-    negated: minus !== undefined,
-  }));
+  return [...query.matchAll(TERM)].map(([, minus, key, quoted, bare]) => {
+    const foreign = !key && FRAME_KEY.exec(bare ?? '')?.[0];
+    if (!foreign) return { key, value: quoted ?? bare ?? '', negated: minus !== undefined };
+    const suggestion = 'Use server:, tool:, caller:, outcome:, decision:, is:, id: or trace:, or put text in quotes.';
+    throw new PosternError('usage', `${foreign} filters frames, not calls.`, suggestion);
+  });
 }
 
 /** A call must meet every term. Commas part the alternatives within one. */
