@@ -12,6 +12,10 @@ export function valueAt(value: unknown, path: ReadonlyArray<string | number>): u
   );
 }
 
+export function withoutNulls(holder: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(holder).filter(([, value]) => value !== null));
+}
+
 /** `undefined` for text that is not JSON. */
 export function jsonOrNothing(text: string): unknown {
   try {

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../base/json.ts';
+import { isObject, type JsonObject, withoutNulls } from '../base/json.ts';
 import { MODERN_REVISION } from '../base/revisions.ts';
 import type { CallToolResult } from '../mcp/types.ts';
 
@@ -18,9 +18,19 @@ const SINCE = new Map([
 /** A client fails a whole result over one block that it does not know, so such a block travels as text. */
 export function blockFor(revision: string, block: Block): Block {
   const since = SINCE.get(block.type);
-  if (since !== undefined && since <= revision) return block;
+  if (since !== undefined && since <= revision) return strictBlock(block);
   if (block.type !== 'audio') return { type: 'text', text: JSON.stringify(block) };
   return { type: 'resource', resource: { uri: 'postern:audio', mimeType: block.mimeType, blob: block.data } };
+}
+
+/** It does the same over `null` for an optional field, as Python's and Go's servers write it, or a link with no name. */
+function strictBlock(block: Block): Block {
+  const isUsual = block.type === 'text' && block.annotations === undefined && block._meta === undefined;
+  if (isUsual) return block;
+  const tidy = withoutNulls(block);
+  for (const key of ['annotations', 'resource']) if (isObject(tidy[key])) tidy[key] = withoutNulls(tidy[key]);
+  if (block.type === 'resource_link') tidy.name ??= block.uri;
+  return tidy as Block;
 }
 
 /** A result from a server of any revision, as a client of this one reads it. */

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
-import { openWindow, refusalOf } from '../support/agents.ts';
+import { connectAgent, openWindow, refusalOf } from '../support/agents.ts';
 import { stateless } from '../support/httpGateway.ts';
 import { reader, recorder, tool } from '../support/recorder.ts';
 import { eventually, scratch } from '../support/scratch.ts';
@@ -122,4 +122,24 @@ test('a request in another encoding is refused, and not sent garbled', async (t)
   child.stdin.end(Buffer.from(linesOf(hello('2025-11-25'), call(1, 'peek', { text: 'café' })), 'latin1'));
   assert.match((await ended).find(({ id }) => id === 1).error.message, /needs UTF-8/);
   assert.deepEqual(lab.calls(), []);
+});
+
+test('a strict client can read content that has nulls, a nameless link or a secret in a blob', async (t) => {
+  const box = scratch(t);
+  const content = [
+    { type: 'text', text: 'a', annotations: null, _meta: null },
+    { type: 'resource_link', uri: 'lab://a', size: null, annotations: { priority: null } },
+    {
+      type: 'resource',
+      resource: { uri: 'lab://b', mimeType: null, text: null, blob: btoa('a correct-horse-battery') },
+    },
+  ];
+  const { entry } = recorder(box, [reader('peek', { result: { content } })]);
+  const config = box.servers({ lab: { ...entry, env: { API_TOKEN: 'correct-horse-battery' } } });
+  const agent = await connectAgent(box, '1.x', ['--config', config]);
+  assert.deepEqual((await agent.call('lab__peek')).content, [
+    { type: 'text', text: 'a' },
+    { type: 'resource_link', uri: 'lab://a', name: 'lab://a', annotations: {} },
+    { type: 'resource', resource: { uri: 'lab://b', blob: btoa('a [masked-by-postern]') } },
+  ]);
 });

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, textOf } from '../../base/json.ts';
+import { isObject, type JsonObject, textOf, withoutNulls } from '../../base/json.ts';
 import { Clock } from '../../base/clock.ts';
 import { argumentHeaders } from '../http/mirroredHeaders.ts';
 import type { ServerTransport } from '../transport/types.ts';
@@ -22,7 +22,7 @@ import { negotiate, type Agreement, type StartOptions } from './negotiate.ts';
 import { Requests } from './requests.ts';
 import { ResourceCache } from './resourceCache.ts';
 import { withoutResultType } from './resultTypes.ts';
-import { faultInDepth, faultInPrompt, faultInResource, faultInToolResult, withoutNulls } from './shapes.ts';
+import { faultInDepth, faultInPrompt, faultInResource, faultInToolResult } from './shapes.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { followTask } from './tasks.ts';
 import type { Wait } from './wait.ts';

@@ -1,5 +1,5 @@
 import { specTypeSchemas, type StandardSchemaV1 } from '@modelcontextprotocol/client';
-import { isObject, type JsonObject } from '../../base/json.ts';
+import { isObject, type JsonObject, withoutNulls } from '../../base/json.ts';
 import { oneLine } from '../../base/text.ts';
 
 export type SpecType = 'Tool' | 'Prompt' | 'Resource' | 'ResourceTemplate';
@@ -95,10 +95,6 @@ export function faultInPrompt(result: JsonObject): string | undefined {
     const fault = isObject(content) ? faultInContent(content) : 'type is missing';
     return fault && `content.${fault}`;
   });
-}
-
-export function withoutNulls(holder: JsonObject): JsonObject {
-  return Object.fromEntries(Object.entries(holder).filter(([, value]) => value !== null));
 }
 
 /** Most tools have only these fields, and are spared the SDK's schema, which is many times slower. */
