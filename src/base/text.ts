@@ -62,6 +62,11 @@ export function wordsIn(name: string): string[] {
     .filter(Boolean);
 }
 
+/** The ways in which people switch a thing off in an environment variable. */
+export function saysOff(text = ''): boolean {
+  return /^(?:off|0|false|no)$/i.test(text.trim());
+}
+
 /** One word of a POSIX command line, in which the shell expands nothing. */
 export function shellWord(text: string): string {
   return /^\w[\w.-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -1,7 +1,7 @@
 import { PosternError } from '../base/errors.ts';
 import { realPath } from '../base/realPath.ts';
 import { fileSecretStore } from '../base/secretStore.ts';
-import { oneLine } from '../base/text.ts';
+import { oneLine, saysOff } from '../base/text.ts';
 import type { Host } from '../host/host.ts';
 import type { HostOptions } from '../host/types.ts';
 import { OWN_LEVEL } from '../mcp/types.ts';
@@ -20,7 +20,7 @@ export async function openHost({ values, home }: CommandContext, overrides?: Par
     builtIn: { cli: realPath(process.argv[1]!) },
     configFile: pathOption(values.config),
     captureFile: pathOption(values.capture),
-    recording: process.env.POSTERN_CAPTURE !== 'off',
+    recording: !saysOff(process.env.POSTERN_CAPTURE),
     secrets: fileSecretStore(home),
     shell: terminalShell(),
     ...overrides,

@@ -4,7 +4,7 @@ import { PosternError } from '../base/errors.ts';
 import { expandTilde } from '../base/home.ts';
 import { isObject, type JsonObject } from '../base/json.ts';
 import { isWithin, realPath } from '../base/realPath.ts';
-import { oneLine } from '../base/text.ts';
+import { oneLine, saysOff } from '../base/text.ts';
 import { VERSION } from '../base/version.ts';
 import { toolchainEnvironment } from '../base/workspaceServer.ts';
 import type { ConfigDocument } from './document.ts';
@@ -28,7 +28,7 @@ export function builtInServer(
   userHome: string,
   userDocument: ConfigDocument | undefined,
 ): ServerDefinition | undefined {
-  if (!builtIn || env.POSTERN_WORKSPACE_TOOLS === 'off') return undefined;
+  if (!builtIn || saysOff(env.POSTERN_WORKSPACE_TOOLS)) return undefined;
   // Reads ask nobody, and an agent that happens to start in the home folder or `/` should not get all of it.
   const folders = open.filter((folder) => !isWithin(realPath(userHome), realPath(folder)));
   const [folder] = folders;

@@ -118,18 +118,32 @@ export function checkEntry(raw: JsonObject, report: Report, spelling = (key: str
       if (test(value)) entry[key] = value;
       else if (key === 'sandbox' && isObject(value)) report.problem(key, sandboxFault(value)!);
       else report.problem(key, `"${spelling(key)}" must be ${expected}.`);
-    } else if (/^sand_?-?box(ed|_?enabled)?$/i.test(key)) {
-      // To run it unconfined would give less safety than was asked for.
-      report.problem(key, `There is no key "${key}". Use "sandbox".`);
     } else {
-      report.warning(key, `The key "${oneLine(key, 40)}" is ignored. ${hintFor(key)}`.trim());
+      const ours = limitMeantBy(key, value);
+      // To run it without that limit would give less safety than was asked for.
+      if (ours) report.problem(key, `There is no key "${oneLine(key, 40)}". Use "${ours}".`);
+      else report.warning(key, `The key "${oneLine(key, 40)}" is ignored. ${hintFor(key)}`.trim());
     }
   }
   return entry;
 }
 
+function lettersOf(key: string): string {
+  return key.toLowerCase().replace(/[^a-z]/g, '');
+}
+
+/** Our key for the limit that an unknown one sets. */
+function limitMeantBy(key: string, value: unknown): keyof Entry | undefined {
+  const typed = lettersOf(key);
+  if (/^sandbox(ed|enabled)?$/.test(typed)) return 'sandbox';
+  if (value === true ? /^disabled?$/.test(typed) : value === false && /^enabled?$/.test(typed)) return 'disabled';
+  if (!Array.isArray(value) || value.length === 0) return undefined;
+  if (/^(disabled?|excluded?|blocked|denied|disallowed)tools$/.test(typed)) return 'disabledTools';
+  return /^(enabled?|included?|allowed)tools$/.test(typed) ? 'enabledTools' : undefined;
+}
+
 function hintFor(key: string): string {
-  const typed = key.toLowerCase().replace(/[^a-z]/g, '');
+  const typed = lettersOf(key);
   const near = Object.keys(KEYS).find((known) => [typed, `${typed}s`, `${typed}d`].includes(known.toLowerCase()));
   return HINTS.get(key) ?? (near ? `Did you mean "${near}"?` : '');
 }

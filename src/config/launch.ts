@@ -6,7 +6,7 @@ import { statsOf } from '../base/fileStamp.ts';
 import { expandTilde } from '../base/home.ts';
 import type { Launch } from '../base/launch.ts';
 import { decodeText } from '../base/utf8.ts';
-import { slipsInEnvFile } from './envFile.ts';
+import { checkEnvFile } from './envFile.ts';
 import { findInput } from './inputs.ts';
 import { type Entry, type Report, TRANSPORTS } from './keys.ts';
 import { readSandbox } from './sandbox.ts';
@@ -25,6 +25,15 @@ export interface LaunchContext extends Pick<Scope, 'env' | 'userHome' | 'workspa
 }
 
 const MAX_SIDE_FILE_BYTES = 1024 * 1024;
+const MAX_DOUBTS = 3;
+const FOR_A_COMMAND = ['args', 'env', 'envFile', 'cwd'] as const;
+const FOR_HTTP = ['headers', 'headersHelper', 'oauth'] as const;
+const IDLE_KEYS: Record<Launch['transport'], Array<keyof Entry>> = {
+  stdio: [...FOR_HTTP],
+  http: [...FOR_A_COMMAND, 'framing'],
+  sse: [...FOR_A_COMMAND, 'framing'],
+  socket: [...FOR_A_COMMAND, ...FOR_HTTP],
+};
 
 /** Turns one checked entry into a launch, and collects what it draws on. */
 export class LaunchBuilder {
@@ -66,6 +75,7 @@ export class LaunchBuilder {
       report.problem('type', `The type "${type}" needs a "${declared === 'stdio' ? 'command' : 'url'}".`);
     else report.problem(undefined, 'It needs a "command" to run or a "url" to connect to.');
     for (const { value } of launch ? findSecrets(launch) : []) this.secrets.add(value);
+    if (launch) this.reportIdleKeys(launch.transport);
     return launch;
   }
 
@@ -83,6 +93,14 @@ export class LaunchBuilder {
     const base = this.context.source.folder;
     const globs = [this.entry.watch ?? []].flat().map((glob) => this.path('watch', glob, base));
     return process.platform === 'win32' ? globs.map((glob) => glob.replaceAll('\\', '/')) : globs;
+  }
+
+  private reportIdleKeys(transport: Launch['transport']): void {
+    for (const key of IDLE_KEYS[transport]) {
+      if (Object.keys(this.entry[key] ?? {}).length === 0) continue;
+      const advice = key === 'env' && transport !== 'socket' ? ' Put its token in "headers".' : '';
+      this.context.report.warning(key, `"${key}" does nothing for a server on ${transport}.${advice}`);
+    }
   }
 
   private stdio(written: string): Launch {
@@ -131,8 +149,11 @@ export class LaunchBuilder {
     if (path.includes('${input:')) this.context.report.problem('envFile', '"envFile" may not use an input.');
     // Node 20's own util.parseEnv garbles the name that follows a line of spaces.
     const values = parseEnv(this.envFileText ?? '');
-    const [slip] = slipsInEnvFile(this.envFileText ?? '', values);
-    if (slip) this.context.report.problem('envFile', `${path}:${slip.line}: ${slip.message}`);
+    const { slips, doubts } = checkEnvFile(this.envFileText ?? '', values);
+    const { report } = this.context;
+    if (slips[0]) report.problem('envFile', `${path}:${slips[0].line}: ${slips[0].message}`);
+    for (const { line, message } of doubts.slice(0, MAX_DOUBTS))
+      report.warning('envFile', `${path}:${line}: ${message}`);
     return values;
   }
 

@@ -1,6 +1,6 @@
 import { PosternError } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
-import type { Catalog } from '../mcp/types.ts';
+import type { Catalog, Tool } from '../mcp/types.ts';
 import { didYouMean } from './suggest.ts';
 
 const INCOMPLETE = /^(?:The tools could not be (?:listed|refreshed)|tools\/list (?:keeps returning|was cut off))/;
@@ -26,4 +26,14 @@ export function missingTool(server: string, tool: string, catalog: Catalog | und
     `${server} has no tool named ${JSON.stringify(tool)}.`,
     didYouMean(tool, catalog?.tools.map(({ name }) => name) ?? []) ?? 'It offers no tools.',
   );
+}
+
+/** A name in `disabledTools` that seems meant for a tool which is still offered. Another may be of a later version. */
+export function nearMisses(disabled: string[], offered: Tool[], server: string): string[] {
+  const plain = (name: string): string => name.toLowerCase().replace(/[\s_.-]/g, '');
+  const written = new Map(disabled.map((name) => [plain(name), name]));
+  return offered.flatMap(({ name }) => {
+    const near = written.get(plain(name)) ?? written.get(plain(server + name));
+    return near ? [`"${oneLine(near)}" in "disabledTools" does not switch off the tool "${oneLine(name)}".`] : [];
+  });
 }

@@ -12,7 +12,7 @@ import { CatalogCache } from './catalogCache.ts';
 import { Launcher, type ServerContext } from './launcher.ts';
 import { describeLaunch, type LaunchView } from './launchView.ts';
 import { withoutEchoes } from './loops.ts';
-import { gapInTools } from './missingTool.ts';
+import { gapInTools, nearMisses } from './missingTool.ts';
 import type { Probe, ProbeOptions } from './probe.ts';
 import { sandboxOf } from './sandboxing.ts';
 import { Supervisor } from './supervisor.ts';
@@ -273,7 +273,12 @@ export class Server {
       const { only, except } = this.current.toolFilter;
       const offered = withoutEchoes(source, this.context.gatewayId);
       const tools = offered.tools.filter(({ name }) => (only?.includes(name) ?? true) && !except?.includes(name));
-      this.indexed = { source, catalog: { ...offered, tools }, tools: new Map(tools.map((tool) => [tool.name, tool])) };
+      const problems = except ? [...offered.problems, ...nearMisses(except, tools, this.name)] : offered.problems;
+      this.indexed = {
+        source,
+        catalog: { ...offered, tools, problems },
+        tools: new Map(tools.map((tool) => [tool.name, tool])),
+      };
     }
     return this.indexed;
   }

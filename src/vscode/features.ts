@@ -51,7 +51,8 @@ let active: Host | undefined;
 /** Makes the window's host, and registers every feature on it. */
 export function open(context: vscode.ExtensionContext): PosternApi {
   const settings = vscode.workspace.getConfiguration('postern');
-  const bytes = (key: string): number | undefined => (settings.get<number>(key) ?? 0) * MEGABYTE || undefined;
+  // The editor only warns of a setting under its minimum, and -1 for "no limit" would prune everything.
+  const bytes = (key: string): number | undefined => Math.max(settings.get(key, 0), 0) * MEGABYTE || undefined;
   const home = posternHome();
   const shell: Shell = {};
   const host = (active = new Host({

@@ -6,8 +6,10 @@ import { fileSecretStore } from '../../src/base/secretStore.ts';
 import { argumentsOf } from '../../src/cli/argsOption.ts';
 import { tomlDocument } from '../../src/config/document.ts';
 import { parseSnippet } from '../../src/config/paste/snippet.ts';
-import { configBox } from '../support/config.ts';
+import { sharedBounds } from '../../src/records/bounds.ts';
+import { configBox, messages } from '../support/config.ts';
 import { openHost } from '../support/host.ts';
+import { reader, recorder } from '../support/recorder.ts';
 import { scratch } from '../support/scratch.ts';
 
 const otherEncodings = (text) => [
@@ -205,4 +207,47 @@ test('a command that we suggest names its server so that a shell expands nothing
   box.servers({ "it's $(id)": { command: 'x' } });
   const { error } = (await box.cli(['list', "it's $(id)", '--json'])).json;
   assert.equal(error.suggestion.split('run: ')[1], "postern trust 'it'\\''s $(id)'");
+});
+
+test('a limit under a wrong key stops its server, and a key or a line that does nothing is told', (t) => {
+  const box = configBox(t);
+  for (const [wrong, ours] of [
+    [{ enabled: false }, 'disabled'],
+    [{ Disabled: true }, 'disabled'],
+    [{ excludeTools: ['a'] }, 'disabledTools'],
+    [{ enabled_tools: ['a'] }, 'enabledTools'],
+  ] as const) {
+    assert.match(messages(box.entry({ command: 'x', ...wrong }).problems), new RegExp(`Use "${ours}"`));
+  }
+  assert.deepEqual(box.entry({ command: 'x', enabled: true, excludeTools: [] }).problems, []);
+
+  const warned = (entry) => messages(box.entry(entry).warnings);
+  assert.equal(
+    warned({ url: 'https://example.com', args: [], env: { API_KEY: 'k' } }),
+    '"env" does nothing for a server on http. Put its token in "headers".',
+  );
+  assert.equal(warned({ command: 'x', headers: { a: 'b' } }), '"headers" does nothing for a server on stdio.');
+  box.write('a.env', 'A=b # c#d\nB="b#c"\nC=hunter#2\nD=${A}/x\nE=\'${A}\'\n# F=a#b\nG= # none');
+  const told = warned({ command: 'x', envFile: 'a.env' }).replaceAll(/^.*a\.env:|\. .*/gm, '');
+  assert.equal(told, '3: The value ends at its #\n4: Variables in this file are not filled in');
+});
+
+test('a name in disabledTools that just misses its tool is told, and 0 means off', async (t) => {
+  const box = scratch(t);
+  const { entry } = recorder(box, [reader('drop_all'), reader('peek'), reader('poke')]);
+  const config = box.servers({ lab: { ...entry, disabledTools: ['dropAll', 'lab__peek', 'poke', 'later'] } });
+  const [{ problems }] = (await box.cli(['list', '--config', config, '--json'], { POSTERN_CAPTURE: '0' })).json;
+  assert.deepEqual(problems, [
+    '"dropAll" in "disabledTools" does not switch off the tool "drop_all".',
+    '"lab__peek" in "disabledTools" does not switch off the tool "peek".',
+  ]);
+  assert.ok(!readdirSync(box.home).includes('captures'));
+});
+
+test('a storage limit that can only be a slip is refused, and prunes nothing', (t) => {
+  const box = scratch(t);
+  for (const wrong of [{ auditBytes: '1GB' }, { auditBytes: 500 }, { undoBytes: -1 }, { undoBytes: null }]) {
+    box.write(join(box.home, 'limits.json'), { version: 1, ...wrong });
+    assert.throws(() => sharedBounds(box.home), { code: 'state_unreadable', message: /must be a number of bytes/ });
+  }
 });

@@ -45,7 +45,7 @@ test('a bad entry is told with its line, and hides no other', (t) => {
     '"comma": { "command": "c"',
     '  "args": [] },',
     '"text": "d",',
-    '"after": { "command": "e", "disable": true }',
+    '"after": { "command": "e", "timeout_ms": 5 }',
     '} }',
   ];
   box.write('.postern/mcp.json', lines.join('\r\n'));
@@ -56,7 +56,7 @@ test('a bad entry is told with its line, and hides no other', (t) => {
     [['before'], ['typed', 4], ['comma', 6], ['text', 7], ['after'], ['cut']],
   );
   assert.match(messages(servers[2].problems), /comma is missing/);
-  assert.match(messages(servers[4].warnings), /Did you mean "disabled"/);
+  assert.match(messages(servers[4].warnings), /Did you mean "timeoutMs"/);
   assert.deepEqual(problems, [
     {
       file: join(box.workspace, '.vscode/mcp.json'),
@@ -423,7 +423,8 @@ test('the reader and the JSON schema give the same verdict on any entry', (t) =>
     const servers = box.named();
     batch.forEach((entry, index) => {
       const { problems, warnings } = servers[`s${index}`];
-      assert.equal(problems.length + warnings.length === 0, valid({ mcpServers: { s: entry } }), JSON.stringify(entry));
+      const faults = [...problems, ...warnings].filter(({ message }) => !message.includes('does nothing for'));
+      assert.equal(faults.length === 0, valid({ mcpServers: { s: entry } }), JSON.stringify(entry));
     });
   }
 });
