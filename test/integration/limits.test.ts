@@ -227,7 +227,7 @@ test('a server that asks for input without end', async (t) => {
   await assert.rejects(call('result', { result }), { code: 'protocol_error', message: /after 20 rounds/ });
 });
 
-test("a server's requests for a model that wait", async () => {
+test("a server's requests for a model: their size, and those that wait", async () => {
   const redactor = new Redactor();
   const sampler = samplerOf(
     () => new Promise(() => undefined),
@@ -236,6 +236,8 @@ test("a server's requests for a model that wait", async () => {
   const withdrawn = new AbortController();
   const params: any = { messages: [{ role: 'user', content: { type: 'text', text: 'Hello' } }], maxTokens: 1 };
   const ask = () => sampler('notes', params, withdrawn.signal);
+  const large = { ...params, systemPrompt: 'word '.repeat(MB) };
+  await assert.rejects(sampler('notes', large, withdrawn.signal), { code: 'limit_exceeded', message: /4\.0 MB/ });
   const waiting = Promise.allSettled(times(16, ask));
   await assert.rejects(ask(), { code: 'limit_exceeded', message: /16 requests/ });
   withdrawn.abort();

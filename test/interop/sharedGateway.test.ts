@@ -96,7 +96,9 @@ async function startNginx(box, urls: string[]) {
     .replaceAll('/etc/postern', box.root);
   assert.deepEqual(site.match(/(?<=^\s*(?:listen|server) )[^ :;{]+/gm), Array(3).fill('127.0.0.1'));
   const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${kind};`);
-  const main = `daemon off; master_process off; pid nginx.pid; error_log nginx.log; events {}`;
+  // Run as root, it looks up the user that it was built for, who may not exist here.
+  const user = process.getuid?.() === 0 ? 'user root;' : '';
+  const main = `${user} daemon off; master_process off; pid nginx.pid; error_log nginx.log; events {}`;
   const config = box.write(
     join(box.root, 'nginx.conf'),
     `${main} http { access_log off; ${folders.join(' ')}\n${site}}`,
