@@ -2,11 +2,12 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } fr
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
-import { build, transform, type Plugin } from 'esbuild';
+import { build, transform } from 'esbuild';
 import writeFileAtomic from 'write-file-atomic';
 import { SYNTAXES } from '../src/workspace/symbols/languages.ts';
 import { inlineChunks } from './inlineChunks.ts';
 import { noticesFor } from './notices.ts';
+import { HOST_PLUGINS } from './plugins.ts';
 
 interface Output {
   path: string;
@@ -32,33 +33,6 @@ const TREE_SITTER = 'node_modules/@vscode/tree-sitter-wasm';
 /** Every file that goes into the build. */
 const inputs = [TREE_SITTER];
 
-/** Split off by itself, a CommonJS package would have only a default export. This gives it the names that Node sees. */
-const lazyPackages: Plugin = {
-  name: 'lazy-packages',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^[^.]/ }, ({ kind, path, importer }) =>
-      kind === 'dynamic-import' && importer.startsWith(resolve('src')) && !/^(node:|vscode$)/.test(path)
-        ? { path, namespace: 'lazy' }
-        : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: 'lazy' }, async ({ path }) => {
-      const names = Object.keys((await import(path)) as object).filter((name) => /^[a-z]\w*$/i.test(name));
-      return { contents: `export { ${names.join(', ')} } from '${path}';`, resolveDir: resolve('src') };
-    });
-  },
-};
-
-/** Each `import * as vscode` would copy the editor's whole API at activation. This makes one copy for all of them. */
-const oneEditorApi: Plugin = {
-  name: 'one-editor-api',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^vscode$/ }, ({ path, importer }) =>
-      importer.startsWith(resolve('src')) ? { path, namespace: 'editor' } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: 'editor' }, () => ({ contents: "export * from 'vscode';" }));
-  },
-};
-
 /**
  * The CLI, the extension and the language server, as entries over shared chunks: a start parses only what it runs.
  * esbuild splits only ES modules, and CommonJS loads faster and works in every editor, so each chunk is converted.
@@ -82,7 +56,7 @@ async function buildHost(): Promise<Output[]> {
       '@modelcontextprotocol/server/_shims': './src/base/serverShims.ts',
       '@modelcontextprotocol/client/_shims': './src/mcp/sdkShims.ts',
     },
-    plugins: [lazyPackages, oneEditorApi],
+    plugins: HOST_PLUGINS,
     write: false,
     logLevel: 'warning',
   });
