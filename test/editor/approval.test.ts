@@ -101,7 +101,7 @@ test('a command is shown whole with its hidden characters, and the panel says it
   assert.equal(await page.locator('dd pre').textContent(), command.replace('\u202e\u200b', '⟨U+202E⟩⟨U+200B⟩'));
   await page.getByText('The call goes on below').waitFor();
   await editor.screenshot('approval-command');
-  await page.locator('.end-of-call').evaluate((end) => end.scrollIntoView());
+  await page.locator('.end').evaluate((end) => end.scrollIntoView());
   await page.getByText('The call goes on below').waitFor({ state: 'hidden' });
   await click(page, 'Deny');
   assert.match(await done, /^denied/);

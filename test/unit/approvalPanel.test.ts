@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { PosternError } from '../../src/base/errors.ts';
 import { ApprovalQueue } from '../../src/vscode/approval/queue.ts';
 import { argumentRows } from '../../webview/approval/argumentRows.ts';
-import { changedWords, diffLines } from '../../webview/approval/diffLines.ts';
+import { changedWords, diffLines } from '../../webview/ui/diff/diffLines.ts';
 
 const SEEDED = { seed: 7, numRuns: 300 };
 const request = (id, callId = id): any => ({ id, callId, tool: { name: 'tool' } });

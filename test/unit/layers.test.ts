@@ -52,6 +52,14 @@ test('imports point down', () => {
   assert.deepEqual(offenders(pointsUp), []);
 });
 
+test('a page takes what it shares with another from webview/ui', () => {
+  const crosses = ({ file, target }) => {
+    const [from, to] = [file, target].map((path) => /^webview\/(\w+)\//.exec(path)?.[1]);
+    return from && to && to !== from && to !== 'ui';
+  };
+  assert.deepEqual(offenders(crosses), []);
+});
+
 test('only src/vscode imports the editor, and only webview/ui the toolkit', () => {
   assert.deepEqual(
     offenders(({ file, target }) => target === 'vscode' && !file.startsWith('src/vscode/')),

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { oneLine } from '../../src/base/text.ts';
-import { IconButton, TextArea } from '../ui/controls.tsx';
+import { IconButton, onEnter, TextArea } from '../ui/controls.tsx';
+import { FailureNotice } from '../ui/FailureNotice.tsx';
 import { Icon } from '../ui/marks.tsx';
-import { FailureNotice } from './FailureNotice.tsx';
 import { send } from './host.ts';
 import type { Desk } from './messages.ts';
 
@@ -18,11 +18,6 @@ export function Composer({ desk, draft, onDraft, followUp }: Props): VNode {
   const sendable = !busy && (draft.trim() !== '' || attachments.some(({ kind }) => kind === 'prompt'));
   const submit = (): void => {
     if (sendable) send({ type: 'send', text: draft });
-  };
-  const onKeyDown = (event: KeyboardEvent): void => {
-    if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    submit();
   };
 
   return (
@@ -50,7 +45,7 @@ export function Composer({ desk, draft, onDraft, followUp }: Props): VNode {
           value={draft}
           focus={document.hasFocus() && document.activeElement === document.body}
           onInput={onDraft}
-          onKeyDown={onKeyDown}
+          onKeyDown={onEnter(submit)}
         />
         <div class="line">
           <IconButton icon="attach" label="Attach Resource…" onClick={() => send({ type: 'attach' })} />

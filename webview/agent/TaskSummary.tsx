@@ -3,15 +3,10 @@ import { useState } from 'preact/hooks';
 import type { CheckOutcome, TaskState } from '../../src/agent/types.ts';
 import { count, oneLine } from '../../src/base/text.ts';
 import { LinkButton } from '../ui/controls.tsx';
+import { CHANGES } from '../ui/fileChanges.ts';
 import { Icon } from '../ui/marks.tsx';
 import { send } from './host.ts';
 
-const CHANGES = {
-  create: { icon: 'diff-added', word: 'Created' },
-  modify: { icon: 'diff-modified', word: 'Changed' },
-  delete: { icon: 'diff-removed', word: 'Deleted' },
-  move: { icon: 'diff-renamed', word: 'Moved' },
-};
 const MAX_FILES = 100;
 
 const compact = new Intl.NumberFormat('en-US', { notation: 'compact' });
@@ -47,7 +42,7 @@ export function TaskSummary({ state, folders }: { state: TaskState; folders: str
               disabled={kind === 'delete' || kind === 'move'}
               onClick={() => send({ type: 'openFile', path })}
             >
-              <Icon name={CHANGES[kind].icon} label={CHANGES[kind].word} />
+              <Icon name={CHANGES[kind].icon} label={CHANGES[kind].done} />
               <span class="clipped">{oneLine(short(path))}</span>
             </button>
           ))}

@@ -2,9 +2,9 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { ApprovalRequest } from '../../src/host/types.ts';
 import type { Deliberate } from '../ui/arming.ts';
-import { Button, LinkButton, TextField } from '../ui/controls.tsx';
+import { Button, LinkButton, onEnter, TextField } from '../ui/controls.tsx';
+import { Countdown } from '../ui/panel/Countdown.tsx';
 import { Revealed } from '../ui/Revealed.tsx';
-import { Countdown } from './Countdown.tsx';
 import { send } from './host.ts';
 
 export type Step = 'choose' | 'window' | 'always' | 'edit' | 'deny';
@@ -41,7 +41,7 @@ export function Choices({ request, step, onStep, onSubmitEdit, deliberate }: Pro
     );
   if (step === 'edit') {
     return (
-      <div key="edit" class="row">
+      <div class="row">
         <Button {...deliberate(onSubmitEdit)}>Review Edited Call</Button>
         {back}
         {countdown}
@@ -50,7 +50,7 @@ export function Choices({ request, step, onStep, onSubmitEdit, deliberate }: Pro
   }
   return (
     <>
-      <div key="choose" class="row">
+      <div class="row">
         <Button icon="check" {...deliberate(() => send({ type: 'once', id, acceptChange: false }))}>
           Allow Once
         </Button>
@@ -129,7 +129,7 @@ function Denial({ id, children }: { id: string; children: VNode[] }): VNode {
         placeholder="Tell the caller why, or what to do instead"
         value={message}
         onInput={setMessage}
-        onKeyDown={(event) => event.key === 'Enter' && !event.repeat && !event.isComposing && deny()}
+        onKeyDown={onEnter(deny)}
       />
       <div class="row">
         <Button onClick={deny}>Deny and Send</Button>

@@ -4,7 +4,7 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import { oneLine } from '../../src/base/text.ts';
 import type { ApprovalMessage, QueueView } from '../messages.ts';
 import { IconButton, Select } from '../ui/controls.tsx';
-import { Icon } from '../ui/marks.tsx';
+import { EmptyPanel } from '../ui/panel/Panel.tsx';
 import './approval.css';
 import { listen, send } from './host.ts';
 import { RequestPage } from './RequestPage.tsx';
@@ -27,12 +27,12 @@ function App(): VNode | null {
   if (!queue) return null;
   if (!queue.current) return <Empty last={queue.last} />;
   return (
-    <div class="frame">
+    <>
       <Queue queue={queue} />
       {shown?.request.id === queue.current && (
         <RequestPage key={queue.current} request={shown.request} labels={shown.labels} queue={queue} />
       )}
-    </div>
+    </>
   );
 }
 
@@ -60,12 +60,9 @@ function Queue({ queue: { waiting, current } }: { queue: QueueView }): VNode | n
 }
 
 function Empty({ last }: Pick<QueueView, 'last'>): VNode {
-  return (
-    <main class="empty">
-      <Icon name={last ? FATES[last.fate].icon : 'shield'} />
-      <h1 aria-live="polite">{last ? `${oneLine(last.tool)} ${FATES[last.fate].text}` : 'No call is waiting.'}</h1>
-    </main>
-  );
+  if (!last) return <EmptyPanel icon="shield">No call is waiting.</EmptyPanel>;
+  const { icon, text } = FATES[last.fate];
+  return <EmptyPanel icon={icon}>{`${oneLine(last.tool)} ${text}`}</EmptyPanel>;
 }
 
 mount(<App />);

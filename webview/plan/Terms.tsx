@@ -1,9 +1,8 @@
 import type { VNode } from 'preact';
 import type { PlanRequest, PlanTerms, ProposedTool } from '../../src/host/plans/types.ts';
 import { describeLimits, describePath, STILL_ASKS } from '../../src/host/plans/words.ts';
-import { LongText } from '../approval/LongText.tsx';
 import { Checkbox, TextArea, TextField } from '../ui/controls.tsx';
-import { Icon } from '../ui/marks.tsx';
+import { Point, Section, ToolDescription, warningPoint } from '../ui/panel/parts.tsx';
 import { Revealed } from '../ui/Revealed.tsx';
 
 const ICONS = { read: 'eye', paths: 'edit', open: 'warning' };
@@ -39,9 +38,8 @@ export function Terms({ request: { proposal, tools, warnings }, draft, onEdit }:
     onEdit({ ...from, tools: proposal.tools.filter((other) => (other === name ? on : from.tools.includes(other))) });
   return (
     <>
-      <section class="stack">
-        <h2 class="row section-head">Tools</h2>
-        <ul class="plan-tools">
+      <Section title="Tools">
+        <ul class="stack plan-tools">
           {tools.map((tool) => (
             <li>
               {draft ? (
@@ -64,9 +62,8 @@ export function Terms({ request: { proposal, tools, warnings }, draft, onEdit }:
             </li>
           ))}
         </ul>
-      </section>
-      <section class="stack">
-        <h2 class="row section-head">Paths</h2>
+      </Section>
+      <Section title="Paths">
         {draft ? (
           <>
             <TextArea
@@ -79,7 +76,7 @@ export function Terms({ request: { proposal, tools, warnings }, draft, onEdit }:
             <p class="muted">One file, folder or glob on each line.</p>
           </>
         ) : (
-          <ul class="plan-paths">
+          <ul class="stack plan-paths">
             {proposal.paths.length === 0 && <li class="muted">None. A change that names a file asks.</li>}
             {proposal.paths.map((path) => (
               <li class="mono">
@@ -88,10 +85,9 @@ export function Terms({ request: { proposal, tools, warnings }, draft, onEdit }:
             ))}
           </ul>
         )}
-        {warnings.length > 0 && <ul class="reasons">{warnings.map(warningItem)}</ul>}
-      </section>
-      <section class="stack">
-        <h2 class="row section-head">Limits</h2>
+        {warnings.length > 0 && <ul class="stack">{warnings.map(warningPoint)}</ul>}
+      </Section>
+      <Section title="Limits">
         {draft ? (
           <div class="row plan-limits">
             At most
@@ -106,45 +102,24 @@ export function Terms({ request: { proposal, tools, warnings }, draft, onEdit }:
           </p>
         )}
         <p class="muted">{STILL_ASKS}</p>
-      </section>
+      </Section>
     </>
-  );
-}
-
-function warningItem(text: string): VNode {
-  return (
-    <li>
-      <Icon name="warning" tone="warning" />
-      <span>
-        <Revealed text={text} />
-      </span>
-    </li>
   );
 }
 
 function Meaning({ tool: { reach, meaning, warnings, runs, tool } }: { tool: ProposedTool }): VNode {
   return (
     <>
-      <ul class="reasons">
-        <li>
-          <Icon name={ICONS[reach]} tone={reach === 'open' ? 'warning' : undefined} />
-          <span>{meaning}</span>
-        </li>
-        {warnings.map(warningItem)}
+      <ul class="stack">
+        <Point icon={ICONS[reach]} tone={reach === 'open' ? 'warning' : undefined} text={meaning} />
+        {warnings.map(warningPoint)}
       </ul>
       {runs.length > 0 && (
         <pre class="code">
           <Revealed text={runs.join('\n')} />
         </pre>
       )}
-      {runs.length === 0 && tool.description && (
-        <details>
-          <summary>What the server says it does</summary>
-          <p class="prose muted">
-            <LongText text={tool.description} />
-          </p>
-        </details>
-      )}
+      {runs.length === 0 && <ToolDescription text={tool.description} />}
     </>
   );
 }

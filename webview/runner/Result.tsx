@@ -5,13 +5,14 @@ import { count, formatDuration, oneLine } from '../../src/base/text.ts';
 import type { Effect } from '../../src/records/types.ts';
 import type { Outcome, RunState } from '../messages.ts';
 import { Button, LinkButton } from '../ui/controls.tsx';
+import { FailureNotice } from '../ui/FailureNotice.tsx';
+import { CHANGES } from '../ui/fileChanges.ts';
 import { Icon, Notice, ProgressBar } from '../ui/marks.tsx';
 import { Revealed } from '../ui/Revealed.tsx';
 import { BlockView } from './BlockView.tsx';
 import { send } from './host.ts';
 
 const STAGES = { starting: 'Connecting…', approval: 'Waiting for your approval…', sent: 'Running…' };
-const VERBS = { create: 'Created', modify: 'Changed', delete: 'Deleted', move: 'Moved' };
 const FLAGS = {
   'no-change': 'The tool reported success, but the files that it names did not change.',
   differs: 'What changed is not what the preview showed.',
@@ -90,20 +91,10 @@ function Progress({ progress }: { progress?: { progress: number; total?: number;
 }
 
 function FailureView({ failure: { code, message, suggestion } }: { failure: Failure }): VNode {
-  // The next step after a denial is written for an agent, not for the person who denied.
   const chosen = code === 'denied' || code === 'cancelled';
-  return (
-    <Notice tone={chosen ? 'info' : 'error'}>
-      <p class="prose">
-        <Revealed text={message} />
-      </p>
-      {code !== 'denied' && (
-        <p class="prose muted">
-          <Revealed text={suggestion} />
-        </p>
-      )}
-    </Notice>
-  );
+  // The next step after these is written for an agent, not for the person who was asked.
+  const next = code === 'denied' || code === 'approval_expired' ? '' : suggestion;
+  return <FailureNotice tone={chosen ? 'info' : 'error'} failure={{ message, suggestion: next }} />;
 }
 
 function Answer({ outcome: { isError, blocks, omitted, call } }: { outcome: Outcome }): VNode {
@@ -145,7 +136,7 @@ function EffectView({ effect, undone, failed }: { effect: Effect; undone?: boole
           {flag && <p>{FLAGS[flag]}</p>}
           {changed.slice(0, MAX_FILES).map(({ kind, path }) => (
             <p>
-              {VERBS[kind]}{' '}
+              {CHANGES[kind].done}{' '}
               <span class="mono">
                 <Revealed text={path} />
               </span>

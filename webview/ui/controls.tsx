@@ -138,9 +138,17 @@ function useText({ value, onInput, onKeyDown, placeholder = '', invalid, ...rest
   };
 }
 
-export function TextField({ icon, password, ...props }: TextProps & { icon?: string; password?: boolean }): VNode {
-  const start = icon && <span slot="start" class={`codicon codicon-${icon}`} aria-hidden="true" />;
-  return toolkit('text-field', { ...useText(props), type: password ? 'password' : 'text' }, start, props.label);
+export function TextField({ password, ...props }: TextProps & { password?: boolean }): VNode {
+  return toolkit('text-field', { ...useText(props), type: password ? 'password' : 'text' }, props.label);
+}
+
+/** A key handler for a field that Enter sends. Shift+Enter is left to it, as is the Enter that ends a composed word. */
+export function onEnter(send: () => void): (event: KeyboardEvent) => void {
+  return (event) => {
+    if (event.key !== 'Enter' || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    if (!event.repeat) send();
+  };
 }
 
 /** Grows with its text. */

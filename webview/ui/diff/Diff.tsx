@@ -1,10 +1,11 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { count } from '../../src/base/text.ts';
-import { IconButton, LinkButton } from '../ui/controls.tsx';
-import { Revealed } from '../ui/Revealed.tsx';
+import { count } from '../../../src/base/text.ts';
+import { IconButton, LinkButton } from '../controls.tsx';
+import { Revealed } from '../Revealed.tsx';
+import './diff.css';
 import { changedWords, type DiffLine, diffLines } from './diffLines.ts';
-import { LongText } from './LongText.tsx';
+import { LongText } from '../LongText.tsx';
 
 const FIRST_LINES = 300;
 const SIGNS = { added: '+', removed: '−', same: ' ' };

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { LinkButton } from '../ui/controls.tsx';
+import { LinkButton } from '../controls.tsx';
 
-/** Says so while the end of the call is below the edge: blank lines can make a long command look like a short one. */
-export function EndOfCall({ subject = 'call' }: { subject?: 'call' | 'plan' }): VNode {
+/** Says so while this place is below the edge: blank lines can make a long command look like a short one. */
+export function GoesOn({ subject }: { subject: 'call' | 'plan' }): VNode {
   const end = useRef<HTMLDivElement>(null);
   const [below, setBelow] = useState(false);
   const scroller = (): Element | null | undefined => end.current?.closest('.scroller');
@@ -19,7 +19,7 @@ export function EndOfCall({ subject = 'call' }: { subject?: 'call' | 'plan' }): 
   const pageDown = (): void => scroller()?.scrollBy({ top: (scroller()?.clientHeight ?? 0) * 0.8 });
   return (
     <>
-      <div class="end-of-call" ref={end} />
+      <div class="end" ref={end} />
       <div class="goes-on">
         {below && (
           <LinkButton icon="arrow-down" onClick={pageDown}>

@@ -1,5 +1,5 @@
 import { diffWordsWithSpace, structuredPatch } from 'diff';
-import { count } from '../../src/base/text.ts';
+import { count } from '../../../src/base/text.ts';
 
 export interface DiffLine {
   /** `gap` stands for unchanged lines, and `note` remarks on the line above. */

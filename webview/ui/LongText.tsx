@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { count } from '../../src/base/text.ts';
-import { LinkButton } from '../ui/controls.tsx';
-import { Revealed } from '../ui/Revealed.tsx';
+import { LinkButton } from './controls.tsx';
+import { Revealed } from './Revealed.tsx';
 
 /** Above any command or query that a shell or a person would take, and below what stalls the page. */
 const FIRST_CHARACTERS = 200_000;
