@@ -144,7 +144,11 @@ export function alreadyRunning(id: string): PosternError {
 }
 
 function missing(id: string): PosternError {
-  return new PosternError('not_found', `There is no task ${oneLine(id)}.`, 'See postern agent --list.');
+  return new PosternError(
+    'not_found',
+    `There is no task ${oneLine(id)}.`,
+    'It may have been deleted. Choose one from the list of tasks.',
+  );
 }
 
 function unreadable(path: string, cause: unknown): PosternError {

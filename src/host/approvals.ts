@@ -15,6 +15,10 @@ import { changedAfterYes, denial, verdictOf, type Verdict } from './verdict.ts';
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const MAX_WAITING = 200;
 const WILL_QUEUE = "The call can't be sent now. If you allow it, it waits in the outbox and is sent later.";
+const EXPIRED = {
+  call: ['Nobody approved the call in time, so it was not made.', 'Tell the user, then make the call again.'],
+  plan: ['Nobody approved the plan in time.', 'Tell the user, then propose it again.'],
+} as const;
 
 interface Parts {
   options: HostOptions;
@@ -66,8 +70,8 @@ export class Approvals {
     }
     const withdrawn = new AbortController();
     const timer = setTimeout(() => {
-      const message = `Nobody approved the ${subject} in time${subject === 'call' ? ', so it was not made' : ''}.`;
-      withdrawn.abort(new PosternError('approval_expired', message, 'Tell the user, then make the call again.'));
+      const [message, suggestion] = EXPIRED[subject];
+      withdrawn.abort(new PosternError('approval_expired', message, suggestion));
     }, approvalTimeoutMs);
     const signal = request.signal ? AbortSignal.any([request.signal, withdrawn.signal]) : withdrawn.signal;
     this.waiting.add(withdrawn);

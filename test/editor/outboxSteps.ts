@@ -31,7 +31,7 @@ export async function walkThroughOutbox(box, editor: TestEditor) {
 
   server.define([TILL_TOOLS[0], tool('price', undefined, { description: 'Now sets the price.' })]);
   server.up();
-  await editor.notification("needs the user's approval");
+  await editor.notification('on till needs approval');
   await editor.tree('Outbox', /^charge \[outcome unknown.*\nprice \[needs approval/);
   await editor.screenshots('outbox');
   await editor.rowAction('Outbox', 'price', 'Send Queued Calls Now');

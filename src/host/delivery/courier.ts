@@ -188,7 +188,7 @@ function waiting({ last, envelope }: Parcel, { code, message }: PosternError): O
 function needsApproval({ envelope: { id, tool, server } }: Parcel, { decision }: Judgement): PosternError {
   return new PosternError(
     'approval_required',
-    `A queued call of ${tool} on ${server} needs the user's approval, since what allowed it has changed or ended. ${decision.why}`,
+    `A queued call of ${tool} on ${server} needs approval, since what allowed it has changed or ended. ${decision.why}`,
     'Calls after it wait. Send or cancel it in the Outbox view, or run: postern outbox send',
     { outboxId: id },
   );
