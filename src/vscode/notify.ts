@@ -21,6 +21,11 @@ export function showFailure(error: unknown): void {
   void vscode.window.showErrorMessage(`${sentence(plainMessage(message))} ${plainMessage(suggestion, 380)}`);
 }
 
+/** Asks in a dialog before a step that is hard to take back. */
+export async function confirm(question: string, detail: string, button: string): Promise<boolean> {
+  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, button)) === button;
+}
+
 /** Shows a notification with a Cancel button for as long as the work takes. */
 export async function working<T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const options = { location: vscode.ProgressLocation.Notification, title: plainMessage(title), cancellable: true };

@@ -4,6 +4,9 @@ import { type Failure, PosternError } from '../base/errors.ts';
 import { oneLine, revealHidden } from '../base/text.ts';
 import type { ConfigProblem, FileLocation } from '../config/types.ts';
 
+export const WARNING = 'list.warningForeground';
+export const ERROR = 'list.errorForeground';
+
 const TOOLTIP_CHARACTERS = 2000;
 /** The editor takes all children of a row in one blocking step, so longer lists are split into ranges. */
 const RANGE = 200;
@@ -12,6 +15,8 @@ const FIRST_READ_MS = 500;
 
 /** One row of a tree, as plain data. What costs anything to make is a function, called when it is looked at. */
 export interface Row {
+  /** Keeps the selection and what is expanded with this row when others come before it. Unique in its view. */
+  key?: string;
   label: string;
   description?: string;
   icon?: string;
@@ -73,6 +78,10 @@ export function ranges<T>(items: T[], toRow: (item: T) => Row): Row[] {
   });
 }
 
+export function dateAndTime(time: string | number): string {
+  return new Date(time).toLocaleString(vscode.env.language);
+}
+
 export function placeOf({ file, line }: FileLocation): string {
   return `${vscode.workspace.asRelativePath(file)}:${line}`;
 }
@@ -98,7 +107,7 @@ export function problemRow(problem: ConfigProblem, severity: 'error' | 'warning'
 export function failureRows({ message, suggestion }: Failure, command?: Row['command']): Row[] {
   const tooltip = (): Tooltip => new Tooltip().text(message).text(suggestion);
   return [
-    { label: message, icon: 'error', color: 'list.errorForeground', spoken: 'error', command, tooltip },
+    { label: message, icon: 'error', color: ERROR, spoken: 'error', command, tooltip },
     { label: suggestion, icon: 'lightbulb', command, tooltip },
   ];
 }
@@ -134,6 +143,7 @@ export class RowProvider implements vscode.TreeDataProvider<Row> {
     const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
     const label = oneLine(row.label, 200);
     const item = new vscode.TreeItem(label, row.children ? (row.expanded ? Expanded : Collapsed) : None);
+    item.id = row.key;
     item.description = row.description && oneLine(row.description);
     item.contextValue = row.context;
     item.accessibilityInformation = { label: [label, row.spoken, item.description].filter(Boolean).join(', ') };

@@ -8,6 +8,10 @@ const SCHEME = 'postern-text';
 const texts = new Map<string, string>();
 let provider: vscode.Disposable | undefined;
 
+export function shortPath(path: string): string {
+  return vscode.workspace.asRelativePath(path);
+}
+
 /** Opens text in a read-only editor. Without `language`, the title's file extension decides. */
 export async function showText(title: string, text: string, language?: string): Promise<void> {
   const uri = await hold(title, text);

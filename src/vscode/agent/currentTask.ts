@@ -74,14 +74,19 @@ export class CurrentTask {
       this.remember(task.state.id);
       return task.run({ model, input, limits: taskLimits(), signal: abort.signal });
     });
-    this.running = { abort, ended };
-    await ended.finally(() => (this.running = undefined));
+    this.setRunning({ abort, ended });
+    await ended.finally(() => this.setRunning(undefined));
   }
 
   async stop(reason?: PosternError): Promise<void> {
     this.running?.abort.abort(reason);
     // Whoever started the run reports its failure.
     await this.running?.ended.catch(() => undefined);
+  }
+
+  private setRunning(running: CurrentTask['running']): void {
+    this.running = running;
+    void vscode.commands.executeCommand('setContext', 'postern.agentBusy', this.busy);
   }
 
   private replace(task: Task): void {

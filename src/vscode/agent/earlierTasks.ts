@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { TASK_LOOKS } from '../../../webview/agent/statuses.ts';
 import type { TaskState } from '../../agent/types.ts';
 import { count, oneLine } from '../../base/text.ts';
-import { plainLabel } from '../notify.ts';
+import { confirm, plainLabel } from '../notify.ts';
 import { answerOf } from '../quickPick.ts';
 
 const DELETE = { iconPath: new vscode.ThemeIcon('trash'), tooltip: 'Delete' };
@@ -32,6 +32,6 @@ export async function pickTask(tasks: TaskState[]): Promise<{ id: string; remove
   const { id, title } = picked.item.task;
   if (!picked.button) return { id, remove: false };
   const detail = `${oneLine(title)}\n\nIts calls stay in History, and can still be undone.`;
-  const sure = await vscode.window.showWarningMessage('Delete this task?', { modal: true, detail }, 'Delete');
+  const sure = await confirm('Delete this task?', detail, 'Delete');
   return sure ? { id, remove: true } : undefined;
 }

@@ -1,6 +1,6 @@
 import { count } from '../../base/text.ts';
 import type { AgentView } from '../../gateway/types.ts';
-import { Tooltip, type Row } from '../rows.ts';
+import { dateAndTime, Tooltip, type Row } from '../rows.ts';
 
 export interface AgentRow extends Row {
   caller: string;
@@ -18,6 +18,6 @@ export function agentRows(agents: AgentView[]): AgentRow[] {
       new Tooltip()
         .title(caller, protocolVersion && `MCP ${protocolVersion}`)
         .text(client && `Calls itself ${client}.`)
-        .text(`Connected since ${new Date(since).toLocaleString()}.`),
+        .text(`Connected since ${dateAndTime(since)}.`),
   }));
 }

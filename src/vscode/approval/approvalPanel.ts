@@ -4,10 +4,10 @@ import type { ApprovalIntent, ApprovalMessage, QueueView } from '../../../webvie
 import { oneLine } from '../../base/text.ts';
 import type { ApprovalRequest } from '../../host/types.ts';
 import type { Editor } from '../editor.ts';
-import { showDiff } from '../textDocuments.ts';
+import { shortPath, showDiff } from '../textDocuments.ts';
 import { type IntentShapes, is } from '../webview/intents.ts';
 import { openPage, type Page } from '../webview/page.ts';
-import { asideColumn, createPanel } from '../webview/panel.ts';
+import { asideColumn, createPanel, onDidComeIntoSight } from '../webview/panel.ts';
 import { showWaiting } from './indicator.ts';
 import { ApprovalQueue } from './queue.ts';
 import { unsavedAmong } from './unsaved.ts';
@@ -26,8 +26,6 @@ const INTENTS: IntentShapes<ApprovalIntent> = {
   openDiff: { id, change: is.index },
   openDefinitionDiff: { id },
 };
-
-const shortPath = (path: string): string => vscode.workspace.asRelativePath(path);
 
 /** The one tab in which waiting calls are answered. It opens and closes with the queue; closing it denies them all. */
 export class ApprovalPanel {
@@ -73,11 +71,9 @@ export class ApprovalPanel {
       onIntent: (intent) => this.act(intent),
     });
     this.tab = { panel, page };
-    let visible = true;
     const listeners = vscode.Disposable.from(
-      panel.onDidChangeViewState(() => {
-        if (panel.visible && !visible) this.showing++;
-        visible = panel.visible;
+      onDidComeIntoSight(panel, () => {
+        this.showing++;
         this.draw();
       }),
       vscode.window.tabGroups.onDidChangeTabs(() => this.draw()),

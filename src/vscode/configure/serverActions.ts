@@ -5,7 +5,7 @@ import { POSTERN } from '../../config/dialects.ts';
 import { unusedName } from '../../config/paste/draftInputs.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServerView } from '../../host/types.ts';
-import { plainMessage } from '../notify.ts';
+import { confirm, plainMessage } from '../notify.ts';
 import { showLocation } from '../textDocuments.ts';
 import { askName } from './questions.ts';
 
@@ -41,7 +41,7 @@ export async function remove(host: Host, server: ServerView): Promise<void> {
     ...alsoIn.map(({ label }) => `It is also configured in ${label}, and will still be listed.`),
   ].join('\n');
   const question = plainMessage(`Remove the server "${name}"?`);
-  if (!(await vscode.window.showWarningMessage(question, { modal: true, detail }, 'Remove'))) return;
+  if (!(await confirm(question, detail, 'Remove'))) return;
   await removeServer(server, host.options.secrets);
   host.servers.reload();
 }

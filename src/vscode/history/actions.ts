@@ -8,7 +8,7 @@ import { isIntact } from '../../records/audit/summary.ts';
 import { verifyAudit } from '../../records/audit/verify.ts';
 import type { AuditEntry, FileChange } from '../../records/types.ts';
 import { unsavedAmong } from '../approval/unsaved.ts';
-import { plainLabel, plainMessage } from '../notify.ts';
+import { confirm, plainLabel, plainMessage } from '../notify.ts';
 import { showDiff, showLocation, showText } from '../textDocuments.ts';
 import { folderOf, KINDS } from './callRows.ts';
 
@@ -114,8 +114,4 @@ export async function verify(host: Host): Promise<void> {
 function describe({ path, kind, movedTo }: FileChange): string {
   const to = movedTo ? ` to ${vscode.workspace.asRelativePath(movedTo)}` : '';
   return `${vscode.workspace.asRelativePath(path)} was ${KINDS[kind].word}${to}`;
-}
-
-async function confirm(question: string, detail: string, button: string): Promise<boolean> {
-  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, button)) === button;
 }

@@ -5,13 +5,10 @@ import { isPlanRecord } from '../../host/plans/words.ts';
 import { STAGE_WORDS } from '../../records/live.ts';
 import type { AuditEntry, Effect, FileChange } from '../../records/types.ts';
 import type { CheckpointState } from '../../records/undo/shelf.ts';
-import { type Row, Tooltip } from '../rows.ts';
+import { dateAndTime, ERROR, type Row, Tooltip, WARNING } from '../rows.ts';
 
-export type CallRow = Row & { key: string; entry: AuditEntry };
+export type CallRow = Row & { entry: AuditEntry };
 export type FileRow = CallRow & { path: string };
-
-export const WARNING = 'list.warningForeground';
-const ERROR = 'list.errorForeground';
 
 const OUTCOMES: Record<AuditEntry['outcome'], Pick<Row, 'icon' | 'color'> & { words: string }> = {
   ok: { icon: 'pass', color: 'testing.iconPassed', words: 'Succeeded' },
@@ -104,7 +101,7 @@ function tooltipOf(entry: AuditEntry, words: string, state: CheckpointState | un
     .text(`${words}${errorCode ? ` (${errorCode})` : figures}.`)
     .text(effect?.flag && FLAGS[effect.flag].words)
     .text(effect?.changed.length ? undoNote(state) : undefined)
-    .text(`Called by ${caller}, ${new Date(time).toLocaleString(vscode.env.language)}.`)
+    .text(`Called by ${caller}, ${dateAndTime(time)}.`)
     .text(chain.length > 1 ? `On behalf of ${chain.slice(0, -1).join(' → ')}, as it claims.` : undefined)
     .text(stage && `Last stage: ${STAGE_WORDS[stage]}.${stalled ? ' It stalled on the way.' : ''}`)
     .text(retried && `${count(retried.length, 'earlier attempt')} failed: ${retried.join(', ')}.`)

@@ -3,23 +3,29 @@ import { isLive, treesOf, type CallNode, type ShownCall, type TraceTree } from '
 import { describeStage } from '../../records/live.ts';
 import type { LiveCall } from '../../records/types.ts';
 import type { CheckpointState } from '../../records/undo/shelf.ts';
-import { type Row, Tooltip } from '../rows.ts';
-import { callRow, clock, WARNING } from './callRows.ts';
+import { type Row, Tooltip, WARNING } from '../rows.ts';
+import { callRow, clock } from './callRows.ts';
+import type { StampedRow } from './changedRows.ts';
 
 type States = Map<string, CheckpointState>;
-type KeyedRow = Row & { key: string };
 
 const STALLED = { icon: 'warning', color: WARNING };
 const WAITING_ICONS: Partial<Record<LiveCall['stage'], string>> = { approval: 'shield', queued: 'watch' };
 
-/** A row for each trace, newest first at every level. Trees start open, so that no call can hide under a parent that it claims. */
-export function traceRows(calls: ShownCall[], states: States): Row[] {
-  return treesOf(calls).map((trace) =>
-    trace.roots.length === 1 ? nodeRow(trace.roots[0]!, states) : groupRow(trace, states),
-  );
+/**
+ * A row for each trace, newest first at every level. Trees start open, so that no call can hide under a parent that it
+ * claims.
+ */
+export function traceRows(calls: ShownCall[], states: States): StampedRow[] {
+  return treesOf(calls).map((trace) => ({
+    ...(trace.roots.length === 1 ? nodeRow(trace.roots[0]!, states) : groupRow(trace, states)),
+    stamp: JSON.stringify(
+      trace.calls.map((call) => (isLive(call) ? call : [call.id, call.outcome, states.get(call.id)])),
+    ),
+  }));
 }
 
-function groupRow({ traceId, roots, calls }: TraceTree<ShownCall>, states: States): KeyedRow {
+function groupRow({ traceId, roots, calls }: TraceTree<ShownCall>, states: States): Row {
   const callers = [...new Set(roots.map(({ call }) => call.caller))].join(', ');
   const stalled = calls.some((call) => isLive(call) && call.stalled);
   return {
@@ -45,7 +51,7 @@ function nodeRow({ call, children }: CallNode<ShownCall>, states: States): Row {
   };
 }
 
-function liveRow(entry: LiveCall): KeyedRow & { entry: LiveCall } {
+function liveRow(entry: LiveCall): Row & { entry: LiveCall } {
   const { id, time, caller, server, tool, stage, stalled } = entry;
   const words = describeStage(entry);
   return {

@@ -9,25 +9,31 @@ import { liveCalls } from '../../records/live.ts';
 import type { AuditEntry } from '../../records/types.ts';
 import { checkpointStates } from '../../records/undo/shelf.ts';
 import { plainMessage } from '../notify.ts';
-import { type Row, RowProvider } from '../rows.ts';
+import { RowProvider } from '../rows.ts';
+import { type StampedRow, updateInPlace } from './changedRows.ts';
 import { traceRows } from './traceRows.ts';
 
 const PAGE = 100;
 const POLL_MS = 500;
+/**
+ * A list that is replaced at every look can't be read or clicked, and the editor keeps a little memory for each row that
+ * it has ever drawn. So once that has happened this often, the looks come less often.
+ */
+const BUSY = { after: 10, pollMs: 5000 };
 /** Some file systems round the time of a write down by this much. */
 const CLOCK_SLACK_MS = 2000;
 
-/** Rows keep their identity, so that a new call disturbs neither the selection nor what is expanded. */
-class KeyedRows extends RowProvider {
-  override getTreeItem(row: Row & { key?: string }): vscode.TreeItem {
-    return Object.assign(super.getTreeItem(row), { id: row.key });
-  }
-}
+const OLDER: StampedRow = {
+  label: 'Show Older Calls',
+  icon: 'ellipsis',
+  command: ['postern.showMoreHistory'],
+  stamp: '',
+};
 
 /** The newest calls of every window and the CLI. It reads the audit only while it can be seen. */
 export class HistoryView implements vscode.Disposable {
-  private rows: Row[] = [];
-  private readonly provider = new KeyedRows(() => this.rows);
+  private rows: StampedRow[] = [];
+  private readonly provider = new RowProvider(() => this.rows);
   private readonly view = vscode.window.createTreeView('postern.history', { treeDataProvider: this.provider });
   private query = '';
   private limit = PAGE;
@@ -35,7 +41,8 @@ export class HistoryView implements vscode.Disposable {
   private entries: AuditEntry[] = [];
   private read: { revision: string; at: number; query: string; limit: number } | undefined;
   private stages = '';
-  private drawn = '';
+  /** How many looks in a row have each brought a new list. */
+  private newLists = 0;
   private reading = Promise.resolve();
   private timer: NodeJS.Timeout | undefined;
 
@@ -53,6 +60,7 @@ export class HistoryView implements vscode.Disposable {
     compileFilter(parseFilter(query));
     this.query = query.trim();
     this.limit = PAGE;
+    this.view.description = oneLine(this.query, 60);
     await vscode.commands.executeCommand('setContext', 'postern.historyFiltered', this.query !== '');
     await vscode.commands.executeCommand('postern.history.focus');
     await vscode.window.withProgress({ location: { viewId: 'postern.history' } }, () => this.refresh());
@@ -88,9 +96,10 @@ export class HistoryView implements vscode.Disposable {
   private follow(): void {
     clearTimeout(this.timer);
     if (!this.view.visible) return;
+    const pause = this.newLists < BUSY.after ? POLL_MS : BUSY.pollMs;
     const timer = setTimeout(
       () => void this.refresh().then(() => this.timer === timer && this.follow()),
-      this.read || this.view.message ? POLL_MS : 0,
+      this.read || this.view.message ? pause : 0,
     );
     this.timer = timer;
   }
@@ -99,11 +108,15 @@ export class HistoryView implements vscode.Disposable {
     const { query, limit } = this;
     const matches = compileFilter(parseFilter(query));
     const live = (await liveCalls(this.home)).filter(matches).slice(0, limit);
+    const first = !this.read;
     const changed = await this.loadAudit(query, limit, matches);
     const stages = JSON.stringify(live);
-    if (!changed && stages === this.stages) return;
+    const replaced =
+      (changed || stages !== this.stages) &&
+      this.draw(withLive(this.entries.slice(0, limit), live), this.entries.length > limit);
     this.stages = stages;
-    await this.draw(query, withLive(this.entries.slice(0, limit), live), this.entries.length > limit);
+    this.newLists = replaced ? this.newLists + 1 : 0;
+    if (first) await vscode.commands.executeCommand('setContext', 'postern.historyLoaded', true);
   }
 
   private async loadAudit(query: string, limit: number, matches: (entry: AuditEntry) => boolean): Promise<boolean> {
@@ -125,24 +138,17 @@ export class HistoryView implements vscode.Disposable {
     return true;
   }
 
-  private async draw(query: string, calls: ShownCall[], more: boolean): Promise<void> {
-    const states = checkpointStates(this.home);
-    const picture = JSON.stringify([
-      query,
-      more,
-      this.stages,
-      calls.map(({ id, outcome }) => [id, outcome, states.get(id)]),
-    ]);
-    // A redraw closes the tooltip that the user may be reading.
-    if (picture === this.drawn) return;
-    this.drawn = picture;
-    this.rows = traceRows(calls, states);
-    if (more) {
-      this.rows.push({ label: 'Show Older Calls', icon: 'ellipsis', command: ['postern.showMoreHistory'] });
+  /** Draws only what has changed, since a redraw closes a tooltip. True if that took a new list. */
+  private draw(calls: ShownCall[], more: boolean): boolean {
+    const rows = [...traceRows(calls, checkpointStates(this.home)), ...(more ? [OLDER] : [])];
+    const changed = updateInPlace(this.rows, rows);
+    if (changed) {
+      for (const row of changed) this.provider.redraw(row);
+      return false;
     }
-    this.view.description = oneLine(query, 60);
+    this.rows = rows;
     this.provider.redraw();
-    await vscode.commands.executeCommand('setContext', 'postern.historyLoaded', true);
+    return true;
   }
 }
 

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Editor } from '../editor.ts';
-import { registerCommand } from '../notify.ts';
+import { confirm, registerCommand } from '../notify.ts';
 import type { InspectorPage } from './inspectorPage.ts';
 
 const VIEW = 'postern.inspector';
@@ -44,8 +44,7 @@ export function registerInspector(editor: Editor): void {
   });
   registerCommand(editor, 'postern.clearFrames', async () => {
     const detail = 'The recording of this workspace is deleted, for all of its windows. To keep it, export it first.';
-    if (!(await vscode.window.showWarningMessage('Clear all recorded frames?', { modal: true, detail }, 'Clear')))
-      return;
+    if (!(await confirm('Clear all recorded frames?', detail, 'Clear'))) return;
     capture.flush();
     await capture.segments.clear();
     page?.refresh();

@@ -4,7 +4,8 @@ import { stringifyExact } from '../../base/exactIntegers.ts';
 import { oneLine } from '../../base/text.ts';
 import type { QueuedCall, Settlement } from '../../host/delivery/types.ts';
 import type { Host } from '../../host/host.ts';
-import { plainLabel, showFailure, working } from '../notify.ts';
+import { confirm, plainLabel, showFailure, working } from '../notify.ts';
+import { dateAndTime } from '../rows.ts';
 import { showText } from '../textDocuments.ts';
 import { nameOf, STATES, summaryOf } from './states.ts';
 
@@ -35,8 +36,7 @@ export async function show(host: Host, given?: Pick<QueuedCall, 'id'>): Promise<
 
 export async function cancel(host: Host, call: QueuedCall): Promise<void> {
   const detail = `${oneLine(`${nameOf(call)} · ${summaryOf(call)}`, 300)}\n\nIt will never be sent.`;
-  if (!(await vscode.window.showWarningMessage('Cancel this queued call?', { modal: true, detail }, 'Do Not Send')))
-    return;
+  if (!(await confirm('Cancel this queued call?', detail, 'Do Not Send'))) return;
   await (await host.deliveries.outbox()).cancel(call.id);
 }
 
@@ -54,7 +54,7 @@ async function pick(calls: QueuedCall[]): Promise<QueuedCall | undefined> {
   const items = calls.toReversed().map((call) => ({
     call,
     label: `$(${STATES[call.state].icon}) ${plainLabel(nameOf(call))}`,
-    description: plainLabel(`${summaryOf(call)} · ${new Date(call.time).toLocaleString(vscode.env.language)}`),
+    description: plainLabel(`${summaryOf(call)} · ${dateAndTime(call.time)}`),
   }));
   return (await vscode.window.showQuickPick(items, { title: 'Queued Calls', matchOnDescription: true }))?.call;
 }

@@ -1,8 +1,5 @@
 import type { QueuedCall } from '../../host/delivery/types.ts';
-import type { Row } from '../rows.ts';
-
-const WARNING = 'list.warningForeground';
-const ERROR = 'list.errorForeground';
+import { ERROR, type Row, WARNING } from '../rows.ts';
 
 export const STATES: Record<QueuedCall['state'], Pick<Row, 'icon' | 'color'> & { words: string; needsUser?: true }> = {
   queued: { icon: 'clock', words: 'queued' },

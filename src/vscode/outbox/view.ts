@@ -4,7 +4,7 @@ import { count, sentence } from '../../base/text.ts';
 import type { QueuedCall } from '../../host/delivery/types.ts';
 import type { Editor } from '../editor.ts';
 import { plainMessage } from '../notify.ts';
-import { RowProvider, Tooltip, type Row } from '../rows.ts';
+import { dateAndTime, RowProvider, Tooltip, type Row } from '../rows.ts';
 import { nameOf, STATES, summaryOf } from './states.ts';
 
 /** Nobody announces that a call has expired, or that its sender has died. */
@@ -65,7 +65,6 @@ export class OutboxView {
 function rowOf(call: QueuedCall): OutboxRow {
   const { state, server, caller, note, time, expiresAt, reason, args, here, folders } = call;
   const { icon, color } = STATES[state];
-  const when = (iso: string): string => new Date(iso).toLocaleString(vscode.env.language);
   return {
     call,
     label: nameOf(call),
@@ -79,7 +78,7 @@ function rowOf(call: QueuedCall): OutboxRow {
         .title(nameOf(call), server)
         .text(note)
         .text(
-          `Queued${caller ? ` by ${caller}` : ''}, ${when(time)}.${expiresAt ? ` Expires ${when(expiresAt)}.` : ''}`,
+          `Queued${caller ? ` by ${caller}` : ''}, ${dateAndTime(time)}.${expiresAt ? ` Expires ${dateAndTime(expiresAt)}.` : ''}`,
         )
         .text(here || !folders ? undefined : `It is sent from the workspace ${folders.join(', ') || 'with no folder'}.`)
         .text(reason && `Its stated reason: ${reason}`)

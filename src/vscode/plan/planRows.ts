@@ -1,6 +1,6 @@
 import type { PlanView } from '../../host/plans/types.ts';
 import { describeLimits, describePath } from '../../host/plans/words.ts';
-import { type Row, Tooltip } from '../rows.ts';
+import { dateAndTime, type Row, Tooltip } from '../rows.ts';
 
 export type PlanRow = Row & { planId: string };
 
@@ -24,7 +24,7 @@ function planRow(plan: PlanView): PlanRow {
     tooltip: () =>
       new Tooltip()
         .title(goal, caller)
-        .text(`At most ${describeLimits(plan)}, from ${new Date(approvedAt).toLocaleTimeString()}.`)
+        .text(`At most ${describeLimits(plan)}, from ${dateAndTime(approvedAt)}.`)
         .code(tools.join('\n'))
         .text(paths.length > 0 ? `Paths: ${paths.map(describePath).join(', ')}` : 'No paths.'),
   };

@@ -7,7 +7,7 @@ import { showWaiting } from '../approval/indicator.ts';
 import type { Editor } from '../editor.ts';
 import { type IntentShapes, is } from '../webview/intents.ts';
 import { openPage, type Page } from '../webview/page.ts';
-import { createPanel } from '../webview/panel.ts';
+import { createPanel, onDidComeIntoSight } from '../webview/panel.ts';
 
 /** An answered tab stays this long, so that terms that the host refuses come back to it. */
 const LINGER_MS = 300;
@@ -63,10 +63,8 @@ class ProposalTab {
         if (shown === this.waiting?.request.id) this.waiting.leave({ choice, ...rest } as PlanAnswer);
       },
     });
-    let visible = true;
-    panel.onDidChangeViewState(() => {
-      if (panel.visible && !visible) this.showing++;
-      visible = panel.visible;
+    onDidComeIntoSight(panel, () => {
+      this.showing++;
       this.draw();
     });
     panel.onDidDispose(() => {

@@ -7,10 +7,11 @@ import { standingOf, summaryOf } from '../../host/plans/words.ts';
 import type { Editor } from '../editor.ts';
 import { confirmUndo } from '../history/actions.ts';
 import { plainLabel, plainMessage, showFailure } from '../notify.ts';
-import { showDiff } from '../textDocuments.ts';
+import { dateAndTime } from '../rows.ts';
+import { shortPath, showDiff } from '../textDocuments.ts';
 import { type IntentShapes, is } from '../webview/intents.ts';
 import { openPage } from '../webview/page.ts';
-import { createPanel } from '../webview/panel.ts';
+import { createPanel, onDidComeIntoSight } from '../webview/panel.ts';
 
 const MAX_FILES_SHOWN = 200;
 const MAX_CHARACTERS_SHOWN = 8_000_000;
@@ -18,8 +19,6 @@ const MAX_CHARACTERS_SHOWN = 8_000_000;
 const INTENTS: IntentShapes<ReportIntent> = { undo: {}, revoke: {}, refresh: {}, openDiff: { change: is.index } };
 
 const tabs = new Map<string, { panel: vscode.WebviewPanel; draw: () => Promise<void> }>();
-
-const shortPath = (path: string): string => vscode.workspace.asRelativePath(path);
 
 /** Without an id, the user picks one of this workspace's plans. */
 export async function showReport({ host, context }: Editor, given: string | undefined): Promise<void> {
@@ -61,11 +60,7 @@ export async function showReport({ host, context }: Editor, given: string | unde
     onIntent: act,
   });
   tabs.set(id, { panel, draw });
-  let visible = true;
-  panel.onDidChangeViewState(() => {
-    if (panel.visible && !visible) draw().catch(showFailure);
-    visible = panel.visible;
-  });
+  onDidComeIntoSight(panel, () => void draw().catch(showFailure));
   panel.onDidDispose(() => tabs.delete(id));
 }
 
@@ -84,7 +79,7 @@ async function pickPlan(host: Host): Promise<string | undefined> {
   const choices = (await host.plans.list()).map((plan) => ({
     id: plan.id,
     label: plainLabel(plan.goal),
-    description: plainLabel(`${plan.caller} · ${new Date(plan.approvedAt).toLocaleString(vscode.env.language)}`),
+    description: plainLabel(`${plan.caller} · ${dateAndTime(plan.approvedAt)}`),
     detail: standingOf(plan),
   }));
   if (choices.length > 0) {

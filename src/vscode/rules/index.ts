@@ -7,7 +7,7 @@ import { unwritable } from '../../base/lock.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
 import type { Editor } from '../editor.ts';
-import { registerCommand } from '../notify.ts';
+import { confirm, registerCommand } from '../notify.ts';
 import { planRows } from '../plan/planRows.ts';
 import { RowProvider } from '../rows.ts';
 import { ruleRows, type RuleRow } from './ruleRows.ts';
@@ -31,7 +31,7 @@ async function revoke(host: Host, { view }: RuleRow): Promise<void> {
   // Taking back an allowance is safe, and the next approval offers it again. Dropping a restriction is neither.
   if (view.rule.action !== 'allow') {
     const detail = `${oneLine(view.summary, 600)}\n\nCalls that it stops may then run without asking.`;
-    if (!(await vscode.window.showWarningMessage('Remove this rule?', { modal: true, detail }, 'Remove'))) return;
+    if (!(await confirm('Remove this rule?', detail, 'Remove'))) return;
   }
   await host.rules.revoke(view.id);
 }

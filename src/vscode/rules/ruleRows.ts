@@ -1,13 +1,13 @@
 import type { ConfigProblem } from '../../config/types.ts';
 import type { Action, ContractView, RuleView } from '../../policy/types.ts';
-import { openLine, placeOf, problemRow, ranges, type Row, Tooltip } from '../rows.ts';
+import { ERROR, openLine, placeOf, problemRow, ranges, type Row, Tooltip } from '../rows.ts';
 
 export type RuleRow = Row & { view: RuleView };
 
 const ACTIONS: Record<Action, Pick<Row, 'icon' | 'color'>> = {
   allow: { icon: 'pass', color: 'testing.iconPassed' },
   ask: { icon: 'question', color: 'charts.yellow' },
-  deny: { icon: 'circle-slash', color: 'list.errorForeground' },
+  deny: { icon: 'circle-slash', color: ERROR },
 };
 
 const ORIGINS: Record<RuleView['origin'], Row> = {

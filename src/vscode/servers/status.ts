@@ -1,6 +1,7 @@
 import { runsOnNode } from '../../base/process/inspector.ts';
 import type { ServerSource } from '../../config/types.ts';
 import type { ServerView, ToolView } from '../../host/types.ts';
+import { ERROR, WARNING } from '../rows.ts';
 
 export interface Look {
   text: string;
@@ -8,9 +9,6 @@ export interface Look {
   /** A theme colour. */
   color?: string;
 }
-
-const ERROR = 'list.errorForeground';
-export const WARNING = 'list.warningForeground';
 
 const STATES: Record<ServerView['state'], Look> = {
   stopped: { text: 'stopped', icon: 'circle-large-outline' },

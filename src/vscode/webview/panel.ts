@@ -17,3 +17,12 @@ export function asideColumn(): vscode.ViewColumn {
   if (activeTabGroup.tabs.length === 0) return vscode.ViewColumn.Active;
   return all.findLast((group) => !group.isActive)?.viewColumn ?? vscode.ViewColumn.Beside;
 }
+
+export function onDidComeIntoSight(panel: vscode.WebviewPanel, listener: () => void): vscode.Disposable {
+  let { visible } = panel;
+  return panel.onDidChangeViewState(() => {
+    const came = panel.visible && !visible;
+    visible = panel.visible;
+    if (came) listener();
+  });
+}
