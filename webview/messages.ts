@@ -3,8 +3,8 @@ import type { ApprovalRequest, ToolView } from '../src/host/types.ts';
 import type { Progress } from '../src/mcp/types.ts';
 import type { Effect } from '../src/records/types.ts';
 
-/** What any page may ask for. */
-export type PageIntent = { type: 'ready' } | { type: 'copy'; text: string };
+/** What any page may say. */
+export type PageIntent = { type: 'ready' } | { type: 'copy'; text: string } | { type: 'focused'; focused: boolean };
 
 /** What a runner runs. */
 export interface Subject {

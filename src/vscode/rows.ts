@@ -4,8 +4,9 @@ import { type Failure, PosternError } from '../base/errors.ts';
 import { oneLine, revealHidden } from '../base/text.ts';
 import type { ConfigProblem, FileLocation } from '../config/types.ts';
 
-export const WARNING = 'list.warningForeground';
-export const ERROR = 'list.errorForeground';
+// The high contrast themes leave the list's own colours for these unset.
+export const WARNING = 'problemsWarningIcon.foreground';
+export const ERROR = 'problemsErrorIcon.foreground';
 
 const TOOLTIP_CHARACTERS = 2000;
 /** The editor takes all children of a row in one blocking step, so longer lists are split into ranges. */
@@ -96,7 +97,7 @@ export function problemRow(problem: ConfigProblem, severity: 'error' | 'warning'
     label: problem.message,
     description: `${basename(problem.file)}:${problem.line}`,
     icon: severity,
-    color: `list.${severity}Foreground`,
+    color: severity === 'error' ? ERROR : WARNING,
     spoken: severity,
     command: openLine(problem),
     tooltip: () => new Tooltip().text(problem.message).text(placeOf(problem)),

@@ -122,8 +122,9 @@ test('the History view', async (t) => {
     const call = async (tool, args, options) =>
       (await editor.callTool('files', tool, args, options))._meta['postern/context'];
     const { id } = await call('list_directory', { path: box.workspace }, { caller: 'planner', traceparent });
-    await call('get_file_info', { path }, { caller: 'coder', context: { parentId: id, chain: ['planner'] } });
     await editor.command('postern.filterHistory', `trace:${traceId}`);
+    await editor.tree('History', /^list_directory \[.*$/);
+    await call('get_file_info', { path }, { caller: 'coder', context: { parentId: id, chain: ['planner'] } });
     await editor.tree('History', /^list_directory \[.*\n {2}get_file_info \[files · coder.*$/);
 
     const named = (): any => ({ supervisor: { state: 'running' }, launcher: {}, definition: { timeoutMs: 2 } });

@@ -14,14 +14,9 @@ test('a call that moves on changes its own row alone, and keeps nothing of its o
   assert.deepEqual(updateInPlace(shown, [row('b', 'ok'), row('a')]), []);
 });
 
-test('a row that comes, goes, moves or opens takes a new list, and the old one is left alone', () => {
+test('a row that comes, goes or moves takes a new list, and the old one is left alone', () => {
   const shown = [row('b'), row('a')];
-  for (const next of [
-    [row('c'), row('b'), row('a')],
-    [row('b', 'ok')],
-    [row('a'), row('b')],
-    [row('b', 'ok'), row('a', 'ok', { expanded: true })],
-  ]) {
+  for (const next of [[row('c'), row('b'), row('a')], [row('b', 'ok')], [row('a'), row('b')]]) {
     assert.equal(updateInPlace(shown, next), undefined);
     assert.deepEqual(shown, [row('b'), row('a')]);
   }

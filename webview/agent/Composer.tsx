@@ -43,7 +43,6 @@ export function Composer({ desk, draft, onDraft, followUp }: Props): VNode {
           label="Message"
           placeholder={followUp ? 'Follow up' : 'Describe a task'}
           value={draft}
-          focus={document.hasFocus() && document.activeElement === document.body}
           onInput={onDraft}
           onKeyDown={onEnter(submit)}
         />

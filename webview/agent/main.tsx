@@ -1,7 +1,8 @@
 import { mount } from '../ui/mount.ts';
 import type { VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { savedState, saveState } from '../ui/channel.ts';
+import { INPUTS, useRestingFocus } from '../ui/focus.ts';
 import './agent.css';
 import { Composer } from './Composer.tsx';
 import { Conversation } from './Conversation.tsx';
@@ -15,13 +16,10 @@ function App(): VNode | null {
   const [transcript, setTranscript] = useState<Transcript>({ entries: [] });
   const [desk, setDesk] = useState<Desk>();
   const [draft, setDraft] = useState(() => savedState<{ draft: string }>()?.draft ?? '');
-  const footer = useRef<HTMLElement>(null);
+  useRestingFocus(INPUTS, desk);
 
   useLayoutEffect(() => saveState({ draft }), [draft]);
   useLayoutEffect(() => {
-    const focusInput = (): void => footer.current?.querySelector<HTMLElement>('vscode-text-area')?.focus();
-    // The editor focuses the page as a whole, and a button that goes away leaves the focus there too.
-    window.addEventListener('focus', () => document.activeElement === document.body && focusInput());
     return listen((message) => {
       switch (message.type) {
         case 'open':
@@ -33,7 +31,7 @@ function App(): VNode | null {
         case 'sent':
           return setDraft((text) => (text.startsWith(message.text) ? text.slice(message.text.length) : text));
         case 'focus':
-          return focusInput();
+          return document.querySelector<HTMLElement>(INPUTS)?.focus();
       }
     });
   }, []);
@@ -44,7 +42,7 @@ function App(): VNode | null {
   return (
     <>
       {begun ? <Conversation key={state.id} {...{ transcript, state, desk }} /> : <Welcome desk={desk} />}
-      <footer class="stack" ref={footer}>
+      <footer class="stack">
         {begun && <TaskSummary state={state} folders={desk.folders} />}
         <Composer desk={desk} draft={draft} onDraft={setDraft} followUp={Boolean(begun)} />
       </footer>

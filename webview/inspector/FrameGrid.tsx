@@ -50,6 +50,13 @@ export function FrameGrid(props: FrameGridProps): VNode {
     revealed.current = occasion;
     scroller.reveal(selectedRow);
   });
+  // It stays in sight when the list shrinks, as it does when the detail opens below it.
+  const fitted = useRef(0);
+  useLayoutEffect(() => {
+    if (selectedRow !== undefined && selectedRow >= first && selectedRow < scroller.top + fitted.current)
+      scroller.reveal(selectedRow);
+    fitted.current = scroller.visible;
+  }, [scroller.visible]);
 
   // After a jump, the rows at hand stay up until the right ones come, which is calmer than a blank list.
   const from = Math.max(

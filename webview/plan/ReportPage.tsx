@@ -57,7 +57,7 @@ export function ReportPage({ report, changes }: { report: PlanReport; changes: S
     </div>
   );
   return (
-    <Panel {...{ title, byline, lead, footer }} footerLabel="Actions">
+    <Panel {...{ title, byline, lead, footer }} footerLabel="Actions" step={`${undo} ${plan.end?.why}`}>
       <table class="plan-comparison">
         <thead>
           <tr>

@@ -3,6 +3,7 @@ import type { FieldError } from '../../src/base/errors.ts';
 import type { Question } from '../messages.ts';
 import { useArming } from '../ui/arming.ts';
 import { Button } from '../ui/controls.tsx';
+import { INPUTS, useRestingFocus } from '../ui/focus.ts';
 import { SchemaForm, startingValue, useDraft } from '../ui/form/SchemaForm.tsx';
 import { Notice } from '../ui/marks.tsx';
 import { Revealed } from '../ui/Revealed.tsx';
@@ -13,6 +14,7 @@ export function QuestionPage({ question, errors }: { question: Question; errors:
   const draft = useDraft(() => ('schema' in question ? startingValue(question.schema) : {}));
   useRecheck(draft, errors, (content) => send({ type: 'check', content }));
   const deliberate = useArming('question');
+  useRestingFocus(INPUTS);
   const server = <Revealed text={question.server} />;
   return (
     <main class="sheet">

@@ -29,7 +29,7 @@ export function Result({ state }: { state: RunState }): VNode | null {
     if (state.stage === 'idle') return null;
     const sent = state.stage === 'done' || (state.stage === 'failed' && state.sent);
     return (
-      <section class="stack result" aria-label="Result">
+      <section class="stack result" aria-label="Result" tabIndex={-1}>
         <div class="row section-head" ref={head}>
           <h2>Result</h2>
           <span class="row status" role="status">

@@ -5,11 +5,13 @@ import { isObject } from '../../src/base/json.ts';
 import { count } from '../../src/base/text.ts';
 import type { RunState, Subject } from '../messages.ts';
 import { Button, LinkButton } from '../ui/controls.tsx';
+import { INPUTS, useRestingFocus } from '../ui/focus.ts';
 import { SchemaForm, startingValue, useDraft } from '../ui/form/SchemaForm.tsx';
 import { sameJson } from '../ui/form/values.ts';
 import { Markdown } from '../ui/Markdown.tsx';
 import { Badge, Icon, Notice } from '../ui/marks.tsx';
 import { Revealed } from '../ui/Revealed.tsx';
+import { RISKS } from '../ui/risks.ts';
 import { requestCompletion, send } from './host.ts';
 import { Result } from './Result.tsx';
 import { useRecheck } from './useRecheck.ts';
@@ -19,7 +21,6 @@ const KINDS = {
   prompt: { icon: 'comment', noun: 'Prompt', action: 'Get Prompt' },
   template: { icon: 'file-code', noun: 'Resource template', action: 'Open Resource' },
 };
-const RISKS = { read: 'Read-only', write: 'May change things', destructive: 'May destroy data' };
 const MAX_DESCRIPTION = 100_000;
 
 interface Props {
@@ -39,6 +40,9 @@ export function RunnerPage({ subject, args, errors, state }: Props): VNode {
     if (!busy) draft.submit((value) => send({ type: 'run', args: value }));
   };
   useRecheck(draft, errors, (value) => send({ type: 'check', args: value }));
+  // Elsewhere a focused field asks the server for suggestions, which would start it.
+  const firstField = subject.kind === 'tool' ? INPUTS : undefined;
+  useRestingFocus(state.stage === 'idle' ? firstField : '.result', state);
 
   const latest = useRef({ run, value: draft.value });
   latest.current = { run, value: draft.value };
@@ -91,7 +95,7 @@ export function RunnerPage({ subject, args, errors, state }: Props): VNode {
                 </>
               )}
             </span>
-            {subject.risk && <Badge>{RISKS[subject.risk]}</Badge>}
+            {subject.risk && <Badge>{RISKS[subject.risk].text}</Badge>}
           </div>
         </div>
         {subject.description && <Markdown text={subject.description.slice(0, MAX_DESCRIPTION)} />}

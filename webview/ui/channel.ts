@@ -2,6 +2,10 @@ import type { PageIntent } from '../messages.ts';
 
 const editor = acquireVsCodeApi<unknown>();
 
+const tellFocus = (): void =>
+  editor.postMessage({ type: 'focused', focused: document.hasFocus() } satisfies PageIntent);
+for (const type of ['focus', 'blur']) window.addEventListener(type, tellFocus);
+
 export interface Channel<Message, Intent> {
   send: (intent: Intent) => void;
   /** Starts to listen and tells the host so, which then sends the page's state. Returns a function that stops. */
@@ -18,6 +22,7 @@ export function channel<Message, Intent>(): Channel<Message, Intent> {
       };
       window.addEventListener('message', listener);
       editor.postMessage({ type: 'ready' } satisfies PageIntent);
+      tellFocus();
       return () => window.removeEventListener('message', listener);
     },
   };

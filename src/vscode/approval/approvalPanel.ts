@@ -7,7 +7,7 @@ import type { Editor } from '../editor.ts';
 import { shortPath, showDiff } from '../textDocuments.ts';
 import { type IntentShapes, is } from '../webview/intents.ts';
 import { openPage, type Page } from '../webview/page.ts';
-import { asideColumn, createPanel, onDidComeIntoSight } from '../webview/panel.ts';
+import { asideColumn, closePanel, createPanel, onDidComeIntoSight } from '../webview/panel.ts';
 import { showWaiting } from './indicator.ts';
 import { ApprovalQueue } from './queue.ts';
 import { unsavedAmong } from './unsaved.ts';
@@ -92,7 +92,7 @@ export class ApprovalPanel {
     // Someone who was away learns from the open panel that a call was not made.
     if (current || !this.tab || last?.fate === 'expired') return;
     this.closing = setTimeout(
-      () => void this.tab?.panel.dispose(),
+      () => this.tab && closePanel(this.tab.panel, this.tab.page),
       last?.fate === 'edited' ? LINGER_AFTER_EDIT_MS : LINGER_MS,
     );
   }

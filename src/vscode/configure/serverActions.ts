@@ -1,4 +1,3 @@
-import * as vscode from 'vscode';
 import { PosternError } from '../../base/errors.ts';
 import { duplicateServer, newNameFault, removeServer, setDisabled } from '../../config/changes.ts';
 import { POSTERN } from '../../config/dialects.ts';

@@ -8,8 +8,7 @@ export type StampedRow = Row & { stamp: string };
  * changed. Returns nothing where rows have come, gone or moved: the editor can take that only as a whole new list.
  */
 export function updateInPlace(shown: StampedRow[], next: StampedRow[]): StampedRow[] | undefined {
-  const samePlace = (row: Row, other: Row): boolean => row.key === other.key && row.expanded === other.expanded;
-  if (shown.length !== next.length || !shown.every((row, index) => samePlace(row, next[index]!))) return undefined;
+  if (shown.length !== next.length || shown.some(({ key }, index) => key !== next[index]!.key)) return undefined;
   return shown.filter((row, index) => {
     const fresh = next[index]!;
     if (row.stamp === fresh.stamp) return false;

@@ -46,6 +46,8 @@ function nodeRow({ call, children }: CallNode<ShownCall>, states: States): Row {
   const { children: files } = row;
   return {
     ...row,
+    // A row that the editor already knows would stay closed.
+    key: `parent ${call.id}`,
     expanded: true,
     children: async () => [...((await files?.()) ?? []), ...children.toReversed().map((node) => nodeRow(node, states))],
   };

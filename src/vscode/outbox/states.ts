@@ -2,7 +2,7 @@ import type { QueuedCall } from '../../host/delivery/types.ts';
 import { ERROR, type Row, WARNING } from '../rows.ts';
 
 export const STATES: Record<QueuedCall['state'], Pick<Row, 'icon' | 'color'> & { words: string; needsUser?: true }> = {
-  queued: { icon: 'clock', words: 'queued' },
+  queued: { icon: 'inbox', words: 'queued' },
   held: { icon: 'shield', color: WARNING, words: 'needs approval', needsUser: true },
   sending: { icon: 'loading~spin', words: 'sending' },
   unknown: { icon: 'question', color: WARNING, words: 'outcome unknown', needsUser: true },

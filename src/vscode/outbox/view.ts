@@ -37,8 +37,9 @@ export class OutboxView {
   tell({ code, message, suggestion, outboxId }: PosternError): void {
     if (code === 'cancelled' || performance.now() - (this.toldAt.get(code) ?? -Infinity) < QUIET_MS) return;
     this.toldAt.set(code, performance.now());
-    const text = `${sentence(plainMessage(message))} ${plainMessage(suggestion ?? '', 380)}`;
     const review = code === 'approval_required';
+    // The button stands for the host's advice, which names a command of the CLI.
+    const text = `${sentence(plainMessage(message))} ${review ? 'Calls after it wait.' : plainMessage(suggestion ?? '', 380)}`;
     const buttons = review ? ['Review'] : outboxId ? ['Show Call'] : [];
     void vscode.window.showWarningMessage(text, ...buttons).then((chosen) => {
       if (!chosen) return;

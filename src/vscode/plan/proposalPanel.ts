@@ -7,7 +7,7 @@ import { showWaiting } from '../approval/indicator.ts';
 import type { Editor } from '../editor.ts';
 import { type IntentShapes, is } from '../webview/intents.ts';
 import { openPage, type Page } from '../webview/page.ts';
-import { createPanel, onDidComeIntoSight } from '../webview/panel.ts';
+import { closePanel, createPanel, onDidComeIntoSight } from '../webview/panel.ts';
 
 /** An answered tab stays this long, so that terms that the host refuses come back to it. */
 const LINGER_MS = 300;
@@ -85,7 +85,7 @@ class ProposalTab {
         signal.removeEventListener('abort', withdraw);
         this.waiting = undefined;
         // Someone who was away learns from the open tab that the plan was not approved.
-        if (!this.expired) this.closing = setTimeout(() => void this.panel.dispose(), LINGER_MS);
+        if (!this.expired) this.closing = setTimeout(() => closePanel(this.panel, this.page), LINGER_MS);
         this.draw();
         resolve(answer);
       };

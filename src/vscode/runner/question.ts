@@ -6,7 +6,7 @@ import type { ElicitParams, ElicitResult } from '../../mcp/types.ts';
 import type { Editor } from '../editor.ts';
 import { type IntentShapes, is } from '../webview/intents.ts';
 import { openPage, type Page } from '../webview/page.ts';
-import { createPanel } from '../webview/panel.ts';
+import { closePanel, createPanel } from '../webview/panel.ts';
 import { openInBrowser } from '../externalBrowser.ts';
 import { describeUrl } from './questionUrl.ts';
 
@@ -45,7 +45,7 @@ export async function askUser(
   open++;
   const panel = createPanel('postern.question', `${oneLine(server, 40)} asks`, 'beside');
   let result: ElicitResult = { action: 'cancel' };
-  const close = (): void => void panel.dispose();
+  const close = (): void => closePanel(panel, page);
   const answer = (given: ElicitResult): void => {
     result = given;
     close();

@@ -1,3 +1,4 @@
+import { RISKS } from '../../../webview/ui/risks.ts';
 import { isObject } from '../../base/json.ts';
 import { mapInSlices } from '../../base/pace.ts';
 import { count } from '../../base/text.ts';
@@ -5,7 +6,6 @@ import { countChanges } from '../../host/newTools.ts';
 import type { ToolView } from '../../host/types.ts';
 import type { Catalog, Prompt, Resource, ResourceTemplate } from '../../mcp/types.ts';
 import { ranges, type Row, Tooltip, WARNING } from '../rows.ts';
-import { RISKS } from './status.ts';
 import { formatTokens, tokenCost } from './tokenCost.ts';
 
 /** The groups under a server. */

@@ -1,9 +1,10 @@
 import * as vscode from 'vscode';
+import { RISKS } from '../../../webview/ui/risks.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServerView, ToolView } from '../../host/types.ts';
 import { plainLabel } from '../notify.ts';
 import { toolNotes } from './catalogRows.ts';
-import { isUsable, RISKS } from './status.ts';
+import { isUsable } from './status.ts';
 
 /** Only this many are sent to the list, so that each keystroke costs the same however many tools there are. */
 const SHOWN = 100;
@@ -17,9 +18,10 @@ interface Entry {
 type Choice = vscode.QuickPickItem & { view?: ToolView; start?: string };
 
 /** Searches the known tools of all servers, and opens one. A server whose tools are unknown can be started here. */
-export function findTool(host: Host): void {
+export function findTool(host: Host, typed = ''): void {
   const picker = vscode.window.createQuickPick<Choice>();
   picker.placeholder = 'Find a tool by its name, server or description';
+  picker.value = typed;
   picker.matchOnDescription = picker.matchOnDetail = true;
 
   let entries: Entry[] = [];
@@ -44,9 +46,10 @@ export function findTool(host: Host): void {
   picker.onDidAccept(async () => {
     const { view, start } = picker.selectedItems[0] ?? {};
     if (!view && !start) return;
+    const { value } = picker;
     picker.hide();
     if (view) await vscode.commands.executeCommand('postern.openTool', { server: view.server, tool: view.tool.name });
-    else if (await vscode.commands.executeCommand('postern.startServer', { server: start })) findTool(host);
+    else if (await vscode.commands.executeCommand('postern.startServer', { server: start })) findTool(host, value);
   });
   load();
   picker.show();

@@ -1,6 +1,6 @@
 import { runsOnNode } from '../../base/process/inspector.ts';
 import type { ServerSource } from '../../config/types.ts';
-import type { ServerView, ToolView } from '../../host/types.ts';
+import type { ServerView } from '../../host/types.ts';
 import { ERROR, WARNING } from '../rows.ts';
 
 export interface Look {
@@ -17,12 +17,6 @@ const STATES: Record<ServerView['state'], Look> = {
   stopping: { text: 'stopping…', icon: 'loading~spin' },
   restarting: { text: 'restarting…', icon: 'sync~spin', color: WARNING },
   failed: { text: 'failed', icon: 'error', color: ERROR },
-};
-
-export const RISKS: Record<ToolView['risk'], Look> = {
-  read: { text: 'Read-only', icon: 'book' },
-  write: { text: 'May write', icon: 'edit', color: 'charts.yellow' },
-  destructive: { text: 'May delete or overwrite', icon: 'flame', color: 'charts.red' },
 };
 
 export function isActive({ state }: ServerView): boolean {

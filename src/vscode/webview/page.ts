@@ -18,9 +18,15 @@ export interface PageOptions<Intent extends { type: string }> {
 
 export interface Page<Message> {
   post(message: Message): void;
+  /** Whether the keys go to it. An active tab may not have them, as when the user types in a terminal. */
+  readonly focused: boolean;
 }
 
-const PAGE_INTENTS: IntentShapes<PageIntent> = { ready: {}, copy: { text: is.string } };
+const PAGE_INTENTS: IntentShapes<PageIntent> = {
+  ready: {},
+  copy: { text: is.string },
+  focused: { focused: is.boolean },
+};
 
 /** Draws one of our pages in a panel or a view, and talks to it until that is closed. */
 export function openPage<Message, Intent extends { type: string }>(
@@ -32,16 +38,19 @@ export function openPage<Message, Intent extends { type: string }>(
   const folder = vscode.Uri.joinPath(context.extensionUri, 'dist', 'webview');
   const address = (file: string): string => webview.asWebviewUri(vscode.Uri.joinPath(folder, file)).toString();
 
+  let focused = false;
   const receive = async (message: unknown): Promise<unknown> => {
     const common = readIntent(PAGE_INTENTS, message);
-    if (common) return common.type === 'ready' ? options.onReady() : vscode.env.clipboard.writeText(common.text);
+    if (common?.type === 'ready') return options.onReady();
+    if (common?.type === 'copy') return vscode.env.clipboard.writeText(common.text);
+    if (common?.type === 'focused') return (focused = common.focused);
     const intent = readIntent(options.intents, message);
     return intent && options.onIntent(intent);
   };
   const listener = webview.onDidReceiveMessage((message) => void receive(message).catch(showFailure));
   let open = true;
   container.onDidDispose(() => {
-    open = false;
+    open = focused = false;
     listener.dispose();
   });
 
@@ -53,5 +62,10 @@ export function openPage<Message, Intent extends { type: string }>(
     style: address(`${options.name}.css`),
     source: webview.cspSource,
   });
-  return { post: (message) => void (open && webview.postMessage(message)) };
+  return {
+    post: (message) => void (open && webview.postMessage(message)),
+    get focused() {
+      return focused;
+    },
+  };
 }

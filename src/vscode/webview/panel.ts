@@ -11,6 +11,19 @@ export function createPanel(viewType: string, title: string, place: 'here' | 'be
   });
 }
 
+/** A page that has the focus hands it to the editor that is left. VS Code would drop it. */
+export function closePanel(panel: vscode.WebviewPanel, page: { focused: boolean }): void {
+  if (page.focused) {
+    // The tab goes a moment after its panel.
+    const listener = vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
+      if (closed.length === 0) return;
+      listener.dispose();
+      void vscode.commands.executeCommand('workbench.action.focusActiveEditorGroup');
+    });
+  }
+  panel.dispose();
+}
+
 /** A column in which a panel does not cover the editor in use. */
 export function asideColumn(): vscode.ViewColumn {
   const { all, activeTabGroup } = vscode.window.tabGroups;

@@ -2,6 +2,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import type { FieldError } from '../../../src/base/errors.ts';
 import { Tabs } from '../controls.tsx';
+import { INPUTS } from '../focus.ts';
 import { type Complete, type ControlProps, FormContext } from './context.ts';
 import { errorsUnder, ownErrors } from './errors.ts';
 import { Control, Field } from './Field.tsx';
@@ -42,7 +43,11 @@ export function useDraft(start: () => unknown): Draft {
 }
 
 export function showFirstError(): void {
-  requestAnimationFrame(() => document.querySelector('.field-errors')?.scrollIntoView({ block: 'center' }));
+  requestAnimationFrame(() => {
+    const error = document.querySelector('.field-errors');
+    error?.scrollIntoView({ block: 'center' });
+    error?.parentElement?.querySelector<HTMLElement>(INPUTS)?.focus({ preventScroll: true });
+  });
 }
 
 export interface SchemaFormProps {

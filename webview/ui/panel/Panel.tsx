@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useRestingFocus } from '../focus.ts';
 import { Icon } from '../marks.tsx';
 import './panel.css';
 
@@ -19,19 +19,11 @@ interface Props {
 
 /** A page whose text scrolls above buttons that stay in sight. */
 export function Panel({ title, byline, lead, children, footerLabel, footer, step, onEscape }: Props): VNode {
-  const text = useRef<HTMLElement>(null);
-  // The focus rests on the text, never on a button, and only where the page has it and no field has taken it.
-  useLayoutEffect(() => {
-    const rest = (): void => {
-      if (document.hasFocus() && document.activeElement === document.body) text.current?.focus();
-    };
-    rest();
-    window.addEventListener('focus', rest);
-    return () => window.removeEventListener('focus', rest);
-  }, [step]);
+  // On the text, never on a button.
+  useRestingFocus('.scroller', step);
   return (
     <div class="panel" onKeyDown={(event) => event.key === 'Escape' && onEscape?.()}>
-      <main class="scroller" tabIndex={0} ref={text} aria-labelledby="title">
+      <main class="scroller" tabIndex={0} aria-labelledby="title">
         <div class="sheet">
           <header class="stack">
             <div>
