@@ -3,8 +3,11 @@ import type { ApprovalRequest, ToolView } from '../src/host/types.ts';
 import type { Progress } from '../src/mcp/types.ts';
 import type { Effect } from '../src/records/types.ts';
 
+/** Whether a page has the focus, and if so, what the user last worked it with. */
+export type PageFocus = 'none' | 'keyboard' | 'pointer';
+
 /** What any page may say. */
-export type PageIntent = { type: 'ready' } | { type: 'copy'; text: string } | { type: 'focused'; focused: boolean };
+export type PageIntent = { type: 'ready' } | { type: 'copy'; text: string } | { type: 'focus'; focus: PageFocus };
 
 /** What a runner runs. */
 export interface Subject {

@@ -15,10 +15,18 @@ export function plainLabel(text: string, limit?: number): string {
 
 /** Tells the cause and the next step. What the user cancelled is no news to them. */
 export function showFailure(error: unknown): void {
-  if (error instanceof vscode.CancellationError) return;
+  void offerOnFailure(error);
+}
+
+/** The same, with buttons. Resolves to the one that was pressed. */
+export async function offerOnFailure(error: unknown, ...buttons: string[]): Promise<string | undefined> {
+  if (error instanceof vscode.CancellationError) return undefined;
   const { code, message, suggestion } = PosternError.from(error);
-  if (code === 'cancelled') return;
-  void vscode.window.showErrorMessage(`${sentence(plainMessage(message))} ${plainMessage(suggestion, 380)}`);
+  if (code === 'cancelled') return undefined;
+  return vscode.window.showErrorMessage(
+    `${sentence(plainMessage(message))} ${plainMessage(suggestion, 380)}`,
+    ...buttons,
+  );
 }
 
 /** Asks in a dialog before a step that is hard to take back. */
@@ -27,8 +35,21 @@ export async function confirm(question: string, detail: string, button: string):
 }
 
 /** Shows a notification with a Cancel button for as long as the work takes. */
-export async function working<T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const options = { location: vscode.ProgressLocation.Notification, title: plainMessage(title), cancellable: true };
+export function working<T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  return withCancel(vscode.ProgressLocation.Notification, title, work);
+}
+
+/** For work that may ask for approval, whose buttons a notification would cover. The status bar's item opens one. */
+export function calling<T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  return withCancel(vscode.ProgressLocation.Window, title, work);
+}
+
+async function withCancel<T>(
+  location: vscode.ProgressLocation,
+  title: string,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const options = { location, title: plainLabel(plainMessage(title), 600), cancellable: true };
   return vscode.window.withProgress(options, (_progress, token) => {
     const abort = new AbortController();
     token.onCancellationRequested(() => abort.abort());

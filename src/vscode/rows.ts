@@ -121,6 +121,18 @@ export class RowProvider implements vscode.TreeDataProvider<Row> {
 
   constructor(private readonly roots: () => Row[]) {}
 
+  /** Makes the view that the manifest has under this id. */
+  createView(id: string, options?: { showCollapseAll: boolean }): vscode.TreeView<Row> {
+    const view = vscode.window.createTreeView(id, { treeDataProvider: this, ...options });
+    // A view that is first opened after it was made gets no size for 2 s, unless its message is set, even to the same.
+    const opening = view.onDidChangeVisibility(({ visible }) => {
+      if (!visible) return;
+      opening.dispose();
+      Object.assign(view, { message: view.message });
+    });
+    return view;
+  }
+
   /** Draws one row and all under it again, or else the whole view. */
   redraw(row?: Row): void {
     this.changes.fire(row);

@@ -100,6 +100,7 @@ test('the Agent view', async (t) => {
       chosen: saved,
     });
     assert.equal(await input().inputValue(), '');
+    await view.locator('vscode-text-area:focus').waitFor();
   });
 
   await step('a task runs under one approved plan, with a card for each call', async () => {
@@ -277,6 +278,29 @@ test('the Agent view', async (t) => {
     await editor.screenshot('agent-models');
     await editor.command('workbench.action.closeQuickOpen');
     await sees('Choose Model', 'footer');
+  });
+
+  await step('an endpoint is edited and keeps its key, and the task in sight is deleted', async () => {
+    const rowButton = async (text, name) => {
+      const row = editor.quickInput.locator('.monaco-list-row', { hasText: text });
+      await row.getByRole('button', { name, includeHidden: true }).dispatchEvent('click');
+    };
+    await button('Choose Model').click();
+    await editor.quickInput.getByText('Kea').waitFor();
+    await rowButton('scripted', 'Change Address');
+    await answer('The base URL', local.url);
+    await editor.pick('Use the Key for This Address');
+    await editor.pick('scripted');
+    await answer('context window', '128k');
+    await view.locator('vscode-text-area:focus').waitFor();
+    await sees('scripted', 'footer');
+    const { endpoints } = JSON.parse(box.read(join(box.home, 'models.json')));
+    assert.deepEqual(endpoints, [{ ...local.settings, contextTokens: 128_000 }]);
+
+    void editor.command('postern.showTasks');
+    await rowButton('Titles of three words', 'Delete');
+    await editor.answerDialog('Delete');
+    await sees(/^(?![^]*Titles of three words)[^]*Earlier Tasks[^]*Hello/i);
     assert.deepEqual(faults, []);
   });
 });

@@ -162,7 +162,7 @@ test('a plan is countered, narrowed, kept to, revoked, reviewed and undone', asy
   await page.getByRole('button', { name: 'Approve Plan', disabled: false }).waitFor();
   await reviewPage(editor, page, 'plan-proposal');
   await page.getByRole('button', { name: 'Narrow the plan' }).click();
-  await page.getByRole('checkbox', { name: 'files__move_file' }).click();
+  await page.getByRole('checkbox', { name: 'move_file on files' }).click();
   const narrowTo = async (paths) => {
     await page.getByRole('textbox', { name: 'Paths' }).fill(paths);
     await page.getByRole('button', { name: 'Approve as Narrowed' }).click();

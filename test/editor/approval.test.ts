@@ -132,8 +132,9 @@ test('typing in an editor goes on undisturbed and approves nothing; unsaved edit
   assert.equal(box.read('draft.txt'), '');
   const onAllow = () => page.evaluate<boolean>('document.activeElement.textContent === "Allow Once"');
   await eventually(async () => (await editor.page.keyboard.press('Tab'), onAllow()));
-  await eventually(async () => (await editor.page.keyboard.press('Enter'), box.read('draft.txt')));
+  await eventually(async () => !(await statusItem().isVisible()) || editor.page.keyboard.press('Enter'));
   assert.equal(await done, 'ok');
+  await editor.page.locator('.editor-instance .monaco-editor.focused').waitFor();
 });
 
 test('calls queue with a badge; a double click answers one; closing the panel denies the rest', async () => {
@@ -213,6 +214,7 @@ test('a call from the runner is approved, shows its effect, and is undone', asyn
   await click(await approval('You asked for this call'), 'Allow Once');
   await runner.getByText('Changed undo.txt').waitFor();
   assert.equal(box.read('undo.txt'), 'after\n');
+  await runner.locator('.result:focus').waitFor();
   await editor.screenshot('runner-effect');
   await click(runner, 'Undo');
   await runner.getByText('Undone').waitFor();

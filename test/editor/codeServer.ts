@@ -16,7 +16,15 @@ export async function startCodeServer(box, { settings, extensions, restricted, p
   if (!existsSync(vsix)) throw new Error(`There is no ${vsix}. Run: npm run package`);
 
   const profile = join(box.root, 'editor');
-  box.write(join(profile, 'data/User/settings.json'), settings);
+  // Postern's settings are the machine's. Among the user's they would last only until that file is next read.
+  const entries = Object.entries(settings);
+  for (const [scope, own] of [
+    ['User', false],
+    ['Machine', true],
+  ] as const) {
+    const part = entries.filter(([key]) => key.startsWith('postern.') === own);
+    box.write(join(profile, 'data', scope, 'settings.json'), Object.fromEntries(part));
+  }
   box.write(join(profile, 'config.yaml'), 'auth: none\n');
   for (const folder of extensions) cpSync(folder, join(profile, 'extensions', basename(folder)), { recursive: true });
 

@@ -56,6 +56,20 @@ async function timerRuns() {
   await until(async () => (await timer.innerText()) !== shown);
 }
 
+/** In a narrow window the detail goes below the list, which shrinks to a few rows. */
+async function selectionStaysInSight() {
+  const size = editor.page.viewportSize()!;
+  await editor.page.setViewportSize({ ...size, width: 800 });
+  await until(() =>
+    page.getByRole('grid').evaluate((grid) => {
+      const row = grid.querySelector('[aria-selected=true]')?.getBoundingClientRect();
+      return grid.clientHeight < 100 && row && row.bottom <= grid.getBoundingClientRect().bottom + 1;
+    }),
+  );
+  await editor.page.setViewportSize(size);
+  await until(() => page.evaluate(() => innerWidth > 700));
+}
+
 async function show(filter: string) {
   await editor.command('postern.showFrames', { filter });
   page = await editor.webview('MCP Inspector');
@@ -91,7 +105,8 @@ test('frames appear live, paired, with a running timer and the wait for approval
 });
 
 test('the keyboard alone filters, walks the rows, unfolds repeats and opens the detail', async () => {
-  await page.getByRole('grid').focus();
+  await editor.command('postern.showFrames');
+  await page.locator('.frames:focus').waitFor();
   await press('/');
   await editor.page.keyboard.type('too');
   await press('Tab');
@@ -107,6 +122,7 @@ test('the keyboard alone filters, walks the rows, unfolds repeats and opens the 
   await listed(/1 of 4\n.*2 of 4\n.*3 of 4\n.*4 of 4/);
   await press('End');
   await detail('"Done."');
+  await selectionStaysInSight();
   for (const key of ['Enter', 'ArrowRight']) await press(key);
   await detail(/\{"jsonrpc":"2.0".*\}\\n/);
   await press('Escape');

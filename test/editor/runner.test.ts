@@ -51,6 +51,7 @@ test('a form sends what was filled in and leaves out the rest, and the JSON view
   const page = await openTool('forms', 'mirror');
   await click(page, 'Run');
   await field(page, '/name').getByText('is required').waitFor();
+  await field(page, '/name').locator('[data-invalid]:focus').waitFor();
   await input(page, 'name').fill('ab');
   await field(page, '/name').getByText('fewer than 3').waitFor();
   await input(page, 'name').pressSequentially('cde');

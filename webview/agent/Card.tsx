@@ -18,7 +18,8 @@ export function Card({ card, isPlan }: { card: CallCard; isPlan: boolean }): VNo
   const { word, icon, tone } = CALL_LOOKS[status];
   const [, server, tool = name] = /^(.+?)__(.+)$/s.exec(name) ?? [];
   const act = (action: 'frames' | 'changes' | 'review') => (): void => send({ type: 'card', id, action });
-  const verdict = status === 'ok' ? 'Allowed' : word;
+  // Why a call was allowed must not read as why it failed.
+  const verdict = status === 'ok' || (status === 'error' && decision?.allowed) ? 'Allowed' : word;
 
   return (
     <div class={`card ${status}`} role="group" aria-label={oneLine(name)}>
@@ -41,7 +42,7 @@ export function Card({ card, isPlan }: { card: CallCard; isPlan: boolean }): VNo
             {decision && <Revealed text={` · ${decision.why.replace(PLAN_ID, 'Inside the approved plan')}`} />}
           </p>
         )}
-        {status === 'error' && result && !open && <p class="prose muted brief">{oneLine(result, 300)}</p>}
+        {status === 'error' && result && !open && <p class="prose brief">{oneLine(result, 300)}</p>}
         <div class="row links">
           {status === 'approval' && <LinkButton onClick={act('review')}>Review</LinkButton>}
           {isPlan && <LinkButton onClick={() => send({ type: 'showPlan', id: callId! })}>Show plan</LinkButton>}

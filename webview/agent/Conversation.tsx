@@ -52,6 +52,15 @@ export function Conversation({
   useLayoutEffect(() => {
     if (desk.busy) place.current.following = true;
   }, [desk.busy]);
+  // What the reader was looking at stays in place when earlier entries come above it.
+  const fromEnd = useRef(0);
+  const showEarlier = (): void => {
+    fromEnd.current = scroller.current!.scrollHeight - scroller.current!.scrollTop;
+    setFirst(Math.max(0, first - PAGE));
+  };
+  useLayoutEffect(() => {
+    scroller.current!.scrollTop = scroller.current!.scrollHeight - fromEnd.current;
+  }, [first]);
   // What the reader opens must stay in sight.
   const onClick = ({ target }: MouseEvent): void => {
     if ((target as Element).closest('[aria-expanded="true"]')) place.current.following = false;
@@ -62,9 +71,7 @@ export function Conversation({
       <div class="stack">
         <h1 class="screen-reader-only">{oneLine(state.title)}</h1>
         {first > 0 && (
-          <LinkButton onClick={() => setFirst(Math.max(0, first - PAGE))}>
-            Show {count(Math.min(first, PAGE), 'earlier item')}
-          </LinkButton>
+          <LinkButton onClick={showEarlier}>Show {count(Math.min(first, PAGE), 'earlier item')}</LinkButton>
         )}
         {entries.slice(first).map((entry) => (
           <EntryView

@@ -5,6 +5,7 @@ import type { FrameDetail } from '../../src/records/capture/detail.ts';
 import type { ToolFigures } from '../../src/records/capture/toolFigures.ts';
 import { savedState, saveState } from '../ui/channel.ts';
 import { IconButton, LinkButton } from '../ui/controls.tsx';
+import { useRestingFocus } from '../ui/focus.ts';
 import { Notice, ProgressBar } from '../ui/marks.tsx';
 import { Counts } from './Counts.tsx';
 import { Detail } from './Detail.tsx';
@@ -57,6 +58,7 @@ export function Inspector(): VNode {
     send({ type: 'view', ...view });
     saveState(view);
   }, [view]);
+  useRestingFocus('.frames', snapshot === undefined || view.figures);
   const saved = snapshot?.source === 'saved';
 
   const select = (row?: number, frame?: number): void => {

@@ -16,7 +16,7 @@ export const COLUMNS: readonly GridColumn[] = [
   { key: 'caller', title: 'Caller', track: 'minmax(96px, 0.5fr)', from: 860 },
   { key: 'name', title: 'Method or Tool', track: 'minmax(min(150px, 36%), 1.3fr)', from: 0 },
   { key: 'id', title: 'ID', track: '48px', from: 680 },
-  { key: 'status', title: 'Status', track: '84px', from: 0 },
+  { key: 'status', title: 'Status', track: '90px', from: 0 },
   { key: 'size', title: 'Size', track: '68px', from: 760 },
   { key: 'duration', title: 'Duration', track: '72px', from: 500 },
   { key: 'waterfall', title: 'Waterfall', track: 'minmax(80px, 0.6fr)', from: 960 },

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { revealHidden } from '../../src/base/text.ts';
 import type { PlanRequest, PlanTerms, ProposedTool } from '../../src/host/plans/types.ts';
 import { describeLimits, describePath, STILL_ASKS } from '../../src/host/plans/words.ts';
 import { Checkbox, TextArea, TextField } from '../ui/controls.tsx';
@@ -44,7 +45,7 @@ export function Terms({ request: { proposal, tools, warnings }, draft, onEdit }:
             <li>
               {draft ? (
                 <Checkbox
-                  label={tool.name}
+                  label={revealHidden(`${tool.tool.name} on ${tool.server}`)}
                   checked={draft.tools.includes(tool.name)}
                   onChange={(on) => tick(draft, tool.name, on)}
                 />

@@ -36,11 +36,15 @@ export function Result({ state }: { state: RunState }): VNode | null {
             <Status state={state} />
           </span>
           <span class="spacer" />
-          {state.stage === 'done' && <LinkButton onClick={() => send({ type: 'openResult' })}>Open as JSON</LinkButton>}
-          {state.stage === 'done' && state.outcome.call && (
-            <LinkButton onClick={() => send({ type: 'saveCall' })}>Save call</LinkButton>
-          )}
-          {sent && <LinkButton onClick={() => send({ type: 'showFrames' })}>Show frames</LinkButton>}
+          <span class="row result-links">
+            {state.stage === 'done' && (
+              <LinkButton onClick={() => send({ type: 'openResult' })}>Open as JSON</LinkButton>
+            )}
+            {state.stage === 'done' && state.outcome.call && (
+              <LinkButton onClick={() => send({ type: 'saveCall' })}>Save call</LinkButton>
+            )}
+            {sent && <LinkButton onClick={() => send({ type: 'showFrames' })}>Show frames</LinkButton>}
+          </span>
         </div>
         {state.stage === 'done' ? (
           <Answer outcome={state.outcome} />

@@ -1,10 +1,18 @@
-import type { PageIntent } from '../messages.ts';
+import type { PageFocus, PageIntent } from '../messages.ts';
 
 const editor = acquireVsCodeApi<unknown>();
 
-const tellFocus = (): void =>
-  editor.postMessage({ type: 'focused', focused: document.hasFocus() } satisfies PageIntent);
-for (const type of ['focus', 'blur']) window.addEventListener(type, tellFocus);
+let device: PageFocus = 'keyboard';
+let told: PageFocus | undefined;
+
+function tellFocus(event?: Event): void {
+  if (event?.type === 'pointerdown') device = 'pointer';
+  else if (event?.type === 'keydown') device = 'keyboard';
+  const focus = document.hasFocus() ? device : 'none';
+  if (focus !== told) editor.postMessage({ type: 'focus', focus } satisfies PageIntent);
+  told = focus;
+}
+for (const type of ['focus', 'blur', 'keydown', 'pointerdown']) window.addEventListener(type, tellFocus, true);
 
 export interface Channel<Message, Intent> {
   send: (intent: Intent) => void;

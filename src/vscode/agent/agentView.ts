@@ -69,14 +69,16 @@ export class AgentView {
     return this.current.stop();
   }
 
-  async chooseModel(): Promise<void> {
+  /** Resolves to whether one was chosen. */
+  async chooseModel(): Promise<boolean> {
     await this.restored;
     try {
       const picked = await pickModel(this.editor.host, this.model);
-      if (!picked) return;
+      if (!picked) return false;
       this.model = picked;
       this.failure = undefined;
       await this.saved.choose(picked);
+      return true;
     } finally {
       this.model = this.saved.latest(this.model);
       this.page.drawDesk();
@@ -114,7 +116,7 @@ export class AgentView {
       case 'stop':
         return this.stop();
       case 'chooseModel':
-        return this.chooseModel();
+        return this.chooseModelHere();
       case 'attach':
         return this.attachResource();
       case 'usePrompt':
@@ -131,7 +133,7 @@ export class AgentView {
   }
 
   private async run(input: TaskInput | undefined): Promise<void> {
-    if (!this.saved.latest(this.model)) await this.chooseModel();
+    if (!this.saved.latest(this.model)) await this.chooseModelHere();
     const { current } = this;
     const model = (this.model = this.saved.latest(this.model));
     if (!model || current.busy) return;
@@ -164,6 +166,11 @@ export class AgentView {
     this.failure = undefined;
     this.page.drawDesk();
     return true;
+  }
+
+  /** A quick pick leaves the focus in the editor area. Whoever left it unanswered may have clicked there. */
+  private async chooseModelHere(): Promise<void> {
+    if (await this.chooseModel()) await this.focus();
   }
 
   private async focus(): Promise<void> {

@@ -31,7 +31,12 @@ export class Draft {
   chips(): Desk['attachments'] {
     const chips = this.resources.map(({ server, uri }) => ({
       kind: 'resource' as const,
-      label: uri.split('/').findLast(Boolean) ?? uri,
+      // The end of an address may be a bare id.
+      label: uri
+        .split('/')
+        .filter(Boolean)
+        .slice(/\.\w+$/.test(uri) ? -1 : -2)
+        .join('/'),
       detail: `${server}: ${uri}`,
     }));
     if (!this.prompt) return chips;

@@ -12,7 +12,7 @@ export function registerAgents(editor: Editor): void {
   const gate = (active = new WindowGate(editor));
   const rows = new RowProvider(() => agentRows(gate.agents));
   editor.context.subscriptions.push(
-    vscode.window.registerTreeDataProvider('postern.agents', rows),
+    rows.createView('postern.agents'),
     gate.onDidChangeAgents(() => rows.redraw()),
   );
   offerToEditorAgent(editor, gate);

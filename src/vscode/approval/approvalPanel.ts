@@ -32,6 +32,8 @@ export class ApprovalPanel {
   readonly queue = new ApprovalQueue();
   private tab: { panel: vscode.WebviewPanel; page: Page<ApprovalMessage>; sent?: string; view?: string } | undefined;
   private showing = 0;
+  /** From a runner, which gets it back. */
+  private tookFocus = false;
   private closing: NodeJS.Timeout | undefined;
 
   constructor(private readonly editor: Editor) {
@@ -55,7 +57,9 @@ export class ApprovalPanel {
     else if (!tab.panel.visible && queue.waiting.length === 1) tab.panel.reveal(asideColumn(), true);
     // Someone who pressed Run is waiting for this, and is not typing.
     const { current, waiting } = queue;
-    if (waiting.length === 1 && current?.caller.kind === 'user' && runnerIsActive()) this.focus();
+    if (waiting.length !== 1 || current?.caller.kind !== 'user' || !runnerIsActive()) return;
+    this.tookFocus = true;
+    this.focus();
   }
 
   private open(): void {
@@ -82,6 +86,7 @@ export class ApprovalPanel {
     panel.onDidDispose(() => {
       listeners.dispose();
       this.tab = undefined;
+      this.tookFocus = false;
       this.queue.denyAll();
     });
   }
@@ -91,10 +96,13 @@ export class ApprovalPanel {
     const { current, last } = this.queue;
     // Someone who was away learns from the open panel that a call was not made.
     if (current || !this.tab || last?.fate === 'expired') return;
-    this.closing = setTimeout(
-      () => this.tab && closePanel(this.tab.panel, this.tab.page),
-      last?.fate === 'edited' ? LINGER_AFTER_EDIT_MS : LINGER_MS,
-    );
+    this.closing = setTimeout(() => this.close(), last?.fate === 'edited' ? LINGER_AFTER_EDIT_MS : LINGER_MS);
+  }
+
+  private close(): void {
+    if (!this.tab) return;
+    const { panel, page } = this.tab;
+    closePanel(panel, page.focus === 'keyboard' || (page.focus === 'pointer' && this.tookFocus));
   }
 
   private draw(): void {

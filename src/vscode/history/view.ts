@@ -34,7 +34,7 @@ const OLDER: StampedRow = {
 export class HistoryView implements vscode.Disposable {
   private rows: StampedRow[] = [];
   private readonly provider = new RowProvider(() => this.rows);
-  private readonly view = vscode.window.createTreeView('postern.history', { treeDataProvider: this.provider });
+  private readonly view = this.provider.createView('postern.history');
   private query = '';
   private limit = PAGE;
   /** One more than `limit`, where there are more. */

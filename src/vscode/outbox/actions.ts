@@ -4,7 +4,7 @@ import { stringifyExact } from '../../base/exactIntegers.ts';
 import { oneLine } from '../../base/text.ts';
 import type { QueuedCall, Settlement } from '../../host/delivery/types.ts';
 import type { Host } from '../../host/host.ts';
-import { confirm, plainLabel, showFailure, working } from '../notify.ts';
+import { calling, confirm, plainLabel, showFailure } from '../notify.ts';
 import { dateAndTime } from '../rows.ts';
 import { showText } from '../textDocuments.ts';
 import { nameOf, STATES, summaryOf } from './states.ts';
@@ -21,7 +21,7 @@ const FINDINGS: Array<vscode.QuickPickItem & { settlement: Settlement }> = [
 
 export async function send(host: Host): Promise<void> {
   const outbox = await host.deliveries.outbox();
-  const stopped = await working('Sending the queued calls', (signal) => outbox.send(undefined, signal));
+  const stopped = await calling('Sending the queued calls', (signal) => outbox.send(undefined, signal));
   for (const { error } of stopped) showFailure(PosternError.of(error));
 }
 

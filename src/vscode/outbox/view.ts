@@ -17,7 +17,7 @@ export type OutboxRow = Row & { call: QueuedCall };
 export class OutboxView {
   private calls: QueuedCall[] = [];
   private readonly provider = new RowProvider(() => this.calls.map(rowOf));
-  private readonly tree = vscode.window.createTreeView('postern.outbox', { treeDataProvider: this.provider });
+  private readonly tree = this.provider.createView('postern.outbox');
   private readonly toldAt = new Map<string, number>();
   private timer: NodeJS.Timeout | undefined;
   private reading: Promise<void> = Promise.resolve();

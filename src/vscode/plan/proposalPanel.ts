@@ -85,7 +85,8 @@ class ProposalTab {
         signal.removeEventListener('abort', withdraw);
         this.waiting = undefined;
         // Someone who was away learns from the open tab that the plan was not approved.
-        if (!this.expired) this.closing = setTimeout(() => closePanel(this.panel, this.page), LINGER_MS);
+        if (!this.expired)
+          this.closing = setTimeout(() => closePanel(this.panel, this.page.focus === 'keyboard'), LINGER_MS);
         this.draw();
         resolve(answer);
       };

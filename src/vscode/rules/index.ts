@@ -19,7 +19,7 @@ export function registerRules(editor: Editor): void {
     ...ruleRows(host.rules.list(), host.rules.contracts(), host.rules.problems()),
   ]);
   editor.context.subscriptions.push(
-    vscode.window.registerTreeDataProvider('postern.rules', provider),
+    provider.createView('postern.rules'),
     host.rules.onDidChange(() => provider.redraw()),
     host.plans.onDidChange(() => provider.redraw()),
   );

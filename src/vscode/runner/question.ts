@@ -45,7 +45,7 @@ export async function askUser(
   open++;
   const panel = createPanel('postern.question', `${oneLine(server, 40)} asks`, 'beside');
   let result: ElicitResult = { action: 'cancel' };
-  const close = (): void => closePanel(panel, page);
+  const close = (): void => closePanel(panel, page.focus === 'keyboard');
   const answer = (given: ElicitResult): void => {
     result = given;
     close();

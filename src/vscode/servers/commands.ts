@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { canBeSandboxed } from '../../host/sandboxing.ts';
 import type { Editor } from '../editor.ts';
-import { registerCommand } from '../notify.ts';
+import { offerOnFailure, registerCommand } from '../notify.ts';
 import { showLocation, showText } from '../textDocuments.ts';
 import { findTool } from './findTool.ts';
 import { ServerLogs } from './logs.ts';
@@ -27,17 +27,26 @@ export function registerServerCommands(editor: Editor): void {
   const trusted: Fits = (server) => configured(server) && server.trust === 'trusted';
   const changed: Fits = ({ name }) => host.tools.list(name).some((view) => view.change);
 
-  onServer('startServer', 'start', startable, async (server) => {
-    if (!(await trustBeforeStart(host, server))) return false;
-    await vscode.window.withProgress({ location: { viewId: 'postern.servers' } }, () =>
-      host.servers.start(server.name),
-    );
-    return true;
-  });
+  /** Resolves to whether it runs. With a button, a notification shows all of its text, and so the next step. */
+  const launch = async (name: string, start: () => Promise<unknown>): Promise<boolean> => {
+    try {
+      await vscode.window.withProgress({ location: { viewId: 'postern.servers' } }, start);
+      return true;
+    } catch (error) {
+      void offerOnFailure(error, 'Show Log').then((chosen) => chosen && logs.show(name));
+      return false;
+    }
+  };
+
+  onServer(
+    'startServer',
+    'start',
+    startable,
+    async (server) =>
+      (await trustBeforeStart(host, server)) && launch(server.name, () => host.servers.start(server.name)),
+  );
   onServer('stopServer', 'stop', isActive, ({ name }) => host.servers.stop(name));
-  onServer('restartServer', 'restart', isActive, async ({ name }) => {
-    await host.servers.restart(name);
-  });
+  onServer('restartServer', 'restart', isActive, ({ name }) => launch(name, () => host.servers.restart(name)));
   onServer('showServerLog', 'show the log of', any, ({ name }) => logs.show(name));
   onServer('openServerSource', 'go to', configured, ({ source }) => showLocation(source));
   onServer('untrustServer', 'stop trusting', trusted, ({ name }) => host.servers.untrust(name));

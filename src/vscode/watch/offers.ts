@@ -5,7 +5,7 @@ import { diffReport, diffSummary } from '../../doctor/diff/catalog.ts';
 import type { CatalogDiff } from '../../doctor/diff/types.ts';
 import type { Host } from '../../host/host.ts';
 import type { UserCall } from '../../host/types.ts';
-import { plainLabel, plainMessage, working } from '../notify.ts';
+import { calling, plainLabel, plainMessage } from '../notify.ts';
 import { knownCallTests } from '../savedCalls/index.ts';
 import { outcomeText } from '../savedCalls/outcomeText.ts';
 import type { Comparison } from '../savedCalls/tests.ts';
@@ -47,7 +47,7 @@ export async function reportFailure(server: string, { message }: PosternError): 
 }
 
 async function rerun(host: Host, { server, tool, args, outcome }: UserCall): Promise<Comparison> {
-  const now = await working(`Running ${tool}`, async (signal): Promise<UserCall['outcome']> => {
+  const now = await calling(`Running ${tool}`, async (signal): Promise<UserCall['outcome']> => {
     try {
       const { result } = await host.callTool({ server, tool, args, caller: { name: 'user', kind: 'user' }, signal });
       return { result };

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { PageIntent } from '../../../webview/messages.ts';
+import type { PageFocus, PageIntent } from '../../../webview/messages.ts';
 import { showFailure } from '../notify.ts';
 import { pageHtml } from './html.ts';
 import { type IntentShapes, is, readIntent } from './intents.ts';
@@ -18,14 +18,14 @@ export interface PageOptions<Intent extends { type: string }> {
 
 export interface Page<Message> {
   post(message: Message): void;
-  /** Whether the keys go to it. An active tab may not have them, as when the user types in a terminal. */
-  readonly focused: boolean;
+  /** An active tab may lack it, as when the user types in a terminal. */
+  readonly focus: PageFocus;
 }
 
 const PAGE_INTENTS: IntentShapes<PageIntent> = {
   ready: {},
   copy: { text: is.string },
-  focused: { focused: is.boolean },
+  focus: { focus: is.oneOf('none', 'keyboard', 'pointer') },
 };
 
 /** Draws one of our pages in a panel or a view, and talks to it until that is closed. */
@@ -38,19 +38,20 @@ export function openPage<Message, Intent extends { type: string }>(
   const folder = vscode.Uri.joinPath(context.extensionUri, 'dist', 'webview');
   const address = (file: string): string => webview.asWebviewUri(vscode.Uri.joinPath(folder, file)).toString();
 
-  let focused = false;
+  let focus: PageFocus = 'none';
   const receive = async (message: unknown): Promise<unknown> => {
     const common = readIntent(PAGE_INTENTS, message);
     if (common?.type === 'ready') return options.onReady();
     if (common?.type === 'copy') return vscode.env.clipboard.writeText(common.text);
-    if (common?.type === 'focused') return (focused = common.focused);
+    if (common?.type === 'focus') return (focus = common.focus);
     const intent = readIntent(options.intents, message);
     return intent && options.onIntent(intent);
   };
   const listener = webview.onDidReceiveMessage((message) => void receive(message).catch(showFailure));
   let open = true;
   container.onDidDispose(() => {
-    open = focused = false;
+    open = false;
+    focus = 'none';
     listener.dispose();
   });
 
@@ -64,8 +65,8 @@ export function openPage<Message, Intent extends { type: string }>(
   });
   return {
     post: (message) => void (open && webview.postMessage(message)),
-    get focused() {
-      return focused;
+    get focus() {
+      return focus;
     },
   };
 }

@@ -11,9 +11,12 @@ export function createPanel(viewType: string, title: string, place: 'here' | 'be
   });
 }
 
-/** A page that has the focus hands it to the editor that is left. VS Code would drop it. */
-export function closePanel(panel: vscode.WebviewPanel, page: { focused: boolean }): void {
-  if (page.focused) {
+/**
+ * VS Code drops the focus of a panel that closes. `handOn` gives it to the editor that is left. That takes a moment, in
+ * which someone who used the pointer may have opened a menu elsewhere, so it is mainly for the keyboard.
+ */
+export function closePanel(panel: vscode.WebviewPanel, handOn: boolean): void {
+  if (handOn) {
     // The tab goes a moment after its panel.
     const listener = vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
       if (closed.length === 0) return;

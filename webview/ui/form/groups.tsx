@@ -3,6 +3,7 @@ import { useContext, useState } from 'preact/hooks';
 import { isObject } from '../../../src/base/json.ts';
 import { count, oneLine } from '../../../src/base/text.ts';
 import { Checkbox, LinkButton, TextField } from '../controls.tsx';
+import { Icon } from '../marks.tsx';
 import { type ControlProps, FormContext } from './context.ts';
 import { errorsUnder, ownErrors } from './errors.ts';
 import { type ArrayShape, childOf, type ChoiceShape, type ObjectShape } from './shape.ts';
@@ -18,7 +19,9 @@ export function Errors({ messages }: { messages: string[] }): VNode | null {
   return (
     <div class="field-errors" role="alert">
       {messages.map((message) => (
-        <p>{oneLine(message, 400)}</p>
+        <p>
+          <Icon name="error" tone="error" /> {oneLine(message, 400)}
+        </p>
       ))}
     </div>
   );
