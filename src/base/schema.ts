@@ -78,6 +78,11 @@ function modernize(schema: JsonObject, exact: boolean): JsonObject {
   delete schema.$schema;
   delete schema.$async;
   if (!exact && !Array.isArray(schema.required)) delete schema.required;
+  if (!exact) {
+    // Serializers write `null` for a keyword that is not set, and a list of choices that is made at run time may be empty.
+    for (const keyword in schema) if (schema[keyword] === null && keyword !== 'const') delete schema[keyword];
+    if (Array.isArray(schema.enum) && schema.enum.length === 0) delete schema.enum;
+  }
   if (schema.type === undefined) delete schema.nullable;
   for (const [exclusive, bound] of [
     ['exclusiveMinimum', 'minimum'],

@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileSecretStore } from '../../src/base/secretStore.ts';
-import { addServers, duplicateServer, removeServer, setDisabled } from '../../src/config/changes.ts';
+import { addServers, anchored, duplicateServer, removeServer, setDisabled } from '../../src/config/changes.ts';
 import { resolveLaunch } from '../../src/config/resolve.ts';
 import { parseSnippet } from '../../src/config/paste/snippet.ts';
 import { configBox, TOKEN } from '../support/config.ts';
@@ -193,4 +193,15 @@ test('postern add reads a command line as it was typed, in the folder where it w
     files: { command: 'npx', args: ['fs', '.'], cwd: box.workspace },
     mine: { command: 'node', args: ['server.js'], cwd: box.workspace },
   });
+});
+
+test("a user's entry is anchored in the open folder that has its file", (t) => {
+  const box = configBox(t);
+  box.write('second/server.js', '');
+  const folders = ['first', 'second'].map((name) => join(box.workspace, name));
+  const cwdOf = (line, scope) => anchored(parseSnippet(line)[0], { file: '', scope }, folders).entry.cwd;
+  assert.equal(cwdOf('node server.js', 'user'), folders[1]);
+  assert.equal(cwdOf('npx -y files .', 'user'), folders[0]);
+  assert.equal(cwdOf('npx -y files', 'user'), undefined);
+  assert.equal(cwdOf('node server.js', 'workspace'), undefined);
 });

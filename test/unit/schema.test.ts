@@ -78,3 +78,16 @@ test('a schema that explodes or never ends refuses the value', async () => {
   assert.match((await errorsOf({ $defs, $ref: '#/$defs/d60' }, 1))[0], /takes too long/);
   assert.match((await errorsOf({ allOf: [{ $ref: '#' }] }, 1))[0], /never ends/);
 });
+
+test("a server's keyword that is null, or an empty enum, does not cost the tool", async () => {
+  const name = { type: 'string', maxLength: null, enum: null, items: null, pattern: null };
+  const schema = { type: 'object', properties: { name, project: { enum: [] }, none: { const: null } } };
+  const validate = await compileSchema(schema);
+  assert.deepEqual(validate({ name: 'a', none: null }), []);
+  assert.deepEqual(
+    validate({ name: 1, none: 0 }).map(({ path }) => path),
+    ['/name', '/none'],
+  );
+  assert.equal(name.maxLength, null);
+  await assert.rejects(compileSchema(schema, { exact: true }));
+});
