@@ -155,27 +155,6 @@ describe('requests', { concurrency: true }, () => {
     assert.deepEqual([shown, sent('tools/call').length], [['https://shop.example/link'], 1]);
   });
 
-  test('an answer that is garbled, misplaced or only in its data is not lost in silence', async (t) => {
-    const { call, say, setTimeoutMs } = await peerOn(t, { revision: '2025-11-25' });
-    const answer = (rest) => `{"jsonrpc":"2.0","id":ID,${rest}}\n`;
-    const real = answer('"result":{"content":[{"type":"text","text":"real"}]}');
-    for (const raw of [answer('"result":{"mean":NaN}'), '{"result":{"path":"C:\\x"},"jsonrpc":"2.0","id":ID}\n']) {
-      await assert.rejects(call('odd', { raw }), { code: 'invalid_result', message: /not valid JSON/ });
-    }
-    for (const log of ['{"id":ID,"error":"no such row","level":"warn"}', `${real.slice(0, 50)}...`]) {
-      assert.equal(await say('odd', { raw: `${log}\n${real}` }), 'real');
-    }
-    assert.equal(await say('odd', { raw: answer('"result":{"toolResult":"old"}') }), 'old');
-    assert.equal(await say('odd', { raw: answer('"result":{"rows":[1],"isError":false}') }), '{"rows":[1]}');
-    const failed = answer('"error":{"code":-32603,"message":"Internal error","data":{"cause":"quota"}}');
-    await assert.rejects(call('odd', { raw: failed }), { message: /Internal error \(\{"cause":"quota"\}\)$/ });
-
-    const unnamed = '{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}\n';
-    setTimeoutMs(300);
-    await assert.rejects(call('odd', { raw: unnamed }), { code: 'timeout', suggestion: /no request: Parse error/ });
-    await assert.rejects(call('hang'), { code: 'timeout', suggestion: /only slow/ });
-  });
-
   test('arbitrary bytes in place of an answer leave no call hanging', async (t) => {
     const part = fc.constantFrom(
       '\n',
@@ -258,4 +237,33 @@ describe('servers on the official SDK', { concurrency: true }, () => {
     assert.match(await say('simulate-research-query', { topic: 'tea' }, { onProgress }), /Research Report: tea/);
     assert.ok(steps.length > 0);
   });
+});
+
+// Not among tests that run at once, since it takes over the timers.
+test('an answer that is garbled, misplaced or only in its data is not lost in silence', async (t) => {
+  const { call, say } = await peerOn(t, { revision: '2025-11-25' });
+  const answer = (rest) => `{"jsonrpc":"2.0","id":ID,${rest}}\n`;
+  const real = answer('"result":{"content":[{"type":"text","text":"real"}]}');
+  for (const raw of [answer('"result":{"mean":NaN}'), '{"result":{"path":"C:\\x"},"jsonrpc":"2.0","id":ID}\n']) {
+    await assert.rejects(call('odd', { raw }), { code: 'invalid_result', message: /not valid JSON/ });
+  }
+  for (const log of ['{"id":ID,"error":"no such row","level":"warn"}', `${real.slice(0, 50)}...`]) {
+    assert.equal(await say('odd', { raw: `${log}\n${real}` }), 'real');
+  }
+  assert.equal(await say('odd', { raw: answer('"result":{"toolResult":"old"}') }), 'old');
+  assert.equal(await say('odd', { raw: answer('"result":{"rows":[1],"isError":false}') }), '{"rows":[1]}');
+  const failed = answer('"error":{"code":-32603,"message":"Internal error","data":{"cause":"quota"}}');
+  await assert.rejects(call('odd', { raw: failed }), { message: /Internal error \(\{"cause":"quota"\}\)$/ });
+
+  const unnamed = '{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}\n';
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const refused = call('odd', { raw: unnamed });
+  await say('echo', { text: 'after the error' });
+  const later = call('hang');
+  t.mock.timers.tick(60_000);
+  t.mock.timers.reset();
+  await Promise.all([
+    assert.rejects(refused, { code: 'timeout', suggestion: /no request: Parse error/ }),
+    assert.rejects(later, { code: 'timeout', suggestion: /only slow/ }),
+  ]);
 });
