@@ -12,6 +12,9 @@ import { Refusal } from './refusal.ts';
 import { RefusalLog } from './refusalLog.ts';
 
 const MAX_CONNECTIONS = 10_000;
+/** These are taken only to be refused. Node closes a further one without a word. */
+const SPARE_CONNECTIONS = 100;
+const CROWDED = new Refusal(503, 'The gateway has 10,000 connections, and did not act on this. Send it again.');
 /** Longer than proxies keep an idle connection, so that it is not closed under a request that they just sent. */
 const IDLE_CONNECTION_MS = 75_000;
 const BODY_STALLS = 6;
@@ -36,6 +39,7 @@ export class Endpoint {
   private readonly refusals: RefusalLog;
   private arrived: ServerResponse[] = [];
   private stopping = false;
+  private connections = 0;
 
   constructor(private readonly options: EndpointOptions) {
     const { stallMs } = options.limits;
@@ -54,7 +58,12 @@ export class Endpoint {
     );
     // A client that asks before it sends a large body is refused before it sends it.
     this.server.on('checkContinue', handle);
-    this.server.maxConnections = MAX_CONNECTIONS;
+    this.server.maxConnections = MAX_CONNECTIONS + SPARE_CONNECTIONS;
+    this.server.on('connection', (socket) => {
+      this.connections++;
+      socket.once('close', () => this.connections--);
+    });
+    this.server.on('drop', (peer) => this.refusals.note(CROWDED, peer?.remoteAddress ?? 'a closed connection'));
   }
 
   /** Resolves to the URL for clients. */
@@ -129,6 +138,7 @@ export class Endpoint {
     const refusal = this.guard.check(headers, socket);
     if (refusal) return refusal;
     if (this.stopping) return STOPPING;
+    if (this.connections > MAX_CONNECTIONS) return CROWDED;
     const path = url === '/mcp' ? url : url.replace(/\/?(?:\?.*)?$/, '');
     if (path === '/health' && (method === 'GET' || method === 'HEAD')) {
       if (!this.accounts.ready) return new Refusal(503, 'The gateway is not ready.');
