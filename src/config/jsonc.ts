@@ -46,7 +46,7 @@ export function parseJsonc(text: string): ParsedJsonc {
   let errors: Array<SyntaxProblem & { offset: number }>;
   try {
     root = parseJsoncTree(text, found);
-    value = root && valueOf(root);
+    value = root && valueOf(root, text);
     errors = found.map((error) => ({
       offset: error.offset,
       line: lineAt(error.offset),
@@ -119,11 +119,30 @@ function childOf(node: Node, step: string | number): Node | undefined {
   return node.type === 'object' ? membersOf(node).get(step) : undefined;
 }
 
+const origins = new WeakMap<object, { node: Node; text: string }>();
+
+function valueOf(node: Node, text: string): unknown {
+  if (node.type !== 'array' && node.type !== 'object') return node.value;
+  const value = mapChildren(node, (child) => valueOf(child, text));
+  if (node.children?.some((child) => (child.children?.[1] ?? child).type === 'number'))
+    origins.set(value, { node, text });
+  return value;
+}
+
+/** A parsed list or object with each of its numbers as the text that was typed, since `3.10` is not `3.1` to a program. */
+export function withNumbersAsTyped(parsed: unknown): unknown {
+  const origin = origins.get(parsed as object);
+  if (!origin) return parsed;
+  const { node, text } = origin;
+  return mapChildren(node, (child) =>
+    child.type === 'number' ? text.slice(child.offset, child.offset + child.length) : valueOf(child, text),
+  );
+}
+
 // Object.fromEntries makes `__proto__` an ordinary key, as JSON.parse does.
-function valueOf(node: Node): unknown {
-  if (node.type === 'array') return (node.children ?? []).map(valueOf);
-  if (node.type !== 'object') return node.value;
-  return Object.fromEntries(Array.from(membersOf(node), ([key, item]) => [key, valueOf(item)]));
+function mapChildren(node: Node, change: (child: Node) => unknown): object {
+  if (node.type === 'array') return (node.children ?? []).map(change);
+  return Object.fromEntries(Array.from(membersOf(node), ([key, item]) => [key, change(item)]));
 }
 
 function causeOf(text: string, { error, offset, length }: ParseError): string {

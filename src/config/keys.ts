@@ -9,12 +9,12 @@ import { between, flag, listOf, mapOf, someOf, type Test, text, word } from './v
 export interface Entry {
   type?: string;
   command?: string;
-  args?: Array<string | number>;
-  env?: Record<string, string | number | boolean | null>;
+  args?: string[];
+  env?: Record<string, string | boolean | null>;
   envFile?: string;
   cwd?: string;
   url?: string;
-  headers?: Record<string, string | number>;
+  headers?: Record<string, string>;
   headersHelper?: string;
   oauth?: OAuthSettings;
   framing?: Framing;
@@ -68,7 +68,7 @@ const KEYS: Record<keyof Entry, [test: Test, expected: string]> = {
   args: [listOf(word), 'a list of strings, such as ["-y", "some-package"]'],
   env: [
     mapOf(/^[^=]+$/, (value) => word(value) || flag(value) || value === null),
-    'an object of strings, such as {"NAME": "value"}. Put long numbers in quotes',
+    'an object of strings, such as {"NAME": "value"}',
   ],
   envFile: [text, 'the path of a file'],
   cwd: [text, 'the path of a folder'],

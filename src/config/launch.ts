@@ -113,7 +113,7 @@ export class LaunchBuilder {
     }
     // Bridges such as mcp-remote expand `${NAME}` themselves, from the entry's `env`.
     const own = new Set(Object.keys(entry.env ?? {}));
-    const args = (entry.args ?? []).flatMap((arg) => this.word('args', String(arg), own) ?? []);
+    const args = (entry.args ?? []).flatMap((arg) => this.word('args', arg, own) ?? []);
     const env = { ...this.envFile(), ...this.values('env', entry.env) };
     const locate = (folder: string): string => this.path('sandbox', folder, context.source.folder);
     const sandbox = entry.sandbox ? { sandbox: readSandbox(entry.sandbox, locate) } : undefined;

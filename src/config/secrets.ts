@@ -26,7 +26,7 @@ export function findSecrets(
   entry: Pick<Entry, 'command' | 'args' | 'env' | 'headers' | 'url' | 'oauth'>,
 ): FoundSecret[] {
   const named = { ...entry.env, ...entry.headers, url: entry.url, clientSecret: entry.oauth?.clientSecret };
-  const args = (entry.args ?? []).map(String);
+  const { args = [] } = entry;
   return [
     ...Object.entries(named).flatMap(([name, value]) => (value ? secretsIn(name, String(value)) : [])),
     // A whole command line typed into `command` is refused, but it is still shown.

@@ -1,6 +1,7 @@
 import { isObject, type JsonObject, valueAt } from '../base/json.ts';
 import { COMMON_KEYS, type Dialect, DIALECTS, type KeyRule, POSTERN } from './dialects.ts';
 import type { ConfigDocument } from './document.ts';
+import { withNumbersAsTyped } from './jsonc.ts';
 import { isEntryKey } from './keys.ts';
 import { mapStrings, toOwnSyntax } from './variables.ts';
 
@@ -13,11 +14,16 @@ export interface Translation {
 
 /** The keys whose strings may hold variables. */
 const EXPANDED = new Set(['command', 'args', 'env', 'envFile', 'cwd', 'url', 'headers', 'oauth', 'watch']);
+/** The keys whose items a server gets as text. */
+const WORDS = new Set(['args', 'env', 'headers']);
 
 /** Rewrites another host's entry as one of ours. */
 export function translate(dialect: Dialect, raw: JsonObject): Translation {
   const spellings = new Map<string, string>();
-  if (dialect === POSTERN) return { entry: raw, spellings };
+  if (dialect === POSTERN) {
+    const own = Object.entries(raw).map(([key, value]) => [key, asWords(key, value)]);
+    return { entry: Object.fromEntries(own) as JsonObject, spellings };
+  }
   const entry: JsonObject = {};
   const rules: Array<[string, KeyRule]> = [
     ...COMMON_KEYS.map((key): [string, KeyRule] => [key, key]),
@@ -30,7 +36,8 @@ export function translate(dialect: Dialect, raw: JsonObject): Translation {
     const [key = ours, inner] = ours.split('.');
     let value: unknown = written;
     if (convert) value = convert(written);
-    else if (EXPANDED.has(key)) value = mapStrings(written, (text) => toOwnSyntax(text, dialect.variables));
+    else if (EXPANDED.has(key))
+      value = mapStrings(asWords(key, written), (text) => toOwnSyntax(text, dialect.variables));
     if (value === undefined) continue;
     if (inner) value = { [inner]: value };
     const earlier = entry[key];
@@ -40,6 +47,10 @@ export function translate(dialect: Dialect, raw: JsonObject): Translation {
   }
   if (dialect.untypedUrl && entry.url && !entry.command) entry.type ??= dialect.untypedUrl;
   return { entry, spellings };
+}
+
+function asWords(key: string, value: unknown): unknown {
+  return WORDS.has(key) ? withNumbersAsTyped(value) : value;
 }
 
 export function looksLikeEntry(value: unknown): value is JsonObject {

@@ -2,9 +2,7 @@ import { isObject } from '../base/json.ts';
 
 export type Test = (value: unknown) => boolean;
 export const text: Test = (value) => typeof value === 'string' && /\S/.test(value);
-// A longer number, such as an account id, has already lost digits.
-export const word: Test = (value) =>
-  typeof value === 'string' || (typeof value === 'number' && Math.abs(value) <= Number.MAX_SAFE_INTEGER);
+export const word: Test = (value) => typeof value === 'string';
 export const flag: Test = (value) => typeof value === 'boolean';
 export const listOf =
   (test: Test): Test =>

@@ -129,9 +129,12 @@ function placesOf(text: string, call: CallFacts, loosens: boolean): string[] {
   const bases = anchor && anchor[1] !== '${workspaceFolder}' ? [userHome] : folders;
   // A repository's policy may have been written on Windows.
   const spellings = !loosens && rest.includes('\\') ? [rest, rest.replaceAll('\\', '/')] : [rest];
-  const written = spellings.flatMap((path) =>
-    isAbsolute(path) ? [resolve(path)] : bases.map((base) => resolve(base, path)),
-  );
+  const written = spellings.flatMap((path) => {
+    if (!isAbsolute(path)) return bases.map((base) => resolve(base, path));
+    // In `.gitignore`, `/secrets` is at the top of the repository.
+    const fromTop = !loosens && path.startsWith('/') ? folders.map((folder) => resolve(folder, `.${path}`)) : [];
+    return [resolve(path), ...fromTop];
+  });
   return written.flatMap((path) => {
     const { real } = call.locate(path);
     if (!loosens) return [path, ...real];

@@ -129,11 +129,44 @@ test('a rule in the syntax of something else is refused or told, and never silen
   assert.deepEqual(rules.problems(), []);
 });
 
-test("a deny with Windows' separators holds everywhere", async (t) => {
+test("a deny holds with Windows' separators, or with a leading slash as in .gitignore", async (t) => {
   const box = scratch(t);
-  box.write('.postern/policy.json', { rules: [{ action: 'deny', args: { path: { within: 'config\\keys' } } }] });
-  const call = ['call', 'workspace', 'read_file', '--args', '{"path": "config/keys/a"}', '--json'];
-  assert.equal((await box.cli(call, { POSTERN_WORKSPACE_TOOLS: 'on' })).json.error.code, 'denied');
+  box.write('config/keys/a', 'kept');
+  box.write('deep/config/keys/a', 'open');
+  const read = async (path) => {
+    const call = ['call', 'workspace', 'read_file', '--args', JSON.stringify({ path }), '--json'];
+    return (await box.cli(call, { POSTERN_WORKSPACE_TOOLS: 'on' })).json;
+  };
+  for (const path of [
+    { within: 'config\\keys' },
+    { within: '/config/keys' },
+    { glob: '/config/**' },
+    { equals: '/config/keys/a' },
+  ]) {
+    box.write('.postern/policy.json', { rules: [{ action: 'deny', args: { path } }] });
+    assert.equal((await read('config/keys/a')).error.code, 'denied');
+    assert.equal((await read('deep/config/keys/a')).error, undefined);
+  }
+});
+
+test('a number without quotes reaches the server as it was typed', (t) => {
+  const box = configBox(t);
+  const local = '{"command": "x", "timeoutMs": 5000, "args": [3.10, 1e3], "env": {"ID": 9007199254740993, "V": 2.0}}';
+  const text = `\uFEFF{"mcpServers": {"env": ${local}, "far": {"url": "https://a.test", "headers": {"X-V": 1.50}}}}`;
+  const words = { args: ['3.10', '1e3'], env: { ID: '9007199254740993', V: '2.0' } };
+  for (const file of ['.cursor/mcp.json', '.postern/mcp.json']) {
+    box.write(file, text);
+    const { env: server, far } = box.named();
+    assert.ok(server.source.file.endsWith(file));
+    assert.deepEqual({ args: server.launch.args, env: server.launch.env }, words);
+    assert.deepEqual(far.launch.headers, { 'X-V': '1.50' });
+  }
+  assert.deepEqual(parseSnippet(local)[0].entry, { command: 'x', timeoutMs: 5000, ...words });
+  // TOML's parser keeps no spelling, and Codex takes only strings there.
+  assert.throws(
+    () => parseSnippet('[mcp_servers.a]\ncommand = "x"\nargs = [3.10]'),
+    /"args" must be a list of strings/,
+  );
 });
 
 test("a slip in the user's file never takes the checks out of their sandbox", (t) => {

@@ -79,7 +79,7 @@ test('each mistake in an entry names its cause', (t) => {
     [{ command: 'x', args: ['${input:a}'] }, /input "a" is not in/],
     [{ command: 'x', args: ['${file:~/.ssh/id}'] }, /workspace file may not/],
     [{ command: 'x', envFile: 'none.env' }, /none\.env does not exist/],
-    [{ command: 'x', env: { ID: 2 ** 60 } }, /long numbers in quotes/],
+    [{ command: 'x', env: { ID: [1] } }, /an object of strings/],
     [{ command: 'x', sandbox: 'yes' }, /"sandbox" must be true, false/],
     [{ command: 'x', url }, /both/],
     [{ type: 'http', command: 'x' }, /needs a "url"/],

@@ -69,13 +69,9 @@ function withInput(
       .split(/(\$\{[^{}]*\})/)
       .map((part, index) => (index % 2 ? part : part.split(text).join(`\${input:${id}}`)))
       .join('');
-  // A secret may be written as a number.
-  const values = JSON.parse(JSON.stringify(valuesOf(draft.entry)), (_key, value: unknown) =>
-    typeof value === 'number' && String(value) === text ? text : value,
-  ) as Entry;
   return {
     ...draft,
-    entry: { ...draft.entry, ...mapStrings(values, replace) },
+    entry: { ...draft.entry, ...mapStrings(valuesOf(draft.entry), replace) },
     inputs: [...draft.inputs, { declaration: { id, type: 'promptString', description: label, password }, answer }],
   };
 }

@@ -114,7 +114,7 @@ function guessName({ url, command = '', args = [], ...rest }: Entry): string {
     return labels.length > 1 && !/^\d+$/.test(labels.at(-1) ?? '') ? (labels.at(-2) ?? 'server') : 'local';
   }
   const secrets = findSecrets({ ...rest, args }).map(({ value }) => value);
-  const words = [command, ...args.map(String)].filter(
+  const words = [command, ...args].filter(
     (word, index, all) =>
       !/^(?:-|\/c$|(?:run|dlx|exec|tool|x)$)|=|\$\{(?:env|input)/.test(word) &&
       !/^(?:-[evp]|--(?:env|volume|mount|name|network|from|with|python|directory))$/.test(all[index - 1] ?? '') &&
