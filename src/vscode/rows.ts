@@ -3,10 +3,7 @@ import * as vscode from 'vscode';
 import { type Failure, PosternError } from '../base/errors.ts';
 import { oneLine, revealHidden } from '../base/text.ts';
 import type { ConfigProblem, FileLocation } from '../config/types.ts';
-
-// The high contrast themes leave the list's own colours for these unset.
-export const WARNING = 'problemsWarningIcon.foreground';
-export const ERROR = 'problemsErrorIcon.foreground';
+import { ERROR, WARNING } from './colors.ts';
 
 const TOOLTIP_CHARACTERS = 2000;
 /** The editor takes all children of a row in one blocking step, so longer lists are split into ranges. */

@@ -5,7 +5,8 @@ import { isPlanRecord } from '../../host/plans/words.ts';
 import { STAGE_WORDS } from '../../records/live.ts';
 import type { AuditEntry, Effect, FileChange } from '../../records/types.ts';
 import type { CheckpointState } from '../../records/undo/shelf.ts';
-import { dateAndTime, ERROR, type Row, Tooltip, WARNING } from '../rows.ts';
+import { ERROR, WARNING } from '../colors.ts';
+import { dateAndTime, type Row, Tooltip } from '../rows.ts';
 
 export type CallRow = Row & { entry: AuditEntry };
 export type FileRow = CallRow & { path: string };

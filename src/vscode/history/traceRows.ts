@@ -3,7 +3,8 @@ import { isLive, treesOf, type CallNode, type ShownCall, type TraceTree } from '
 import { describeStage } from '../../records/live.ts';
 import type { LiveCall } from '../../records/types.ts';
 import type { CheckpointState } from '../../records/undo/shelf.ts';
-import { type Row, Tooltip, WARNING } from '../rows.ts';
+import { WARNING } from '../colors.ts';
+import { type Row, Tooltip } from '../rows.ts';
 import { callRow, clock } from './callRows.ts';
 import type { StampedRow } from './changedRows.ts';
 

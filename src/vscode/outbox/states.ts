@@ -1,5 +1,6 @@
 import type { QueuedCall } from '../../host/delivery/types.ts';
-import { ERROR, type Row, WARNING } from '../rows.ts';
+import { ERROR, WARNING } from '../colors.ts';
+import type { Row } from '../rows.ts';
 
 export const STATES: Record<QueuedCall['state'], Pick<Row, 'icon' | 'color'> & { words: string; needsUser?: true }> = {
   queued: { icon: 'inbox', words: 'queued' },

@@ -1,6 +1,7 @@
 import type { ConfigProblem } from '../../config/types.ts';
 import type { Action, ContractView, RuleView } from '../../policy/types.ts';
-import { ERROR, openLine, placeOf, problemRow, ranges, type Row, Tooltip } from '../rows.ts';
+import { ERROR } from '../colors.ts';
+import { openLine, placeOf, problemRow, ranges, type Row, Tooltip } from '../rows.ts';
 
 export type RuleRow = Row & { view: RuleView };
 

@@ -5,7 +5,8 @@ import { count } from '../../base/text.ts';
 import { countChanges } from '../../host/newTools.ts';
 import type { ToolView } from '../../host/types.ts';
 import type { Catalog, Prompt, Resource, ResourceTemplate } from '../../mcp/types.ts';
-import { ranges, type Row, Tooltip, WARNING } from '../rows.ts';
+import { WARNING } from '../colors.ts';
+import { ranges, type Row, Tooltip } from '../rows.ts';
 import { formatTokens, tokenCost } from './tokenCost.ts';
 
 /** The groups under a server. */

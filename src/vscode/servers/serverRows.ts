@@ -3,7 +3,8 @@ import { count } from '../../base/text.ts';
 import type { Host } from '../../host/host.ts';
 import { canBeSandboxed, sandboxLabel } from '../../host/sandboxing.ts';
 import type { ServerView } from '../../host/types.ts';
-import { failureRows, placeOf, problemRow, type Row, Tooltip, WARNING } from '../rows.ts';
+import { WARNING } from '../colors.ts';
+import { failureRows, placeOf, problemRow, type Row, Tooltip } from '../rows.ts';
 import { attentionRows, catalogRows, group } from './catalogRows.ts';
 import { awaitsTrust, isActive, isDebuggable, isUsable, serverLook, sourceName } from './status.ts';
 

@@ -1,7 +1,7 @@
 import { runsOnNode } from '../../base/process/inspector.ts';
 import type { ServerSource } from '../../config/types.ts';
 import type { ServerView } from '../../host/types.ts';
-import { ERROR, WARNING } from '../rows.ts';
+import { ERROR, WARNING } from '../colors.ts';
 
 export interface Look {
   text: string;
