@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { build, transform } from 'esbuild';
@@ -27,7 +27,8 @@ const STARTS = [
 ];
 /** Not the sandbox's wrapper, which runs unconfined and must take no code from a folder that a server's settings name. */
 const KEEP_BYTECODE = ['cli', 'extension'];
-const KEEP_STALE_CHUNKS_MS = 5 * 60_000;
+/** What is to be packed keeps no chunk of an earlier build. */
+const KEEP_STALE_CHUNKS_MS = process.argv.includes('--to-pack') ? 0 : 5 * 60_000;
 const TREE_SITTER = 'node_modules/@vscode/tree-sitter-wasm';
 
 /** Every file that goes into the build. */
@@ -154,8 +155,10 @@ function write(outputs: Output[]): void {
       fsync: false,
     });
   }
+  const current = new Set(outputs.map(({ path }) => path));
   for (const name of readdirSync('dist/chunks')) {
-    const path = join('dist/chunks', name);
+    const path = resolve('dist/chunks', name);
+    if (current.has(path)) continue;
     const written = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
     if (Date.now() - written > KEEP_STALE_CHUNKS_MS) rmSync(path, { force: true });
   }

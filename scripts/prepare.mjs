@@ -15,4 +15,4 @@ if (global === 'true' && fromGit) {
   }
 }
 if (!existsSync('node_modules')) execSync('npm ci --global=false --include=dev --ignore-scripts', { stdio: 'inherit' });
-execSync('npm run build', { stdio: 'inherit' });
+execSync('npm run build -- --to-pack', { stdio: 'inherit' });
