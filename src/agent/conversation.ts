@@ -83,7 +83,9 @@ export function messagesOf({ map, turns }: Conversation): ModelMessage[] {
   if (map) say(`<repository-map>\n${map}\n</repository-map>`);
   for (const turn of turns) {
     const last = messages.at(-1);
-    if (turn.kind === 'user' || turn.kind === 'attachment') say(turn.text);
+    // A small model takes words that follow ours for more of ours, and asks what its task is.
+    if (turn.kind === 'user' && last?.role === 'user') say(`The user's request:\n${turn.text}`);
+    else if (turn.kind === 'user' || turn.kind === 'attachment') say(turn.text);
     else if (turn.kind === 'note' && last?.role === 'tool') last.text += `\n\n[Postern] ${turn.text}`;
     else if (turn.kind !== 'step') say(`[Postern] ${turn.text}`);
     else {

@@ -65,7 +65,7 @@ test('the loop', async (suite) => {
       assert.deepEqual([state.status, state.steps, state.stepsLeft, state.failure], ['done', 6, 44, undefined]);
       assert.deepEqual(asked, ['plan']);
       assert.match(box.read('src/add.mjs'), /a \+ b/);
-      assert.match(told(requests[0]), /<repository-map>[^]*add[^]*Fix add\./);
+      assert.match(told(requests[0]), /<repository-map>[^]*add[^]*The user's request:\nFix add\./);
       assert.deepEqual(state.filesChanged, [{ path: join(box.workspace, 'src/add.mjs'), kind: 'modify' }]);
       const checks = events.flatMap((event) => event.state?.checks ?? []);
       assert.deepEqual(checks[0].failures, ['not ok 1 - adds']);
