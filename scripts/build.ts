@@ -29,6 +29,8 @@ const STARTS = [
 const KEEP_BYTECODE = ['cli', 'extension'];
 /** What is to be packed keeps no chunk of an earlier build. */
 const KEEP_STALE_CHUNKS_MS = process.argv.includes('--to-pack') ? 0 : 5 * 60_000;
+/** The extension and the launcher run on the editor's own Node, which in VS Code 1.101 is this one. */
+const NODE_TARGET = 'node22.15';
 const TREE_SITTER = 'node_modules/@vscode/tree-sitter-wasm';
 
 /** Every file that goes into the build. */
@@ -50,7 +52,7 @@ async function buildHost(): Promise<Output[]> {
     minifySyntax: true,
     format: 'esm',
     platform: 'node',
-    target: 'node20',
+    target: NODE_TARGET,
     mainFields: ['module', 'main'],
     external: ['vscode'],
     alias: {
@@ -67,7 +69,7 @@ async function buildHost(): Promise<Output[]> {
       const { code } = await transform(text, {
         format: 'cjs',
         platform: 'node',
-        target: 'node20',
+        target: NODE_TARGET,
         minify: true,
         supported: { 'dynamic-import': false },
       });
@@ -95,7 +97,7 @@ async function buildLoader(): Promise<string> {
     entryPoints: ['src/base/chunkLoader.ts'],
     bundle: true,
     platform: 'node',
-    target: 'node20',
+    target: NODE_TARGET,
     minify: true,
     write: false,
   });
@@ -110,7 +112,7 @@ async function buildWebviews(): Promise<Output[]> {
     outdir: 'dist/webview',
     bundle: true,
     minify: true,
-    target: 'es2022',
+    target: 'es2024',
     tsconfig: 'webview/tsconfig.json',
     loader: { '.ttf': 'file' },
     assetNames: '[name]',

@@ -34,7 +34,7 @@ const oneEditorApi: Plugin = {
 const prunedZod: Plugin = {
   name: 'pruned-zod',
   setup(bundler) {
-    bundler.onLoad({ filter: /@ai-sdk.*\.mjs$/ }, ({ path }) => ({
+    bundler.onLoad({ filter: /@ai-sdk.*\.js$/ }, ({ path }) => ({
       contents: readFileSync(path, 'utf8').replace(
         /^import \{ (?:z as )?(z\d*) \}(?= from "zod\/v4")/gm,
         'import * as $1',

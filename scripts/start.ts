@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { cpSync, existsSync, mkdirSync, openSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
-import spawn from 'cross-spawn';
+import { spawn, spawnSync } from 'cross-spawn';
 import which from 'which';
 import { sha256 } from '../src/base/digest.ts';
 import { makePrivateFolder, PRIVATE_FILE } from '../src/base/home.ts';
@@ -58,7 +58,7 @@ function installCodeServer(): string | undefined {
 }
 
 function run(program: string, args: string[]): void {
-  const { status, error } = spawn.sync(program, args, { cwd: demo, env, stdio: 'inherit' });
+  const { status, error } = spawnSync(program, args, { cwd: demo, env, stdio: 'inherit' });
   if (status !== 0) fail(`${program} failed${error ? `: ${error.message}` : '. Its output is above.'}`);
 }
 

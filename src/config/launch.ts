@@ -147,7 +147,7 @@ export class LaunchBuilder {
     const path = this.path('envFile', envFile, this.context.source.folder);
     this.envFileText = path.includes('${') ? undefined : this.attempt('envFile', () => this.read(path));
     if (path.includes('${input:')) this.context.report.problem('envFile', '"envFile" may not use an input.');
-    // Node 20's own util.parseEnv garbles the name that follows a line of spaces.
+    // In early releases of Node 22, util.parseEnv garbles the name that follows a line of spaces.
     const values = parseEnv(this.envFileText ?? '');
     const { slips, doubts } = checkEnvFile(this.envFileText ?? '', values);
     const { report } = this.context;

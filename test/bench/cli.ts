@@ -1,19 +1,18 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { findCodeServer, pathFor } from '../../scripts/codeServer.ts';
 import { CLI, fixture, scratch } from '../support/scratch.ts';
 import { median } from './figures.ts';
 import { installPeers } from './peers.ts';
 
 const ROUNDS = 11;
 
-/** Whole processes, in turn. Both run on the Node 22 beside code-server, which the peer needs. */
+/** Whole processes, in turn. */
 export async function run() {
   const folder = installPeers('@modelcontextprotocol/inspector@2.19.0');
   const inspector = join(folder, 'node_modules/@modelcontextprotocol/inspector/clients/launcher/build/index.js');
   const box = scratch();
-  const env = { ...box.env, PATH: pathFor(findCodeServer()!, box.env.PATH) };
+  const { env } = box;
   const compare = (work, server, ours, theirs, expected, target?) => {
     const config = box.write('servers.json', { mcpServers: { t: server } });
     const commands = [
@@ -24,7 +23,12 @@ export async function run() {
     for (let round = 0; round < ROUNDS; round++) {
       commands.forEach((args, side) => {
         const started = performance.now();
-        const output = execFileSync('node', args, { cwd: box.workspace, env, maxBuffer: Infinity, stdio: 'pipe' });
+        const output = execFileSync(process.execPath, args, {
+          cwd: box.workspace,
+          env,
+          maxBuffer: Infinity,
+          stdio: 'pipe',
+        });
         times[side].push(performance.now() - started);
         assert.ok(output.includes(expected));
       });

@@ -3,7 +3,6 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
-import { findCodeServer, pathFor } from '../../scripts/codeServer.ts';
 import { eventually } from '../support/scratch.ts';
 import { painted, PATIENCE_MS, watch, WORK } from './painting.ts';
 import { installPeers } from './peers.ts';
@@ -17,19 +16,22 @@ export async function startPeer(box, beside: Page, config: string) {
   await once(free, 'listening');
   const { port } = free.address() as { port: number };
   await once(free.close(), 'close');
-  const child = spawn('node', [join(folder, 'node_modules/.bin/mcp-inspector'), '--web', '--config', config], {
-    env: {
-      ...box.env,
-      PATH: pathFor(findCodeServer()!, box.env.PATH),
-      HOST: '127.0.0.1',
-      CLIENT_PORT: String(port),
-      MCP_SANDBOX_PORT: '0',
-      MCP_APP_ORIGIN_PORT: '0',
-      MCP_AUTO_OPEN_ENABLED: 'false',
-      MCP_INSPECTOR_SECRET_STORE: 'memory',
+  const child = spawn(
+    process.execPath,
+    [join(folder, 'node_modules/.bin/mcp-inspector'), '--web', '--config', config],
+    {
+      env: {
+        ...box.env,
+        HOST: '127.0.0.1',
+        CLIENT_PORT: String(port),
+        MCP_SANDBOX_PORT: '0',
+        MCP_APP_ORIGIN_PORT: '0',
+        MCP_AUTO_OPEN_ENABLED: 'false',
+        MCP_INSPECTOR_SECRET_STORE: 'memory',
+      },
+      stdio: ['ignore', 'pipe', 'ignore'],
     },
-    stdio: ['ignore', 'pipe', 'ignore'],
-  });
+  );
   box.defer(() => child.kill());
   let output = '';
   child.stdout.on('data', (text) => (output += text));

@@ -1,34 +1,16 @@
 // Runs the official conformance suite against our client. Name scenarios as arguments to run only those.
-import { execFile, execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
-import { homedir, tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { execFile } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { build } from 'esbuild';
-import which from 'which';
 import { installPeers } from '../bench/peers.ts';
 
 const REQUIRED = { '2026-07-28': 32, '2025-11-25': 18 };
-const EDITOR = join(homedir(), '.cache/postern/editor');
 const WORKERS = 2;
 // It times a reconnection, so nothing runs beside it.
 const ALONE = 'sse-retry';
 
-function findNode22() {
-  const codeServer = which.sync('code-server', { nothrow: true, path: `${process.env.PATH}${delimiter}${EDITOR}/bin` });
-  const candidates = [
-    process.execPath,
-    process.env.POSTERN_NODE22,
-    codeServer && join(dirname(realpathSync(codeServer)), 'node'),
-  ];
-  const found = candidates
-    .map((candidate) => candidate && which.sync(candidate, { nothrow: true }))
-    .find((node) => node && parseInt(execFileSync(node, ['-p', 'process.versions.node'], { encoding: 'utf8' })) >= 22);
-  if (found) return found;
-  console.error('The conformance suite needs Node 22 or later. Install it, and set POSTERN_NODE22 to its path.');
-  process.exit(1);
-}
-
-const node22 = findNode22();
 const peers = installPeers('@modelcontextprotocol/conformance@0.2.0-alpha.12');
 const suite = join(peers, 'node_modules/@modelcontextprotocol/conformance');
 const folder = mkdtempSync(join(tmpdir(), 'postern-conformance-'));
@@ -55,7 +37,7 @@ function runScenario(revision, scenario) {
   args.push('--spec-version', revision, '--force', '--timeout', '60000');
   const env = { ...process.env, NODE_COMPILE_CACHE: join(folder, 'compiled') };
   return new Promise<boolean>((resolve) => {
-    execFile(node22, args, { cwd: folder, env }, (error, stdout, stderr) => {
+    execFile(process.execPath, args, { cwd: folder, env }, (error, stdout, stderr) => {
       const passed = !error && stderr.includes('OVERALL: PASSED');
       console.log(`${passed ? '✔' : '✖'} ${revision} ${scenario}: ${/^Passed: (.*)/m.exec(stderr)?.[1]}`);
       if (!passed) console.log(stdout + stderr);

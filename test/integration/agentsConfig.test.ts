@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { parse as parseToml, stringify as toToml } from 'smol-toml';
 import { fileSecretStore, withSharedInputs } from '../../src/base/secretStore.ts';
 import { withValuesHidden } from '../../src/config/agents/hiddenValues.ts';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { appendCall } from '../../src/doctor/savedCalls/append.ts';
 import { unmetBy } from '../../src/doctor/savedCalls/expectations.ts';
 import { parseCalls, readCalls } from '../../src/doctor/savedCalls/read.ts';

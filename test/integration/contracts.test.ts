@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { decide } from '../../src/policy/decide.ts';
 import { RuleBook } from '../../src/policy/ruleBook.ts';
 import { AGENT, openHost } from '../support/host.ts';

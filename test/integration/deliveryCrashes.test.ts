@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { openHost } from '../support/host.ts';
 import { scratch } from '../support/scratch.ts';
 import { till } from '../support/till.ts';

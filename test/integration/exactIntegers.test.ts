@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { keepExactIntegers, stringifyExact } from '../../src/base/exactIntegers.ts';
 import { reader, recorder } from '../support/recorder.ts';
 import { scratch } from '../support/scratch.ts';

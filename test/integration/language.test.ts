@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { parseJsonc } from '../../src/config/jsonc.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { resolveLaunch } from '../../src/config/resolve.ts';

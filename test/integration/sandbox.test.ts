@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { chmodSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { DEFAULT_SANDBOX, narrowest } from '../../src/base/sandbox.ts';
 import { isWithin } from '../../src/base/realPath.ts';
 import { launchLines } from '../../src/host/launchText.ts';

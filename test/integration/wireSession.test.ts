@@ -3,7 +3,7 @@ import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler } from '@modelcontextprotocol/server';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { createServer } from '../fixtures/wire/official.mjs';
 import { eventually, everything, fixture } from '../support/scratch.ts';
 import { httpPeer, MODERN, open, program, serveHttp, socketPeer, stdioPeer } from '../support/wire.ts';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { compact, sizeOf } from '../../src/agent/compact.ts';
 import { messagesOf, newConversation } from '../../src/agent/conversation.ts';
 import { falseStart } from '../../src/agent/falseStart.ts';

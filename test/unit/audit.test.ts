@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Audit } from '../../src/records/audit/audit.ts';
 import { compileFilter, parseFilter } from '../../src/records/audit/filter.ts';
 import { verifyAudit } from '../../src/records/audit/verify.ts';

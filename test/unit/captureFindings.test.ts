@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { recorder } from '../support/capture.ts';
 
 const call = (id, name = 'read', more = {}) => ({ id, method: 'tools/call', params: { name, arguments: {}, ...more } });

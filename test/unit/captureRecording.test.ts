@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, existsSync, readFileSync, statSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { exportCapture } from '../../src/records/capture/export.ts';
 import { SLICE_BYTES } from '../../src/records/capture/slices.ts';
 import { Timeline } from '../../src/records/capture/timeline.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { diffCatalogs, diffReport } from '../../src/doctor/diff/catalog.ts';
 import { breaks, diffSchemas } from '../../src/doctor/diff/schema.ts';
 import { changeLine, diffTool } from '../../src/doctor/diff/tool.ts';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { chmodSync, lstatSync, mkdirSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { editJsonc } from '../../src/config/edit.ts';
 import { parseJsonc } from '../../src/config/jsonc.ts';
 import { skim } from '../../src/config/skim.ts';

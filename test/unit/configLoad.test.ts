@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Ajv } from 'ajv';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { setDisabled } from '../../src/config/changes.ts';
 import { configBox, messages, TOKEN } from '../support/config.ts';
 import { ROOT } from '../support/scratch.ts';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { PosternError } from '../../src/base/errors.ts';
 import { withPlaceholdersAsInputs, withSecretsAsInputs } from '../../src/config/paste/draftInputs.ts';
 import { shellWords } from '../../src/config/paste/shellWords.ts';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { contextOf } from '../../src/host/context.ts';
 import { checkNotNested, marksOf } from '../../src/host/loops.ts';
 import { adoptTraceHeaders, CALL_ID, newCallId, newTraceparent, ownTraceId, traceOf } from '../../src/host/trace.ts';

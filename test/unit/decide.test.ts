@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { resolve } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { atOnce } from '../../src/base/steps.ts';
 import { namedPaths, textsOf } from '../../src/policy/arguments.ts';
 import { decide } from '../../src/policy/decide.ts';

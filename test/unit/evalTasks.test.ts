@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { missesOf } from '../../src/agent/eval/check.ts';
 import { changeFrom, parseRun, totalsOf } from '../../src/agent/eval/compare.ts';
 import { carryOver, layOut } from '../../src/agent/eval/copy.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { specTypeSchemas } from '@modelcontextprotocol/client';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { canonicalJson, isSameJson, merged } from '../../src/base/json.ts';
 import { isOrdinaryTool } from '../../src/mcp/session/shapes.ts';
 

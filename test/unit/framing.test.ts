@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
 import { test } from 'node:test';
 import { isJSONRPCNotification, isJSONRPCRequest, isJSONRPCResponse } from '@modelcontextprotocol/client';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { contentLength } from '../../src/mcp/framing/contentLength.ts';
 import { EventStreamDecoder } from '../../src/mcp/framing/eventStream.ts';
 import { idOfOversize, readPiece } from '../../src/mcp/framing/messages.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { classifyInboundRequest } from '@modelcontextprotocol/server';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { AddressGuard } from '../../src/gateway/http/addresses.ts';
 import { Allowance, DEFAULT_HTTP_LIMITS } from '../../src/gateway/http/limits.ts';
 import { readPost } from '../../src/gateway/http/post.ts';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { compileSchema } from '../../src/base/schema.ts';
 import { listedTool } from '../../src/gateway/listedTool.ts';
 import { mayBelongTo, publicName } from '../../src/gateway/names.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { generateKeyPairSync, createHash } from 'node:crypto';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { isSecretKey, looksSecret } from '../../src/base/secretShapes.ts';
 import { atOnce, STEP } from '../../src/base/steps.ts';
 import { oneLine } from '../../src/base/text.ts';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { createTwoFilesPatch } from 'diff';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { applyFilePatch } from '../../src/base/patch/apply.ts';
 import { parsePatch, patchPaths } from '../../src/base/patch/parse.ts';
 import { PatchMisfit } from '../../src/base/patch/place.ts';

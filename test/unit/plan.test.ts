@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { atOnce } from '../../src/base/steps.ts';
 import { RunningPlan } from '../../src/host/plans/running.ts';
 import { narrowed } from '../../src/host/plans/terms.ts';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { plansOf, savePlan } from '../../src/host/plans/store.ts';
 import { Audit } from '../../src/records/audit/audit.ts';
 import { newOwner } from '../../src/records/owner.ts';

@@ -4,7 +4,7 @@ import { relative, resolve } from 'node:path';
 import { test } from 'node:test';
 import { applyFileEdits } from '@modelcontextprotocol/server-filesystem/dist/lib.js';
 import { createTwoFilesPatch } from 'diff';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { patchPaths } from '../../src/base/patch/parse.ts';
 import { predictChanges } from '../../src/records/undo/predict.ts';
 import { scratch } from '../support/scratch.ts';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { hasHiddenCharacters } from '../../src/base/text.ts';
 import { fileName } from '../../src/vscode/resources/fileName.ts';
 

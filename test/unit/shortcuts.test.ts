@@ -1,7 +1,7 @@
 // Work that is skipped or shared for speed must give what the long way gives.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { ToolSearch } from '../../src/gateway/search.ts';
 import { Audit } from '../../src/records/audit/audit.ts';
 import { cluesOf } from '../../src/records/audit/clues.ts';

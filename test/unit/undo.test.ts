@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join, resolve } from 'node:path';
 import { test } from 'node:test';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { Audit } from '../../src/records/audit/audit.ts';
 import { predictChanges } from '../../src/records/undo/predict.ts';
 import { checkpointStates } from '../../src/records/undo/shelf.ts';

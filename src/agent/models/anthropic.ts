@@ -1,8 +1,8 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
-import type { LanguageModelV3 } from '@ai-sdk/provider';
+import type { LanguageModelV4 } from '@ai-sdk/provider';
 import type { Endpoint } from './endpoint.ts';
 
-export function provider({ url, model }: Endpoint, key: string | undefined, send: typeof fetch): LanguageModelV3 {
+export function provider({ url, model }: Endpoint, key: string | undefined, send: typeof fetch): LanguageModelV4 {
   // Given no key at all, the library would send ANTHROPIC_API_KEY to any address.
   return createAnthropic({ baseURL: url, apiKey: key ?? '', fetch: send })(model);
 }

@@ -1,9 +1,9 @@
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import type { LanguageModelV3 } from '@ai-sdk/provider';
+import type { LanguageModelV4 } from '@ai-sdk/provider';
 import type { JsonObject } from '../../base/json.ts';
 import { OPENAI, type Endpoint } from './endpoint.ts';
 
-export function provider(endpoint: Endpoint, key: string | undefined, send: typeof fetch): LanguageModelV3 {
+export function provider(endpoint: Endpoint, key: string | undefined, send: typeof fetch): LanguageModelV4 {
   return createOpenAICompatible({
     name: 'endpoint',
     baseURL: endpoint.url,

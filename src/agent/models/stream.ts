@@ -1,11 +1,11 @@
-import type { JSONObject, LanguageModelV3, LanguageModelV3Message, LanguageModelV3StreamPart } from '@ai-sdk/provider';
+import type { JSONObject, LanguageModelV4, LanguageModelV4Message, LanguageModelV4StreamPart } from '@ai-sdk/provider';
 import type { ModelMessage, ModelPart, ModelRequest } from '../types.ts';
 import { ANTHROPIC, type Endpoint } from './endpoint.ts';
 import { streamFailure } from './http.ts';
 import type { Thoughts } from './thoughts.ts';
 
 interface Source {
-  model: LanguageModelV3;
+  model: LanguageModelV4;
   endpoint: Endpoint;
   thoughts: Thoughts;
 }
@@ -45,9 +45,9 @@ export async function* streamFrom(
   }
 }
 
-function toProvider(message: ModelMessage, thoughts: Thoughts): LanguageModelV3Message {
+function toProvider(message: ModelMessage, thoughts: Thoughts): LanguageModelV4Message {
   // A text that was cut may end in half of a surrogate pair, over which endpoints refuse each later request.
-  const text = message.text.replace(/\p{Surrogate}/gu, '\ufffd');
+  const text = message.text.toWellFormed();
   if (message.role === 'user') return { role: 'user', content: [{ type: 'text', text }] };
   if (message.role === 'tool') {
     const { callId: toolCallId, name: toolName, isError } = message;
@@ -68,7 +68,7 @@ function toProvider(message: ModelMessage, thoughts: Thoughts): LanguageModelV3M
   return { role: 'assistant', content: [...reasoning, ...words, ...calls] };
 }
 
-function fromProvider(part: LanguageModelV3StreamPart): ModelPart {
+function fromProvider(part: LanguageModelV4StreamPart): ModelPart {
   switch (part.type) {
     case 'text-delta':
       return { type: 'text', text: part.delta };

@@ -27,7 +27,7 @@ export async function startProcess(
     throw new PosternError('invalid_config', `The working folder ${cwd} does not exist.`, 'Make it, or change "cwd".');
   }
   const { file, env } = await abortable(findCommand(command, baseEnvironment(ours, launch.env), cwd, ours), signal);
-  const start = platform.batchFiles ? ((await import('cross-spawn')).default as typeof spawn) : spawn;
+  const start = platform.batchFiles ? (await import('cross-spawn')).spawn : spawn;
   if (signal.aborted) throw abortError(signal);
   try {
     const child = start(file, args, { cwd, env, detached: platform.processGroups, windowsHide: true });

@@ -21,9 +21,10 @@ export function proxiedFetch(env: NodeJS.ProcessEnv = process.env): FetchLike {
 }
 
 async function throughProxy(http: string | undefined, https: string, noProxy: string): Promise<FetchLike> {
-  const { EnvHttpProxyAgent } = await import('undici');
+  const { Dispatcher1Wrapper, EnvHttpProxyAgent } = await import('undici');
   const settings = { httpProxy: http ? proxyUrl(http) : '', httpsProxy: proxyUrl(https), noProxy, proxyTunnel: false };
-  const dispatcher = new EnvHttpProxyAgent(settings) as unknown as RequestInit['dispatcher'];
+  // The wrapper suits the `fetch` of Node 22 too, on which the launcher runs.
+  const dispatcher = new Dispatcher1Wrapper(new EnvHttpProxyAgent(settings)) as unknown as RequestInit['dispatcher'];
   return (url, init) => globalThis.fetch(url, { ...init, dispatcher });
 }
 
