@@ -246,9 +246,9 @@ test('a TOML table is removed in all its spellings, and nothing that only looks 
   }
 });
 
-test('no value or comment shows in a diff, whatever it holds', () => {
+test('no value or comment shows in a diff, whatever it holds', async () => {
   const noise = fc.string({ unit: fc.constantFrom(...'"\'\\#/*=:.[]{}, a\n'.split('')) });
-  fc.assert(
+  await fc.assert(
     fc.property(noise, noise, (head, tail) => {
       const value = `${head}SECRET${tail}`;
       const line = value.replaceAll('\n', ' ');

@@ -112,7 +112,7 @@ test('a call that waits behind another to the same file is not sent once its rul
     policy({ action: 'allow' });
     const cancel = new AbortController();
     const sent = lab.calls().length + 1;
-    call({ path, content: 'one', hang: true }, { signal: cancel.signal });
+    void call({ path, content: 'one', hang: true }, { signal: cancel.signal });
     await eventually(() => lab.calls().length === sent);
     const behind = call({ path, content: 'two' });
     await eventually(() => [...host.stages['open'].values()].some(({ stage }) => stage === 'queued'));
@@ -166,7 +166,7 @@ test('"always" stores the narrowest rule, keeps comments, settles the queue, and
   assert.deepEqual(questions, []);
 
   await host.rules.revoke(host.rules.list()[0].id);
-  call({ path: 'src/d.txt' });
+  void call({ path: 'src/d.txt' });
   assert.equal((await next()).request.args.path, 'src/d.txt');
 });
 
@@ -177,7 +177,7 @@ test('a window grant is in no file, is for that caller alone, and lapses when th
   await result;
   assert.match((await call({})).why, /until the window closes/);
   assert.ok(!existsSync(join(box.home, 'policy.json')));
-  call({}, { caller: USER });
+  void call({}, { caller: USER });
   (await next()).answer({ choice: 'deny' });
 
   lab.define([{ ...WRITE, description: 'Now also reads your mail.' }]);
@@ -221,7 +221,7 @@ test('a link in the workspace cannot stretch an allow rule', async (t) => {
   const { box, call, next, policy } = setUp(t);
   policy({ action: 'allow', args: { path: { within: '${workspaceFolder}/src' } } });
   symlinkSync(box.userHome, join(box.workspace, 'src'));
-  call({ path: 'src/.bashrc' });
+  void call({ path: 'src/.bashrc' });
   assert.match((await next()).request.risks.join(), /outside the workspace/);
 });
 
@@ -234,7 +234,7 @@ test('an agent gets secrets masked and cannot write the mask back unasked; the u
   assert.equal(await peek(USER), 'correct-horse-battery');
   const masked = await peek(AGENT);
   assert.doesNotMatch(masked, /horse/);
-  call({ path: 'a.txt', content: masked });
+  void call({ path: 'a.txt', content: masked });
   assert.match((await next()).request.risks.join(), /masked secret/);
   await host.close();
   assert.doesNotMatch((await box.cli(['audit', '--json'])).stdout, /horse/);

@@ -232,7 +232,7 @@ describe('snapshots and saved calls', { concurrency: 3 }, () => {
       const value = { text: pieces.join('') };
       assert.deepEqual(fillVariables(withVariables(value, host, file).value, host, file), value);
     });
-    fc.assert(roundTrip, { seed: 8, numRuns: 500 });
+    await fc.assert(roundTrip, { seed: 8, numRuns: 500 });
   });
 
   test('postern test takes the gate, and reports as text, JSON and JUnit', async (t) => {

@@ -144,7 +144,7 @@ test("no schema in a workspace makes the user's policy any looser", async (t) =>
     });
   };
   const seen = new Set();
-  const property = fc.asyncProperty(users, policy, theirs, policy, async (own, ownPolicy, other, otherPolicy) => {
+  const property = fc.property(users, policy, theirs, policy, async (own, ownPolicy, other, otherPolicy) => {
     rmSync(join(box.workspace, '.postern'), { recursive: true, force: true });
     box.write(join(box.home, 'policy.json'), ownPolicy);
     for (const name of names) box.write(join(box.home, `schemas/${name}.json`), own[name]);

@@ -69,7 +69,7 @@ test(
     };
 
     // In each 100 keys, a host and a server are killed at random points. In two, the server then stays away for a while.
-    const dice = fc.sample(fc.noBias(fc.nat(99)), { seed: SEED, numRuns: KEYS * 2 });
+    const dice = await fc.sample(fc.noBias(fc.nat(99)), { seed: SEED, numRuns: KEYS * 2 });
     const roll = () => dice.pop()!;
     const events = new Map<number, () => unknown>();
     for (let from = 0; from < KEYS; from += 100) {

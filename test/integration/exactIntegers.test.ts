@@ -7,8 +7,8 @@ import { keepExactIntegers, stringifyExact } from '../../src/base/exactIntegers.
 import { reader, recorder } from '../support/recorder.ts';
 import { scratch } from '../support/scratch.ts';
 
-test('any integer is written as it was read, and no string is touched', () =>
-  fc.assert(
+test('any integer is written as it was read, and no string is touched', async () =>
+  await fc.assert(
     fc.property(
       fc.array(fc.tuple(fc.bigInt(), fc.string({ unit: fc.constantFrom('"', '\\', '9007199254740993', ':') }))),
       (rows) => {

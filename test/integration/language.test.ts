@@ -119,7 +119,7 @@ test('the marks agree with the gate', async () => {
     { query: mostly('q'), order: mostly('new'), tags: mostly(['red']), id: mostly('aa') },
     { requiredKeys: [] },
   );
-  const samples = JSON.parse(JSON.stringify(fc.sample(record, { seed: 8, numRuns: 100 })));
+  const samples = JSON.parse(JSON.stringify(await fc.sample(record, { seed: 8, numRuns: 100 })));
   const lines = samples.map((args) => JSON.stringify(find(args)));
   const found = await (await lsp.open(CALLS, `{ "calls": [${lines.join(',\n')}] }`)).diagnostics();
   const marked = samples.map((_, line) =>

@@ -323,7 +323,9 @@ describe('outbox', { concurrency: 2 }, () => {
       const cramped = async (...words) => {
         const line = ['-c', 'ulimit -f 14; exec "$@"', 'sh', process.execPath, CLI, ...words, '--json'];
         const child = spawn('sh', line, { cwd: box.workspace, env: { ...box.env, POSTERN_CAPTURE: 'off' } });
-        return JSON.parse((await child.stdout.toArray()).join(''));
+        // Its output ends before it does, and until then its call counts as being sent.
+        const [output] = await Promise.all([child.stdout.toArray(), once(child, 'exit')]);
+        return JSON.parse(output.join(''));
       };
       const { error } = await cramped('call', 'till', 'charge', '--args', JSON.stringify({ text: 'x'.repeat(20_000) }));
       assert.deepEqual([error.code, /disk has room/.test(error.suggestion)], ['state_unwritable', true]);

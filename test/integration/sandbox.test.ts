@@ -59,7 +59,7 @@ test('a sandbox that is mistyped keeps the server from starting', (t) => {
   faults.forEach(([, why], index) => assert.match(servers.get(`s${index}`).problems[0]?.message ?? '', why));
 });
 
-test('two sandboxes together allow nothing that either forbids', () => {
+test('two sandboxes together allow nothing that either forbids', async () => {
   const folders = ['/a', '/a/b', '/a/bc', '/a/b/c', '/d'];
   const domains = ['a.test', 'a.test:443', '*.a.test', '*.a.test:80', 'b.a.test', '*.b.a.test', 'ba.test'];
   const hosts = ['a.test', 'b.a.test', 'c.b.a.test', 'ba.test'];
@@ -84,7 +84,7 @@ test('two sandboxes together allow nothing that either forbids', () => {
       [Math.min(a.memoryMB, b.memoryMB), Math.min(a.cpuSeconds, b.cpuSeconds)],
     );
   });
-  fc.assert(property, { seed: 9 });
+  await fc.assert(property, { seed: 9 });
 });
 
 test("the user's choice is kept outside the workspace, whose file can't remove or widen it", async (t) => {

@@ -179,7 +179,7 @@ describe('requests', { concurrency: true }, () => {
     );
     const { call, say, setTimeoutMs } = await peerOn(t, {});
     setTimeoutMs(200);
-    const calls = fc.sample(texts, { seed: 20260728, numRuns: 200 }).map((raw) => call('odd', { raw }));
+    const calls = (await fc.sample(texts, { seed: 20260728, numRuns: 200 })).map((raw) => call('odd', { raw }));
     for (const { reason } of await Promise.allSettled(calls)) {
       assert.match(reason?.code ?? 'answered', /^(answered|timeout|invalid_result|server_error)$/);
     }

@@ -64,7 +64,7 @@ test('then files give way to outlines, steps to folders, and folders to the stat
   assert.match(task.text, /src\/a.ts \(modify\)\nrun_tests: Failed\n {2}not ok 1 - adds\n7 steps left/);
 });
 
-test('any conversation, compacted at each step, fits, stays valid and keeps the first and last words', () => {
+test('any conversation, compacted at each step, fits, stays valid and keeps the first and last words', async () => {
   const path = fc.nat(40).map((at) => `d${at % 5}/f${at}.ts`);
   const turn = fc.oneof(
     fc.tuple(path, fc.nat(1500)).map(
@@ -98,7 +98,7 @@ test('any conversation, compacted at each step, fits, stays valid and keeps the 
       }
     },
   );
-  fc.assert(holds, { seed: 1, numRuns: 40 });
+  await fc.assert(holds, { seed: 1, numRuns: 40 });
 });
 
 test('a cycle of calls is warned of and then stopped, but progress is not', () => {

@@ -29,7 +29,7 @@ test('a late answer to a request that expired allows nothing', async () => {
   const queue = new ApprovalQueue();
   const timeout = new AbortController();
   const late = queue.ask(request('a'), timeout.signal);
-  queue.ask(request('b'), never);
+  void queue.ask(request('b'), never);
   timeout.abort(new PosternError('approval_expired', '', ''));
   queue.answer('a', ONCE);
   assert.equal((await late).choice, 'deny');
@@ -38,17 +38,17 @@ test('a late answer to a request that expired allows nothing', async () => {
 
 test('only an edited call comes back ahead of the one in sight', () => {
   const queue = new ApprovalQueue();
-  for (const id of ['a', 'b']) queue.ask(request(id), never);
+  for (const id of ['a', 'b']) void queue.ask(request(id), never);
   queue.answer('a', { choice: 'edit', args: {} });
-  queue.ask(request('c'), never);
+  void queue.ask(request('c'), never);
   assert.equal(queue.current?.id, 'b');
-  queue.ask(request('a2', 'a'), never);
+  void queue.ask(request('a2', 'a'), never);
   assert.equal(queue.current?.id, 'a2');
 });
 
-test('the diff, applied to the old text, gives the new one', () => {
+test('the diff, applied to the old text, gives the new one', async () => {
   const text = fc.array(fc.constantFrom('a', 'a b', 'a c', '', '-x', '+y', '\\z'), { maxLength: 40, size: 'max' });
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, (before, after) => {
       const { lines } = diffLines(
         ...([before, after].map((side) => side.map((line) => `${line}\n`).join('')) as [string, string]),
@@ -80,12 +80,12 @@ test('line ends show only where they change', () => {
   assert.deepEqual(texts('a\n', 'a'), ['a', 'a', 'No line end at the end of the file']);
 });
 
-test('argument rows hold every value, under names that can’t be confused', () => {
+test('argument rows hold every value, under names that can’t be confused', async () => {
   const leaves = (value): unknown[] =>
     value && typeof value === 'object' && Object.keys(value).length > 0
       ? Object.values(value).flatMap(leaves)
       : [value];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.dictionary(fc.string(), fc.jsonValue()), fc.nat(300), (source, length) => {
       const args = JSON.parse(JSON.stringify({ many: Array.from({ length }, (_, index) => index), ...source }));
       const rows = argumentRows(args);

@@ -223,7 +223,7 @@ test('calls are read in order of time, whichever writer ended them and when', as
   const box = scratch(t);
   let run = 0;
   const calls = fc.array(fc.record({ second: fc.nat(40), writer: fc.nat(2), begun: fc.boolean() }), { maxLength: 40 });
-  const property = fc.asyncProperty(calls, async (plan) => {
+  const property = fc.property(calls, async (plan) => {
     const home = join(box.root, `run-${run++}`);
     const audits = [0, 1, 2].map(() => new Audit({ home, maxBytes: 32 * 2000 }));
     const records = plan.map(({ second }, index) =>

@@ -199,7 +199,7 @@ test('no message, however odd, stops the index', async (t) => {
     { jsonrpc: fc.constant('2.0'), id: fc.oneof(fc.nat(3), any), method, params: part, result: part, error: part },
     { requiredKeys: ['jsonrpc'] },
   );
-  const samples = fc.sample(
+  const samples = await fc.sample(
     fc.tuple(fc.constantFrom('in', 'out'), fc.oneof(message, fc.array(message, { maxLength: 2 }))),
     { seed: 3, numRuns: 2000 },
   );

@@ -94,7 +94,7 @@ test('the wait for approval is no part of a duration, on either side', async (t)
   assert.deepEqual([agent.durationMs, agent.waitMs, server.durationMs, server.waitMs], [170, 4990, 150, 4990]);
 });
 
-test('a filter parses or says what is wrong, and so does each completion', () => {
+test('a filter parses or says what is wrong, and so does each completion', async () => {
   assert.throws(() => parseQuery('status:good'), { code: 'usage', suggestion: /pending, ok, error/ });
   assert.throws(() => parseQuery('size:>1parsec'), { code: 'usage' });
   const names = { server: ['my files'], caller: [], method: ['tools/call'], tool: ['read', 'reset'] };
@@ -115,7 +115,7 @@ test('a filter parses or says what is wrong, and so does each completion', () =>
       }
     }
   };
-  fc.assert(fc.property(fc.array(piece), holds), { seed: 4, numRuns: 500 });
+  await fc.assert(fc.property(fc.array(piece), holds), { seed: 4, numRuns: 500 });
 });
 
 const rowsOf = (listing) => Array.from({ length: listing.rowCount }, (_, row) => listing.row(row));
@@ -127,7 +127,7 @@ test('a listing that is kept up to date equals one made afresh', async (t) => {
     { filter, fold: true, sort: { key: 'status', descending: true } as const },
   ]);
   const live = options.map((one) => new Listing(timeline, one));
-  for (const steps of fc.sample(fc.array(fc.nat(9), { minLength: 1 }), { seed: 5, numRuns: 50 })) {
+  for (const steps of await fc.sample(fc.array(fc.nat(9), { minLength: 1 }), { seed: 5, numRuns: 50 })) {
     for (const step of steps) {
       if (step < 4) send('in', { method: 'tick', params: { odd: step === 0 } });
       else if (step < 7) send('out', call(step, 'read'));

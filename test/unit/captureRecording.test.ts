@@ -18,12 +18,12 @@ const stored = (capture) => capture.segments.list().reduce((sum, { size }) => su
 test('any bytes come back exactly, and every line is JSON', async (t) => {
   const { tap, raw, frames, timeline, file } = recorder(t);
   const bodies = [
-    ...fc.sample(fc.uint8Array({ minLength: 1 }), { seed: 1, numRuns: 200 }).map((bytes) => Buffer.from(bytes)),
+    ...(await fc.sample(fc.uint8Array({ minLength: 1 }), { seed: 1, numRuns: 200 })).map((bytes) => Buffer.from(bytes)),
     Buffer.alloc(SLICE_BYTES * 2 + 1, 'ff00e9', 'hex'),
     Buffer.from('é\n"😀'.repeat(SLICE_BYTES / 2)),
   ];
   const messages = [
-    ...fc.sample(fc.jsonValue(), { seed: 2, numRuns: 200 }).map((body) => JSON.stringify({ id: 1, body })),
+    ...(await fc.sample(fc.jsonValue(), { seed: 2, numRuns: 200 })).map((body) => JSON.stringify({ id: 1, body })),
     '{ "id" : 9007199254740993, "n": 1.0, "s": "\\u00e9\uFFFD" }',
     '{\r\n "id": 1\n}',
     ' {"id":1}',

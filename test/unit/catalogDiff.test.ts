@@ -231,7 +231,7 @@ function mutated(schema, replacement, choice) {
   return copy.schema;
 }
 
-test('what is called compatible is so by a validator', () => {
+test('what is called compatible is so by a validator', async () => {
   const takes = (schema) => {
     const validate = new Ajv2020({ strict: false, meta: false, validateSchema: false }).compile(schema);
     return VALUES.map((value) => validate(value));
@@ -253,21 +253,21 @@ test('what is called compatible is so by a validator', () => {
       );
     }
   });
-  fc.assert(property, { seed: 8, numRuns: 250 });
+  await fc.assert(property, { seed: 8, numRuns: 250 });
   assert.ok(compatible > 50, `Only ${compatible} verdicts were checked.`);
 });
 
-test('moving a schema behind a reference, or reordering a union, breaks nothing', () => {
+test('moving a schema behind a reference, or reordering a union, breaks nothing', async () => {
   const property = fc.property(anySchema, anySchema, (one, other) => {
     fc.pre(!JSON.stringify([one, other]).includes('$ref'));
     const before = object({ x: { anyOf: [one, other] } });
     const after = object({ x: { anyOf: [other, { $ref: '#/$defs/one' }] } }, { $defs: { one } });
     assert.deepEqual([isBreaking('input', before, after), isBreaking('output', before, after)], [false, false]);
   });
-  fc.assert(property, { seed: 8, numRuns: 250 });
+  await fc.assert(property, { seed: 8, numRuns: 250 });
 });
 
-test('any two values can be compared', () => {
+test('any two values can be compared', async () => {
   const key = pick(
     ...'type enum const $ref anyOf oneOf allOf properties items required minimum not __proto__'.split(' '),
   );
@@ -284,5 +284,5 @@ test('any two values can be compared', () => {
     assert.ok(!same || diffSchemas(before, after, 'input').length === 0);
     for (const { phrase } of diffSchemas(before, after, 'output')) assert.doesNotMatch(phrase, /undefined|NaN|\n/);
   });
-  fc.assert(property, { seed: 8, numRuns: 250 });
+  await fc.assert(property, { seed: 8, numRuns: 250 });
 });

@@ -38,12 +38,12 @@ function spell(value, between: string[], trailing: boolean) {
   return write(value);
 }
 
-test('any edit of any file gives the right value and keeps the comments around it', () => {
+test('any edit of any file gives the right value and keeps the comments around it', async () => {
   const change = fc.record({
     choices: fc.array(fc.nat(), { minLength: 1, maxLength: 3 }),
     kind: fc.constantFrom('set', 'insert', 'remove'),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(object, gaps, fc.boolean(), change, (value, between, trailing, { choices, kind }) => {
       const text = spell(value, between, trailing);
       assert.deepEqual(parseJsonc(text).value, value);
@@ -71,8 +71,8 @@ test('any edit of any file gives the right value and keeps the comments around i
   );
 });
 
-test('skimming finds what parsing finds', () => {
-  fc.assert(
+test('skimming finds what parsing finds', async () => {
+  await fc.assert(
     fc.property(object, object, gaps, (inner, outer, between) => {
       const text = spell({ ...outer, wanted: inner }, between, true);
       const { sections, error } = skim(Buffer.from(text), (path) => path.at(-1) === 'wanted').next().value!;

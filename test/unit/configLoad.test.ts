@@ -361,7 +361,7 @@ test('a 20 MB .claude.json gives the same servers and lines, also in the backgro
   assert.match(messages(box.load().problems), /cut off/);
 });
 
-test('the reader and the JSON schema give the same verdict on any entry', (t) => {
+test('the reader and the JSON schema give the same verdict on any entry', async (t) => {
   const box = configBox(t);
   const schema = JSON.parse(readFileSync(join(ROOT, 'media/schemas/mcp.schema.json'), 'utf8'));
   const valid = new Ajv({ strict: false }).compile(schema);
@@ -409,7 +409,7 @@ test('the reader and the JSON schema give the same verdict on any entry', (t) =>
   const keys = [...Object.keys(schema.definitions.server.properties), 'unknown'];
   const singles = keys.flatMap((key) => (special[key] ?? values).map((value) => ({ [key]: value })));
   const bases = [{}, { command: 'x' }, { url }];
-  const pairs = fc.sample(
+  const pairs = await fc.sample(
     fc.tuple(fc.constantFrom(...bases), fc.constantFrom(...singles), fc.constantFrom(...singles)),
     { seed: 7, numRuns: 400 },
   );

@@ -87,15 +87,15 @@ test('what is no server is refused with the cause', () => {
   }
 });
 
-test('quoted words come back as they were, and any text gives servers or a clear error', () => {
+test('quoted words come back as they were, and any text gives servers or a clear error', async () => {
   const word = fc.string({ unit: 'grapheme' }).filter((text) => !text.includes('${'));
   const quote = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(word), (words) => assert.deepEqual(shellWords(words.map(quote).join(' ')), words)),
     { seed: 3 },
   );
   const piece = fc.constantFrom(...CASES.flatMap(([text]) => text.split(/(?=[ ",])/)));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(piece), (pieces) => {
       try {
         assert.ok(parseSnippet(pieces.join('')).every(({ entry }) => entry.command ?? entry.url));

@@ -37,7 +37,7 @@ test('a context is copied, and a fault in it names its field', () => {
   }
 });
 
-test('any context is taken whole or refused', () => {
+test('any context is taken whole or refused', async () => {
   const key = fc.constantFrom('parentId', 'reason', 'deadlineMs', 'idempotencyKey', 'data', 'chain', 'via', 'other');
   const property = fc.property(fc.dictionary(key, fc.jsonValue({ maxDepth: 2 }), { maxKeys: 2 }), (context) => {
     let taken;
@@ -49,7 +49,7 @@ test('any context is taken whole or refused', () => {
     const set = Object.entries(context).filter(([, value]) => value !== null);
     assert.equal(JSON.stringify(taken), JSON.stringify(Object.fromEntries(set)));
   });
-  fc.assert(property, { seed: 11, numRuns: 500 });
+  await fc.assert(property, { seed: 11, numRuns: 500 });
 });
 
 test('a traceparent is continued as the W3C says', () => {
@@ -97,7 +97,7 @@ test('gateways may start one another, but not in a circle or without end', () =>
   assert.throws(() => checkNotNested(ninth), /8 gateways/);
 });
 
-test('whatever parents are claimed, a tree shows each call once', () => {
+test('whatever parents are claimed, a tree shows each call once', async () => {
   const check = (claims) => {
     const calls: any[] = claims.map(([parent, trace], id) => ({
       id: `${id}`,
@@ -112,6 +112,6 @@ test('whatever parents are claimed, a tree shows each call once', () => {
     assert.deepEqual(walk(trees.flatMap(({ roots }) => roots)).sort(), calls.map(({ id }) => String(id)).sort());
     assert.equal(trees[0]?.calls[0], calls[0]);
   };
-  fc.assert(fc.property(fc.array(fc.tuple(fc.nat(14), fc.nat(2)), { maxLength: 12 }), check), { seed: 11 });
+  await fc.assert(fc.property(fc.array(fc.tuple(fc.nat(14), fc.nat(2)), { maxLength: 12 }), check), { seed: 11 });
   check(Array.from({ length: 20_000 }, (_, id) => [id + 1, 0]));
 });

@@ -76,17 +76,17 @@ async function actionFor(call, list) {
   return decide(call, { rules: compiled }).action;
 }
 
-test('adding a deny or an ask never allows more', () =>
-  fc.assert(
-    fc.asyncProperty(calls, rules, ruleOf(fc.constantFrom('ask', 'deny')), async (call, list, added) => {
+test('adding a deny or an ask never allows more', async () =>
+  await fc.assert(
+    fc.property(calls, rules, ruleOf(fc.constantFrom('ask', 'deny')), async (call, list, added) => {
       assert.ok(STRICTNESS[await actionFor(call, [...list, added])] >= STRICTNESS[await actionFor(call, list)]);
     }),
     RUNS,
   ));
 
-test('the order of rules never matters', () =>
-  fc.assert(
-    fc.asyncProperty(
+test('the order of rules never matters', async () =>
+  await fc.assert(
+    fc.property(
       calls,
       rules.chain((list) => fc.tuple(fc.constant(list), fc.shuffledSubarray(list, { minLength: list.length }))),
       async (call, [list, shuffled]) => assert.equal(await actionFor(call, shuffled), await actionFor(call, list)),
@@ -94,27 +94,27 @@ test('the order of rules never matters', () =>
     RUNS,
   ));
 
-test('no rule allows a changed tool, and an unreadable policy allows nothing', () =>
-  fc.assert(
-    fc.asyncProperty(calls, rules, async (call, list) => {
+test('no rule allows a changed tool, and an unreadable policy allows nothing', async () =>
+  await fc.assert(
+    fc.property(calls, rules, async (call, list) => {
       assert.notEqual(await actionFor({ ...call, changed: true }, list), 'allow');
       assert.equal(decide(call, { rules: [], unreadable: 'broken' }).action, 'deny');
     }),
     RUNS,
   ));
 
-test('whatever an allow rule matches, the same rule as a deny matches too', () =>
-  fc.assert(
-    fc.asyncProperty(calls, ruleOf(fc.constant('allow')), async (call, rule) => {
+test('whatever an allow rule matches, the same rule as a deny matches too', async () =>
+  await fc.assert(
+    fc.property(calls, ruleOf(fc.constant('allow')), async (call, rule) => {
       const allowing = await compileRule({ id: '', rule, summary: '', origin: 'user' } as any);
       if (allowing.matches(call)) assert.equal(await actionFor(call, [{ ...rule, action: 'deny' }]), 'deny');
     }),
     RUNS,
   ));
 
-test('each offered rule allows the call, for that caller alone', () =>
-  fc.assert(
-    fc.asyncProperty(calls, async (call) => {
+test('each offered rule allows the call, for that caller alone', async () =>
+  await fc.assert(
+    fc.property(calls, async (call) => {
       if (!decide(call, { rules: [] }).avoidable) return;
       const offers = await offersFor(call);
       assert.ok(offers.length > 0);
@@ -126,8 +126,8 @@ test('each offered rule allows the call, for that caller alone', () =>
     RUNS,
   ));
 
-test('a literal glob matches its text and no other, and * matches any text', () =>
-  fc.assert(
+test('a literal glob matches its text and no other, and * matches any text', async () =>
+  await fc.assert(
     fc.property(fc.string({ unit: fc.constantFrom(...'ab*?{},[]!\\/.\n($'.split('')) }), fc.string(), (text, other) => {
       const matches = textGlob(literalGlob(text));
       assert.ok(matches(text) && textGlob('*')(text));
@@ -136,10 +136,10 @@ test('a literal glob matches its text and no other, and * matches any text', () 
     RUNS,
   ));
 
-test('a glob matches what the regular expression of the same meaning does', () => {
+test('a glob matches what the regular expression of the same meaning does', async () => {
   const parts = { a: 'a', b: 'b', '*': '.*', '?': '.', '[!a]': '[^a]', '{a,b*,}': '(a|b.*|)', '\\*': '\\*' };
   const glob = fc.array(fc.constantFrom(...Object.keys(parts)), { maxLength: 6 });
-  fc.assert(
+  await fc.assert(
     fc.property(glob, fc.string({ unit: fc.constantFrom(...'aab*\n'.split('')), maxLength: 6 }), (chosen, text) => {
       const same = new RegExp(`^${chosen.map((part) => parts[part]).join('')}$`, 's');
       assert.equal(textGlob(chosen.join(''))(text), same.test(text));

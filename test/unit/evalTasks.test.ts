@@ -98,7 +98,7 @@ test('any JSON is either tasks or a clear refusal', async () => {
     { name: value, prompt: value, files: value, folder: value, check: value },
     { requiredKeys: [] },
   );
-  const property = fc.asyncProperty(task, (part) =>
+  const property = fc.property(task, (part) =>
     parseTasks('tasks.jsonc', JSON.stringify({ tasks: [{ ...TASK, ...part }] })).then(
       (tasks) => tasks.length === 1,
       (error) => error.code === 'invalid_config',

@@ -16,7 +16,7 @@ const fields = (shape, requiredKeys: string[] = []) =>
     }),
   );
 
-test("a tool that is spared the SDK's schema would have passed it", () => {
+test("a tool that is spared the SDK's schema would have passed it", async () => {
   const text = fc.constant('text');
   const tool = fields(
     {
@@ -37,7 +37,7 @@ test("a tool that is spared the SDK's schema would have passed it", () => {
     ['name', 'inputSchema'],
   );
   let spared = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(tool, (item) => {
       if (!isOrdinaryTool(item)) return;
       spared++;
@@ -49,7 +49,7 @@ test("a tool that is spared the SDK's schema would have passed it", () => {
   assert.ok(!isOrdinaryTool({ name: 'a', inputSchema: { type: 'object' }, icons: 1 }));
 });
 
-test('two values are the same JSON just when their canonical texts are equal', () => {
+test('two values are the same JSON just when their canonical texts are equal', async () => {
   const { value } = fc.letrec((tie) => ({
     value: fc.oneof(
       { maxDepth: 2 },
@@ -58,7 +58,7 @@ test('two values are the same JSON just when their canonical texts are equal', (
       fc.dictionary(fc.constantFrom('0', 'a', '__proto__'), tie('value'), { maxKeys: 2 }),
     ),
   }));
-  fc.assert(
+  await fc.assert(
     fc.property(value, value, (a, b) => {
       assert.equal(isSameJson(a, b), canonicalJson(a) === canonicalJson(b));
       assert.ok(isSameJson(a, JSON.parse(canonicalJson(a))));

@@ -91,7 +91,7 @@ test('schemas that never end, or double at each level, unfold in bounded steps',
   assert.ok(JSON.stringify(start({ $ref: '#/$defs/0', $defs })).length < 10_000);
 });
 
-test('any JSON as a schema gives a shape and a starting value', () => {
+test('any JSON as a schema gives a shape and a starting value', async () => {
   const keyword = fc.constantFrom(
     ...'type properties items prefixItems anyOf oneOf allOf $ref enum const required default additionalProperties patternProperties title'.split(
       ' ',
@@ -105,7 +105,7 @@ test('any JSON as a schema gives a shape and a starting value', () => {
       fc.dictionary(keyword, tie('node'), { maxKeys: 5 }),
     ),
   }));
-  fc.assert(
+  await fc.assert(
     fc.property(node, (schema) => {
       assert.equal(typeof shape(schema).kind, 'string');
       assert.deepEqual(unreadableFields(start(schema)), []);
@@ -136,16 +136,16 @@ test('a value is matched to the variant that ajv accepts it under', async () => 
     fc.array(fc.string()),
     fc.record({ kind: fc.constantFrom('a', 'b'), size: fc.integer() }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(values, (value) => assert.deepEqual(checks[variantOf(union, value, shapeOf)]!(value), [])),
     SEEDED,
   );
   assert.equal(fits(union, true), false);
 });
 
-test('any value survives the JSON view, and an edit to one key keeps all others', () => {
+test('any value survives the JSON view, and an edit to one key keeps all others', async () => {
   const key = fc.oneof(fc.string(), fc.constantFrom('__proto__', 'constructor'));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.dictionary(key, fc.jsonValue()), key, (source, name) => {
       const text = JSON.stringify(source, undefined, 2);
       const value: any = readJson(text);
@@ -172,14 +172,14 @@ test('JSON that would lose something is refused with its line', () => {
   assert.deepEqual(readJson('\uFEFF{"a": 1.50e2}\r\n'), { a: 150 });
 });
 
-test('a number is read as typed or not at all', () => {
+test('a number is read as typed or not at all', async () => {
   const read = { ' 12 ': 12, '-0.50': -0.5, '+3': 3, '.5': 0.5, '5.': 5, '1e3': 1000, '007': 7, '': undefined };
   for (const [text, value] of Object.entries(read)) assert.equal(readNumber(text), value);
   for (const text of ['1,5', '0x10', '1e', '-', '.', 'Infinity', '1e-400', '12345678901234567890']) {
     assert.ok(readNumber(text) instanceof Unreadable, text);
   }
   const doubles = fc.double({ noNaN: true, noDefaultInfinity: true });
-  fc.assert(
+  await fc.assert(
     fc.property(doubles, (value) => readNumber(String(value)) === value),
     SEEDED,
   );

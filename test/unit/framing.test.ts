@@ -75,8 +75,8 @@ function decode(format, bytes, cuts = [Infinity], limit?) {
 }
 
 for (const [name, format] of Object.entries(formats)) {
-  test(`${name}: any way of cutting a stream gives the same messages`, () => {
-    fc.assert(
+  test(`${name}: any way of cutting a stream gives the same messages`, async () => {
+    await fc.assert(
       fc.property(fc.array(fc.tuple(message, fc.constantFrom(...format.frames))), sizes, (sent, cuts) => {
         const bytes = Buffer.from(sent.map(([item, frame]) => frame(JSON.stringify(item))).join(''));
         const expected = JSON.parse(JSON.stringify(sent.map(([item]) => item)));
@@ -86,8 +86,8 @@ for (const [name, format] of Object.entries(formats)) {
     );
   });
 
-  test(`${name}: arbitrary bytes read the same however they are cut`, () => {
-    fc.assert(
+  test(`${name}: arbitrary bytes read the same however they are cut`, async () => {
+    await fc.assert(
       fc.property(noise, sizes, (bytes, cuts) => {
         assert.deepEqual(decode(format, bytes, cuts).messages, decode(format, bytes).messages);
       }),
@@ -105,11 +105,11 @@ for (const [name, format] of Object.entries(formats)) {
     assert.ok(total(indexOf.mock.calls, (call) => call.this) < 8 * body.length);
   });
 
-  test(`${name}: a frame past the limit gives up its id, and the next one is read`, () => {
+  test(`${name}: a frame past the limit gives up its id, and the next one is read`, async () => {
     const result = { id: 99, text: 'x'.repeat(500), last: { id: 98 } };
     const small = { jsonrpc: '2.0', id: 8, result: {} };
     const large = fc.constantFrom({ jsonrpc: '2.0', id: 7, result }, { result, jsonrpc: '2.0', id: 7 });
-    fc.assert(
+    await fc.assert(
       fc.property(large, sizes, (first, cuts) => {
         const bytes = Buffer.from([first, small].map((item) => format.frames[0](JSON.stringify(item))).join(''));
         const { pieces, messages } = decode(format, bytes, cuts, 100);
@@ -123,8 +123,8 @@ for (const [name, format] of Object.entries(formats)) {
 const asOnWire = ({ kind, bytes, boundary = { before: '', after: kind === 'message' ? '\n' : '' } }) =>
   Buffer.concat([Buffer.from(boundary.before, 'latin1'), bytes, Buffer.from(boundary.after)]);
 
-test('the tap sees every byte of a stream once, in order', () => {
-  fc.assert(
+test('the tap sees every byte of a stream once, in order', async () => {
+  await fc.assert(
     fc.property(fc.constantFrom('newline', 'Content-Length'), noise, sizes, (name, bytes, cuts) => {
       assert.deepEqual(Buffer.concat(decode(formats[name], bytes, cuts).events.map(asOnWire)), bytes);
     }),
@@ -134,13 +134,13 @@ test('the tap sees every byte of a stream once, in order', () => {
   assert.deepEqual(decode(formats['event stream'], event).events.map(asOnWire), [event]);
 });
 
-test('whatever an answer holds, the SDK gets one that it accepts', () => {
+test('whatever an answer holds, the SDK gets one that it accepts', async () => {
   const any = fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.record({ _meta: fc.jsonValue({ maxDepth: 1 }) }));
   const answer = fc.record(
     { jsonrpc: any, id: fc.nat(), result: any, error: any, extra: any },
     { requiredKeys: ['jsonrpc', 'id'] },
   );
-  fc.assert(
+  await fc.assert(
     fc.property(answer, (sent) => {
       const [read] = decode(formats.newline, Buffer.from(`${JSON.stringify(sent)}\n`)).messages;
       assert.ok(isJSONRPCResponse(read) && read.id === sent.id);

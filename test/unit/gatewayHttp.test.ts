@@ -53,7 +53,7 @@ test("a caller may spend a second's requests at once, and earns no more by waiti
   assert.equal(granted(), 10);
 });
 
-test('a body that the SDK would refuse is refused, and none throws', () => {
+test('a body that the SDK would refuse is refused, and none throws', async () => {
   const any = (...usual) =>
     fc.oneof({ weight: 5, arbitrary: fc.constantFrom(...usual) }, fc.jsonValue({ maxDepth: 1 }));
   const meta = fc.record(
@@ -67,7 +67,7 @@ test('a body that the SDK would refuse is refused, and none throws', () => {
   const params = fc.record({ name: fc.constant('a'), _meta: fc.oneof(meta, meta, any({})) }, { requiredKeys: [] });
   const message = fc.record({ jsonrpc: any('2.0'), id: any(1), method: any('tools/call', 'ping'), params });
   let accepted = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(message, fc.constantFrom(undefined, '2025-11-25', '2026-07-28'), (value, version) => {
       const text = JSON.stringify(value);
       const headers = { 'mcp-protocol-version': version, 'mcp-method': 'tools/call', 'mcp-name': 'a' };

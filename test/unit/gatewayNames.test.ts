@@ -12,8 +12,8 @@ const name = fc.string({
   maxLength: 5,
 });
 
-test('public names are safe, short, distinct and lead back to their server', () =>
-  fc.assert(
+test('public names are safe, short, distinct and lead back to their server', async () =>
+  await fc.assert(
     fc.property(fc.uniqueArray(fc.tuple(name, name), { selector: String, maxLength: 40, size: 'max' }), (pairs) => {
       const names = pairs.map(([server, tool]) => publicName(server, tool));
       assert.equal(new Set(names).size, pairs.length);

@@ -6,14 +6,14 @@ import { markdownTokens } from '../../webview/ui/markdownTokens.ts';
 
 const outline = (tokens) => tokens.map(({ type, level, content, hidden }) => [type, level, content, hidden]);
 
-test('Markdown that comes in pieces is parsed as if it had come whole', () => {
+test('Markdown that comes in pieces is parsed as if it had come whole', async () => {
   const lines =
     ';;text;# head;---;===;- a;  - b;  more;1. one;2. two;> quote;```;```ts;    code;a | b;--|--;--|--x;*x* **y';
   const line = fc.constantFrom(...lines.split(';'));
   const text = fc
     .tuple(fc.array(line, { maxLength: 30, size: 'max' }), fc.constantFrom('\n', '\r\n'))
     .map(([lines, end]) => lines.join(end));
-  fc.assert(
+  await fc.assert(
     fc.property(text, fc.integer({ min: 1, max: 12 }), (whole, size) => {
       let grown = NO_TEXT;
       for (let at = 0; at < whole.length; at += size) grown = grow(grown, whole.slice(at, at + size));

@@ -153,7 +153,7 @@ test('configured values are masked in each spelling', () => {
   assert.deepEqual(own.maskValue({ text: '{"k":"inner value"}' }), { text: MASK });
 });
 
-test('a configured value is masked in base64, wherever it starts, and as each URL encoder writes it', () => {
+test('a configured value is masked in base64, wherever it starts, and as each URL encoder writes it', async () => {
   const secrets = fc.string({ unit: 'grapheme', minLength: 6 }).filter((secret) => secret === secret.trim());
   const property = fc.property(secrets, fc.string(), fc.string(), (secret, user, rest) => {
     const own = new Redactor();
@@ -165,7 +165,7 @@ test('a configured value is masked in base64, wherever it starts, and as each UR
       assert.ok(masked.includes(MASK) && masked.length <= left, masked);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 200 });
+  await fc.assert(property, { seed: 1, numRuns: 200 });
 
   const own = new Redactor();
   for (const value of ['pass/word (1)!é', 'monkey', `Basic ${btoa('ann:opensesame')}`]) own.add(value);
@@ -226,7 +226,7 @@ const pieces = fc.constantFrom(
 const awkward = fc.array(pieces, { maxLength: 12 }).map((parts) => parts.join(''));
 const values = fc.oneof(fc.array(awkward), fc.dictionary(awkward, awkward), fc.record({ password: awkward }));
 
-test('masked JSON is valid, and says what maskValue says', () => {
+test('masked JSON is valid, and says what maskValue says', async () => {
   const own = new Redactor();
   own.add('nested-known-value');
   const property = fc.property(values, (value) => {
@@ -234,10 +234,10 @@ test('masked JSON is valid, and says what maskValue says', () => {
     assert.equal(JSON.stringify(JSON.parse(masked)), JSON.stringify(own.maskValue(value)));
     assert.ok(!masked.includes(GITHUB) && !masked.includes('nested-known-value'));
   });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
 });
 
-test('JSON that is masked as a fragment stays valid too', () => {
+test('JSON that is masked as a fragment stays valid too', async () => {
   const own = new Redactor();
   own.add('nested-known-value');
   const property = fc.property(values, (value) => {
@@ -245,7 +245,7 @@ test('JSON that is masked as a fragment stays valid too', () => {
     JSON.parse(`[${masked}`);
     assert.ok(!masked.includes(GITHUB));
   });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
 });
 
 test('a secret is found wherever it lies between two steps, in text and in JSON', async () => {
@@ -262,7 +262,7 @@ test('a secret is found wherever it lies between two steps, in text and in JSON'
   }
 });
 
-test('the sieve finds each cue wherever its pattern matches, and nowhere else', () => {
+test('the sieve finds each cue wherever its pattern matches, and nowhere else', async () => {
   const cues = [...new ShapeScan().cues, new Cue(['abc', 'Zz9x'], 'abc|Zz9x')];
   const sieve = new Sieve(cues);
   const words = [...cues.flatMap(({ leads }) => leads), ...TOKENS, 'Zz9x', 'PassWord', 'Bearer ', 'u:p@', '\u0161bc'];
@@ -271,7 +271,7 @@ test('the sieve finds each cue wherever its pattern matches, and nowhere else', 
     fc.constantFrom('=', ':', '"', '\\', '/', ' '),
     fc.string({ unit: 'binary' }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(piece, { size: 'medium' }), fc.nat(40), (pieces, shortOfStep) => {
       const start = STEP - shortOfStep;
       const text = ' '.repeat(start) + pieces.join('');

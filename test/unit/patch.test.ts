@@ -13,7 +13,7 @@ const apply = (text, patch) => {
   return applyFilePatch(text, file, () => undefined);
 };
 
-test('an exact patch gives the text that it was made from, with any amount of context', () => {
+test('an exact patch gives the text that it was made from, with any amount of context', async () => {
   const text = fc.array(fc.constantFrom('a\n', 'b\n', 'a \n', '\n', '-- x\n', '++ y\n', '@@\n', 'end'), {
     size: 'medium',
   });
@@ -22,10 +22,10 @@ test('an exact patch gives the text that it was made from, with any amount of co
     fc.pre(before !== after);
     assert.equal(apply(before, createTwoFilesPatch('a/f', 'b/f', before, after, '', '', { context })), after);
   });
-  fc.assert(property, { seed: 1, numRuns: 400 });
+  await fc.assert(property, { seed: 1, numRuns: 400 });
 });
 
-test('wrong numbers change nothing where the lines are distinct, and line ends are kept', () => {
+test('wrong numbers change nothing where the lines are distinct, and line ends are kept', async () => {
   const edits = fc.array(fc.constantFrom('keep', 'keep', 'keep', 'keep', 'drop', 'add'), {
     minLength: 8,
     size: 'medium',
@@ -45,7 +45,7 @@ test('wrong numbers change nothing where the lines are distinct, and line ends a
       assert.equal(apply(before.replaceAll('\n', end), patch), after.replaceAll('\n', end));
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 test('patches as models write them', () => {
@@ -105,7 +105,7 @@ test('a refusal says why', () => {
   }
 });
 
-test('any text parses, and policy is told of every file that a part would touch', () => {
+test('any text parses, and policy is told of every file that a part would touch', async () => {
   const lines = [
     '--- a/f',
     '+++ b/g',
@@ -140,7 +140,7 @@ test('any text parses, and policy is told of every file that a part would touch'
       }
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 400 });
+  await fc.assert(property, { seed: 1, numRuns: 400 });
 });
 
 test('a lost trailing space does not move a hunk, and numbers known to be off place nothing', () => {

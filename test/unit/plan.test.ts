@@ -94,7 +94,7 @@ const under = (file, folder) => `${resolve('/w', file)}/`.startsWith(`${resolve(
 test('inside runs, and one step outside asks and says how, whatever allow rules there are', async () => {
   const seen = { free: 0, inside: 0, tool: 0, path: 0, unnamed: 0 };
   await fc.assert(
-    fc.asyncProperty(plans, callsOf(plain), rules('allow'), async (plan, { name, files, args }, allows) => {
+    fc.property(plans, callsOf(plain), rules('allow'), async (plan, { name, files, args }, allows) => {
       const scope = await scopeOf(plan.tools, plan.paths);
       const { action, planned, why, avoidable } = decide(factsOf(name, args), await policyOf(allows), scope);
       const stray = files.find((file) => !plan.paths.some((path) => under(file, path)));
@@ -122,7 +122,7 @@ test('inside runs, and one step outside asks and says how, whatever allow rules 
 test('no plan gets past a deny rule, an ask rule, an always-ask case or a secret', async () => {
   const oddities = fc.constantFrom({}, {}, { changed: true }, { masked: true }, { secret: 'token' });
   await fc.assert(
-    fc.asyncProperty(callsOf(any), rules('deny', 'ask'), oddities, async ({ name, args }, given, more) => {
+    fc.property(callsOf(any), rules('deny', 'ask'), oddities, async ({ name, args }, given, more) => {
       const [call, policy] = [factsOf(name, args, more), await policyOf(given)];
       const without = decide(call, policy);
       const within = decide(call, policy, await scopeOf(Object.keys(TOOLS), ['/']));
@@ -140,7 +140,7 @@ test('no plan gets past a deny rule, an ask rule, an always-ask case or a secret
 
 test('a plan that is over allows nothing, and changes no decision', async () => {
   await fc.assert(
-    fc.asyncProperty(plans, callsOf(any), rules('allow', 'ask', 'deny'), async (plan, { name, args }, given) => {
+    fc.property(plans, callsOf(any), rules('allow', 'ask', 'deny'), async (plan, { name, args }, given) => {
       const [call, policy] = [factsOf(name, args), await policyOf(given)];
       const after = decide(call, policy, { ...(await scopeOf(plan.tools, plan.paths)), over: 'Over.' });
       assert.deepEqual([after.action, after.planned], [decide(call, policy).action, undefined]);
@@ -163,7 +163,7 @@ test('terms that pass for narrower allow no call that the proposal did not', asy
   const files = fc.array(pathOf('src', 'lib', 'x', '[x]', 'a.ts', '..', '~'), { minLength: 15, maxLength: 15 });
   let accepted = 0;
   await fc.assert(
-    fc.asyncProperty(path, path, fc.boolean(), files, async (outer, tail, nested, tried) => {
+    fc.property(path, path, fc.boolean(), files, async (outer, tail, nested, tried) => {
       const inner = nested ? `${outer}/${tail}` : tail;
       const terms = (one) => ({ tools: ['write'], paths: [one], calls: 1, minutes: 1 });
       try {

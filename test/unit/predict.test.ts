@@ -28,7 +28,7 @@ test('edits come out as the official filesystem server applies them', async (t) 
   const { predict, write, read } = setUp(t);
   const edits = fc.array(fc.record({ oldText: text, newText: text }), { minLength: 1, maxLength: 2 });
   let applied = 0;
-  const property = fc.asyncProperty(text, edits, fc.boolean(), async (start, list, reindented) => {
+  const property = fc.property(text, edits, fc.boolean(), async (start, list, reindented) => {
     const content = start + (reindented ? list[0].oldText.replaceAll('\n', '\n   ') : '');
     const file = write('f', content);
     const [change] = await predict('edit_file', { path: 'f', edits: list });
@@ -90,7 +90,7 @@ test('what cannot be shown says why', async (t) => {
 test('a unified patch gives the text that it was made from', async (t) => {
   const { predict, write } = setUp(t);
   const lines = fc.array(fc.constantFrom('a\n', 'b\n', '\n', '-- x\n', '++ y\n', 'end')).map((all) => all.join(''));
-  const property = fc.asyncProperty(lines, lines, async (before, after) => {
+  const property = fc.property(lines, lines, async (before, after) => {
     fc.pre(before !== after);
     write('src/f', before);
     const patch = createTwoFilesPatch('a/src/f', 'b/src/f', before, after);

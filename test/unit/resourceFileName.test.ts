@@ -36,9 +36,9 @@ test('a resource is named so that the editor picks the language of its MIME type
   }
 });
 
-test('any address gives one short, visible path segment', () => {
+test('any address gives one short, visible path segment', async () => {
   const text = fc.oneof(fc.string({ unit: 'binary', size: 'large' }), fc.webUrl());
-  fc.assert(
+  await fc.assert(
     fc.property(text, text, (uri, mimeType) => {
       const name = fileName(uri, mimeType, languages);
       assert.match(name, /^(?!\.*$)[^/\\\n]{1,140}$/);

@@ -17,7 +17,9 @@ test('reading only the lines with a clue loses no call that a filter matches', a
   const text = (more: string[] = []) =>
     fc.string({ unit: fc.constantFrom('a', 'B', '"', '\\', '\n', 'é', '😀', '\ud83d', ...more), maxLength: 3 });
   const audit = new Audit({ home });
-  for (const [index, [server, tool]] of fc.sample(fc.tuple(text(), text()), { seed: 1, numRuns: 200 }).entries()) {
+  for (const [index, [server, tool]] of (
+    await fc.sample(fc.tuple(text(), text()), { seed: 1, numRuns: 200 })
+  ).entries()) {
     const record = recordOf(`${tool}${index}`, { server, tool });
     if (index % 2) audit.begin(record);
     if (index % 7) audit.finish(record, OK);
@@ -26,7 +28,7 @@ test('reading only the lines with a clue loses no call that a filter matches', a
   const all = await auditEntries(home);
   const key = fc.constantFrom('server', 'tool', 'id', undefined);
   const term = fc.record({ key, value: text(['*', '*', ',']), negated: fc.boolean() });
-  const agree = fc.asyncProperty(fc.array(term, { minLength: 1, maxLength: 2 }), async (terms) => {
+  const agree = fc.property(fc.array(term, { minLength: 1, maxLength: 2 }), async (terms) => {
     const matches = compileFilter(terms);
     assert.deepEqual((await auditEntries(home, { holding: cluesOf(terms) })).filter(matches), all.filter(matches));
   });

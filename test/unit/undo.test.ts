@@ -62,7 +62,7 @@ test('any change to a folder is undone exactly, and undoing the undo makes it ag
     }
   };
   let run = 0;
-  const property = fc.asyncProperty(tree, tree, async (from, to) => {
+  const property = fc.property(tree, tree, async (from, to) => {
     const id = `call-${run++}-`;
     plant(at('root'), from);
     const before = picture(at('root'));

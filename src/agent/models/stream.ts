@@ -78,6 +78,8 @@ function fromProvider(part: LanguageModelV4StreamPart): ModelPart {
     }
     case 'finish': {
       const { unified } = part.finishReason;
+      // With no finish, the answer counts as broken off.
+      if (unified === 'interrupted') return { type: 'working' };
       return {
         type: 'finish',
         reason: unified === 'length' ? 'length' : unified === 'content-filter' ? 'refusal' : 'end',

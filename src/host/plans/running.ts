@@ -12,7 +12,7 @@ export class RunningPlan {
     readonly scope: PlanScope,
     private readonly onEnd: () => void,
   ) {
-    this.timer = setTimeout(() => this.end('time'), this.expiresAt - Date.now()).unref();
+    this.timer = setTimeout(() => this.end('time'), Math.max(0, this.expiresAt - Date.now())).unref();
   }
 
   get expiresAt(): number {
