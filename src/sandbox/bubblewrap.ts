@@ -24,8 +24,6 @@ const BRIDGE = `"$0" TCP4-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork,reuseaddr UNI
 /** The whole command line. The confined command's words are only ever arguments. */
 export function commandLine({ programs, sandbox, userHome }: Order, words: string[]): string[] {
   const { bwrap, prlimit, socat } = programs;
-  // The limit is on data and not on address space, of which Node and Go reserve gigabytes that they never use.
-  const limits = [`--data=${sandbox.memoryMB * 1024 ** 2}`, `--cpu=${sandbox.cpuSeconds}:${sandbox.cpuSeconds + 1}`];
   const network = socat
     ? [bwrap, '--dev-bind', '/', '/', ...OWN_USER, '--unshare-net', '--', '/bin/sh', '-c', BRIDGE, socat]
     : [];
@@ -33,7 +31,7 @@ export function commandLine({ programs, sandbox, userHome }: Order, words: strin
   return [
     ...network,
     prlimit,
-    ...limits,
+    `--cpu=${sandbox.cpuSeconds}:${sandbox.cpuSeconds + 1}`,
     '--core=0',
     '--',
     bwrap,

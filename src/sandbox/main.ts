@@ -11,6 +11,7 @@ import { type Sandbox, sandboxLines } from '../base/sandbox.ts';
 import { oneLine } from '../base/text.ts';
 import { commandLine, OPTIONS_FD, optionsOf } from './bubblewrap.ts';
 import { findControlFiles, identityOf } from './controlFiles.ts';
+import { mostMemoryMB } from './memory.ts';
 import { planMounts } from './mounts.ts';
 import { Placeholders } from './placeholders.ts';
 import { type Order, ORDER_VARIABLE } from './types.ts';
@@ -44,7 +45,7 @@ async function run(order: Order, words: string[], signal: AbortSignal): Promise<
     }
     const options = optionsOf(order, planMounts(order, frozen, own));
     signal.throwIfAborted();
-    return await supervise(commandLine(order, words), options, frozen, signal);
+    return await supervise(commandLine(order, words), options, { frozen, memoryMB: order.sandbox.memoryMB }, signal);
   } finally {
     process.chdir('/');
     await placeholders.release();
@@ -54,7 +55,7 @@ async function run(order: Order, words: string[], signal: AbortSignal): Promise<
 async function supervise(
   [file, ...args]: string[],
   options: string[],
-  frozen: string[],
+  { frozen, memoryMB }: { frozen: string[]; memoryMB: number },
   signal: AbortSignal,
 ): Promise<number> {
   const identities = frozen.map(identityOf);
@@ -62,12 +63,17 @@ async function supervise(
   (child.stdio[OPTIONS_FD] as Writable).on('error', () => undefined).end(options.map((word) => `${word}\0`).join(''));
   const end = (): void => void child.kill('SIGKILL');
   signal.addEventListener('abort', end);
-  // The kernel drops a mount when its file is replaced from outside.
-  const guard = setInterval(() => {
+  const breach = async (): Promise<string | undefined> => {
+    // The kernel drops a mount when its file is replaced from outside.
     const replaced = frozen.find((path, index) => identityOf(path) !== identities[index]);
-    if (replaced === undefined || child.killed) return;
+    if (replaced !== undefined) return `${oneLine(replaced)} was replaced, and only a new start can protect it again.`;
+    return (await mostMemoryMB(child.pid!)) > memoryMB ? `it used over its ${memoryMB} MB of memory.` : undefined;
+  };
+  const guard = setInterval(async () => {
+    const cause = await breach();
+    if (cause === undefined || child.killed) return;
     end();
-    tell(`${oneLine(replaced)} was replaced, and only a new start can protect it again.`);
+    tell(cause);
   }, GUARD_EVERY_MS);
   const [code, ending] = (await once(child, 'exit')) as [number | null, NodeJS.Signals];
   clearInterval(guard);

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { chmodSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import which from 'which';
 import { messageOf, PosternError } from '../base/errors.ts';
@@ -39,6 +39,10 @@ export async function findPrograms(path: string[], dist: string, network: boolea
       `PATH has no ${missing.map(([name]) => name).join(' and no ')}.`,
       `Install what is missing, as with: sudo apt install ${missing.map(([, name]) => name).join(' ')}`,
     );
+  }
+  if (!existsSync('/proc/thread-self/children')) {
+    const advice = 'Use a kernel with CONFIG_PROC_CHILDREN, or run it without a sandbox.';
+    throw unavailable("this kernel does not list a process's children, whose memory must be limited.", advice);
   }
   const seccomp = join(dist, 'seccomp', process.arch, 'apply-seccomp');
   try {

@@ -231,10 +231,15 @@ test('arguments and variables arrive unchanged, and act on nothing outside', asy
 });
 
 test('memory and CPU time are limited', async (t) => {
-  const { attempt } = setUp(place(t), { memoryMB: 256, cpuSeconds: 2 });
-  assert.equal(await attempt('allocate', { megabytes: 20 }), 'done');
-  assert.match(await attempt('allocate', { megabytes: 600 }), REFUSED);
-  await assert.rejects(attempt('spin'), /used its 2 s of CPU time/);
+  const limited = (limits) => setUp(place(t), limits).attempt;
+  const attempt = limited({ memoryMB: 256 });
+  assert.equal(await attempt('allocate', { megabytes: 20, holdMs: 500 }), 'done');
+  // These reserve over 4 GB, and use little of it.
+  assert.equal(await attempt('threads', { count: 8 }), 'done');
+  const tooMuch = /used over its 256 MB of memory/;
+  await assert.rejects(attempt('allocate', { megabytes: 600, holdMs: 20_000 }), tooMuch);
+  await assert.rejects(limited({ memoryMB: 256 })('allocateBelow', { megabytes: 600 }), tooMuch);
+  await assert.rejects(limited({ cpuSeconds: 2 })('spin'), /used its 2 s of CPU time/);
 });
 
 test('Node, Python and Go servers start under the lowest memory limit', async (t) => {
