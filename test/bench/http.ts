@@ -17,7 +17,7 @@ const SERVER = fixture('trivial.mjs');
 
 /** Each peer in its quickest form: one server process for the session, no log, and no store of events. */
 const PEERS = {
-  'supergateway@4.0': (port) => [
+  'supergateway@4.5': (port) => [
     `--stdio="${SERVER.command}" ${SERVER.args[0]}`,
     ...`--outputTransport streamableHttp --stateful --logLevel none --port ${port}`.split(' '),
   ],

@@ -62,7 +62,7 @@ for (const [mode, revision] of Object.entries({ legacy: '2025-11-25', auto: '202
 }
 
 test('Codex lists our tools, and its calls wait for the user', async (t) => {
-  const codex = join(installPeers('@openai/codex@0.177.4'), 'node_modules/.bin/codex');
+  const codex = join(installPeers('@openai/codex@0.182.0'), 'node_modules/.bin/codex');
   const { box, answer, where } = await setUp(t);
   await connect(box, 'codex');
   const child = spawn(...offline(codex, 'app-server'), { ...where, stdio: ['pipe', 'pipe', 'ignore'] });
@@ -98,7 +98,7 @@ test('Codex lists our tools, and its calls wait for the user', async (t) => {
 });
 
 test('Claude Code lists our tools', async (t) => {
-  const folder = installPeers('@anthropic-ai/claude-code@2.1.358');
+  const folder = installPeers('@anthropic-ai/claude-code@2.1.361');
   const claude = join(folder, `node_modules/@anthropic-ai/claude-code-linux-${process.arch}/claude`);
   const { box, where } = await setUp(t);
   await connect(box, 'claude-code');

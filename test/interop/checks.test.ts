@@ -36,7 +36,7 @@ const PROJECTS: Record<string, { files: object; runner?: string; good?: string; 
   },
   cargo: {
     files: {
-      'Cargo.toml': '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2021"\n',
+      'Cargo.toml': '[package]\nname = "a"\nversion = "0.1.0"\nedition = "2024"\n',
       'src/lib.rs': '#[test] fn good() {}\n#[test] fn bad() { panic!("boom") }\n',
     },
     source: 'src/lib.rs',
@@ -44,7 +44,7 @@ const PROJECTS: Record<string, { files: object; runner?: string; good?: string; 
   maven: {
     files: {
       'pom.xml': `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
-        <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
+        <properties><maven.compiler.release>25</maven.compiler.release></properties>
         <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies>
         <build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin></plugins></build></project>`,
       'src/test/java/ATest.java':
@@ -61,7 +61,7 @@ for (const [name, { files, runner, good = 'good', source }] of Object.entries(PR
     writeFiles(box, { ...files });
     if (runner)
       symlinkSync(
-        join(installPeers('jest@29', 'mocha@10', 'vitest@2'), 'node_modules'),
+        join(installPeers('jest@30', 'mocha@12', 'vitest@5'), 'node_modules'),
         join(box.workspace, 'node_modules'),
       );
     const { ok, refused } = await connectWorkspace(box, {

@@ -4,15 +4,14 @@
   <artifactId>agent</artifactId>
   <version>1.0.0</version>
   <properties>
-    <maven.compiler.source>17</maven.compiler.source>
-    <maven.compiler.target>17</maven.compiler.target>
+    <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
   <dependencies>
     <dependency>
       <groupId>io.modelcontextprotocol.sdk</groupId>
       <artifactId>mcp</artifactId>
-      <version>2.2.0</version>
+      <version>2.2.1</version>
     </dependency>
   </dependencies>
 </project>
