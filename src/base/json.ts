@@ -25,14 +25,6 @@ export function jsonOrNothing(text: string): unknown {
   }
 }
 
-/** `{ ...base, ...more }` for the path of every call. In Node 20 a literal that starts with a spread can take 4 µs. */
-export function merged<Base extends object, More extends object>(
-  base: Base | undefined,
-  more: More | undefined,
-): Base & More {
-  return { __proto__: Object.prototype, ...base, ...more } as unknown as Base & More;
-}
-
 /** JSON with sorted keys, so that equal values give equal text. */
 export function canonicalJson(value: unknown): string {
   return JSON.stringify(value, (_key, item: unknown) =>

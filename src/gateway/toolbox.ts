@@ -1,5 +1,5 @@
 import { PosternError } from '../base/errors.ts';
-import { type JsonObject, merged } from '../base/json.ts';
+import type { JsonObject } from '../base/json.ts';
 import { misfit } from '../host/arguments.ts';
 import type { Host } from '../host/host.ts';
 import { PlanSession } from '../host/plans/session.ts';
@@ -100,7 +100,7 @@ export class Toolbox {
     const { server, name: tool } = directory.knownTool(name) ?? (await directory.findTool(name));
     const caller = { name: this.caller, kind: 'agent' } as const;
     const { result } = await host
-      .callTool(merged(options, { server, tool, args, caller, plans: this.plans, tokenId: this.tokenId }))
+      .callTool({ ...options, server, tool, args, caller, plans: this.plans, tokenId: this.tokenId })
       .catch((error: PosternError) => {
         if (error.code !== 'unknown_tool' && error.code !== 'unknown_server') throw error;
         // The host's own hint would name tools that are hidden from this agent.

@@ -1,5 +1,4 @@
 import { PosternError } from '../base/errors.ts';
-import { merged } from '../base/json.ts';
 import type { CallTag } from '../base/wire.ts';
 import type { CallToolResult } from '../mcp/types.ts';
 import { CONTEXT_META } from './context.ts';
@@ -7,7 +6,7 @@ import type { CallRequest, CallResult } from './types.ts';
 
 /** A result that tells its caller which call it came of, whatever the server put in that place. */
 export function stamped(result: CallToolResult, { callId, traceId }: CallTag): CallToolResult {
-  return merged(result, { _meta: merged(result._meta, { [CONTEXT_META]: { id: callId, traceId } }) });
+  return { ...result, _meta: { ...result._meta, [CONTEXT_META]: { id: callId, traceId } } };
 }
 
 /** For callers that get a refusal as an error: it carries the call's id, as a result does. */
@@ -17,7 +16,7 @@ export async function callStamped(
 ): Promise<CallResult> {
   let tag: CallTag | undefined;
   try {
-    const call = await host.callTool(merged(request, { onBegin: (begun: CallTag) => (tag = begun) }));
+    const call = await host.callTool({ ...request, onBegin: (begun: CallTag) => (tag = begun) });
     return { ...call, result: stamped(call.result, tag!) };
   } catch (error) {
     // A copy, since all the calls that waited for one start share its failure.

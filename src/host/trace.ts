@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { isObject, type JsonObject, merged } from '../base/json.ts';
+import { isObject, type JsonObject } from '../base/json.ts';
 import { spanIdOf } from '../base/wire.ts';
 
 /** A later version may add fields, and is read by the ones that we know. */
@@ -25,7 +25,7 @@ export function traceOf(callId: string, given?: JsonObject, joins?: string): Tra
   const parent = parentIn(given);
   const traceId = parent?.[1] ?? joins ?? ownTraceId(callId);
   const spanId = spanIdOf(callId);
-  const meta: JsonObject = merged(given, { traceparent: `00-${traceId}-${spanId}-${parent?.[3] ?? SAMPLED}` });
+  const meta: JsonObject = { ...given, traceparent: `00-${traceId}-${spanId}-${parent?.[3] ?? SAMPLED}` };
   if (!parent && 'tracestate' in meta) delete meta.tracestate;
   return { traceId, spanId, parentSpanId: parent?.[2], meta };
 }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { specTypeSchemas } from '@modelcontextprotocol/client';
 import * as fc from 'fast-check';
-import { canonicalJson, isSameJson, merged } from '../../src/base/json.ts';
+import { canonicalJson, isSameJson } from '../../src/base/json.ts';
 import { isOrdinaryTool } from '../../src/mcp/session/shapes.ts';
 
 const RUNS = { seed: 12, numRuns: 2000 };
@@ -65,10 +65,4 @@ test('two values are the same JSON just when their canonical texts are equal', a
     }),
     RUNS,
   );
-});
-
-test('merging keeps a key named __proto__ an ordinary key', () => {
-  const both = merged(JSON.parse('{"__proto__":{"admin":true},"a":1}'), { a: 2 });
-  assert.equal(JSON.stringify(both), '{"__proto__":{"admin":true},"a":2}');
-  assert.equal(both.admin, undefined);
 });

@@ -3,7 +3,7 @@ import { LOG_LEVEL_META_KEY, ProtocolError } from '@modelcontextprotocol/client'
 import { abortError } from '../../base/abort.ts';
 import { PosternError } from '../../base/errors.ts';
 import { InFlight } from '../../base/inFlight.ts';
-import { type JsonObject, merged } from '../../base/json.ts';
+import type { JsonObject } from '../../base/json.ts';
 import { formatDuration, oneLine } from '../../base/text.ts';
 import type { Clock } from '../../base/clock.ts';
 import type { ConnectOptions, Progress } from '../types.ts';
@@ -101,7 +101,7 @@ export class Requests {
       const { call } = wait.options;
       // Where each request has a stream of its own, closing that is how it is cancelled.
       const stream = modern && channel.transport.hasPerRequestStream ? new AbortController() : undefined;
-      const params = envelope ? merged(own, { _meta: merged(envelope, own?._meta as JsonObject) }) : own;
+      const params = envelope ? { ...own, _meta: { ...envelope, ...(own?._meta as JsonObject) } } : own;
       const id = channel.request(
         method,
         params,
@@ -132,9 +132,7 @@ export class Requests {
 
   /** Sends a request that may report progress, and sends it again with whatever the server asks for first. */
   async converse(wait: Wait, method: string, own: JsonObject, headers?: Record<string, string>): Promise<JsonObject> {
-    const params = merged(own, {
-      _meta: merged(own._meta as JsonObject, merged(this.meta, { progressToken: wait.token })),
-    });
+    const params = { ...own, _meta: { ...(own._meta as JsonObject), ...this.meta, progressToken: wait.token } };
     let result = await this.send(wait, method, params, headers);
     while (result.resultType === 'input_required') {
       if (wait.answers > MAX_INPUT_ROUNDS) {
