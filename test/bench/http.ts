@@ -58,7 +58,7 @@ function contender(name, url, headers, tool, meta?) {
       assert.equal((await line.call(tool, { text: 'hello' })).content[0].text, 'hello');
     return measure(lines.map(echo)).finally(() => lines.forEach((line) => line.close()));
   }
-  return { name, using, latencies: [] as number[], rates: [] as number[] };
+  return { name, using, latencies: [] as number[], rates: [] as number[], tails: [] as number[] };
 }
 
 /** Calls the tool, reads the result page by page, and checks each page and the whole against their digests. */
@@ -86,10 +86,21 @@ export async function run() {
     const { headers, body } = stateless(token, 'tools/call', { name: 't__echo' });
     const ours = contender('Postern', url, session, 't__echo');
     const modern = contender('Postern', url, headers, 't__echo', body.params._meta);
+    const floor = await startFloor(box);
+
+    // Before the peers start: once idle, they collect their garbage on the same cores.
+    for (const { using } of [ours, floor]) await using((workers) => flood(workers, 30_000));
+    for (let round = 0; round < ROUNDS; round++) {
+      for (const { using, tails } of [ours, floor]) {
+        const paced = (await using((workers) => steady(workers, STEADY_RATE, 10))).sort((a, b) => a - b);
+        tails.push(paced[Math.floor(paced.length * 0.99)]);
+      }
+    }
+    for (const { name, tails } of [ours, floor])
+      console.log(`p99 of ${name}: ${tails.map((ms) => ms.toFixed(1)).join(', ')}`);
+
     const peers: any[] = [];
     for (const spec of Object.keys(PEERS)) peers.push(await startPeer(box, spec));
-
-    const floor = await startFloor(box);
 
     const all = [ours, modern, floor, ...peers];
     for (const { using } of all) await using((workers) => flood(workers, 10_000));
@@ -99,7 +110,6 @@ export async function run() {
         rates.push(await using((workers) => flood(workers, 5000)));
       }
     }
-    const paced = (await ours.using((workers) => steady(workers, STEADY_RATE, 10))).sort((a, b) => a - b);
     const line = await openLine(url, session);
     box.defer(line.close);
     const large = await oneByOne(() => moveLarge(line), ROUNDS);
@@ -130,9 +140,10 @@ export async function run() {
       {
         work: `${STEADY_RATE} calls a second for 10 s, p99`,
         unit: 'ms',
-        ours: paced[Math.floor(paced.length * 0.99)],
+        ours: median(ours.tails),
         target: 'under 9 ms',
       },
+      { work: 'The same through the bare forwarder', unit: 'ms', ours: median(floor.tails) },
       { work: 'A 10 MB result, in verified chunks', unit: 'ms', ours: median(large), target: 'under 1,000 ms' },
     ];
   } finally {
