@@ -50,10 +50,16 @@ const report = (heading: string) =>
 
 async function chooseFile(path: string) {
   const input = editor.page.locator('.quick-input-widget input[type=text]');
-  await eventually(async () => (await input.inputValue()).startsWith(box.workspace));
-  await input.fill(path);
+  await input.waitFor();
+  // The dialog replaces what was typed before it has read its folder.
   await eventually(async () => {
-    await input.press('Enter', { timeout: 1000 }).catch(() => undefined);
+    const step = { timeout: 2000 };
+    await input
+      .fill(`${box.workspace}/`, step)
+      .then(() => input.fill(path, step))
+      .then(() => editor.page.locator('.quick-input-progress.active').waitFor({ state: 'hidden', ...step }))
+      .then(async () => (await input.inputValue()) === path && input.press('Enter', step))
+      .catch(() => undefined);
     return input.waitFor({ state: 'hidden', timeout: 1000 }).then(
       () => true,
       () => false,

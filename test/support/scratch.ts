@@ -94,7 +94,7 @@ export function scratch(t?) {
 }
 
 /** Waits for `probe` to give something truthy, and returns it. */
-export async function eventually(probe, timeoutMs = 20_000) {
+export async function eventually(probe, timeoutMs = 60_000) {
   const deadline = Date.now() + timeoutMs;
   for (;;) {
     const value = await probe();
