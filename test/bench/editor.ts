@@ -23,7 +23,7 @@ async function calls(box) {
   await eventually(async () => {
     await editor.command('workbench.mcp.startServer', '*', { waitForLiveTools: true });
     return editor.evaluate(({ vscode }) => vscode.lm.tools.some(({ name }) => name.endsWith('trivial_echo')));
-  }, 60_000);
+  });
 
   const compare = async (tool, input, length, counts) => {
     const times = { ours: [] as number[], peer: [] as number[] };

@@ -225,7 +225,7 @@ export const GROUPS: Record<string, [usual: number, of: string, prepare: (box, s
       const host = openHost(box);
       const calls = Promise.allSettled(times(size, (n) => callTill(host, 'charge', { n, until: 'go' })));
       box.defer(() => (server.release('go'), calls));
-      await eventually(async () => (await box.cli(['status', '--json'])).json.length === size, 60_000);
+      await eventually(async () => (await box.cli(['status', '--json'])).json.length === size);
       return { status: cli(box, 'status', 'charge') };
     },
   ],

@@ -46,20 +46,21 @@ const report = (heading: string) =>
         .catch(() => 0);
       if (found > 0) return frame.locator('body');
     }
-  }, 60_000);
+  });
 
 async function chooseFile(path: string) {
   const input = editor.page.locator('.quick-input-widget input[type=text]');
   await input.waitFor();
+  const step = { timeout: 2000 };
+  const submit = async () => {
+    await input.fill(`${box.workspace}/`, step);
+    await input.fill(path, step);
+    await editor.page.locator('.quick-input-progress.active').waitFor({ state: 'hidden', ...step });
+    if ((await input.inputValue()) === path) await input.press('Enter', step);
+  };
   // The dialog replaces what was typed before it has read its folder.
   await eventually(async () => {
-    const step = { timeout: 2000 };
-    await input
-      .fill(`${box.workspace}/`, step)
-      .then(() => input.fill(path, step))
-      .then(() => editor.page.locator('.quick-input-progress.active').waitFor({ state: 'hidden', ...step }))
-      .then(async () => (await input.inputValue()) === path && input.press('Enter', step))
-      .catch(() => undefined);
+    await submit().catch(() => undefined);
     return input.waitFor({ state: 'hidden', timeout: 1000 }).then(
       () => true,
       () => false,

@@ -194,7 +194,7 @@ describe('a server process', { concurrency: 4 }, () => {
     const host = spawn(process.execPath, ['--import', 'tsx', 'test/fixtures/wire/holder.ts', launch], { cwd: ROOT });
     let output = '';
     host.stdout.on('data', (text) => (output += text));
-    await eventually(() => output.match(/\d+\n/g)?.length === 2, 60_000).finally(() => host.kill('SIGKILL'));
+    await eventually(() => output.match(/\d+\n/g)?.length === 2).finally(() => host.kill('SIGKILL'));
     await eventually(() => !output.match(/\d+/g).map(Number).some(isAlive));
   });
 
