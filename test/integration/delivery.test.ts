@@ -2,10 +2,11 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, test } from 'node:test';
+import { filesUnder } from '../support/files.ts';
 import { openHost, USER } from '../support/host.ts';
 import { tool } from '../support/recorder.ts';
 import { eventually, scratch } from '../support/scratch.ts';
-import { ALLOW_ALL, auditOf, callTill, failureOf, filesUnder, textOf, till } from '../support/till.ts';
+import { ALLOW_ALL, auditOf, callTill, failureOf, textOf, till } from '../support/till.ts';
 import { httpPeer } from '../support/wire.ts';
 
 const RETRY = { retry: { maxAttempts: 3, backoffFactor: 1, jitterMs: 0 } };

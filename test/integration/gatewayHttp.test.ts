@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -15,6 +15,7 @@ import { DEFAULT_HTTP_LIMITS } from '../../src/gateway/http/limits.ts';
 import { Tokens } from '../../src/policy/tokens.ts';
 import { DEFAULT_LIMITS } from '../../src/gateway/types.ts';
 import { CLIENTS, refusalOf } from '../support/agents.ts';
+import { filesUnder } from '../support/files.ts';
 import { openHost } from '../support/host.ts';
 import { beginSession, MODERN, send, startGateway, stateless } from '../support/httpGateway.ts';
 import { reader, recorder, tool } from '../support/recorder.ts';
@@ -430,8 +431,7 @@ test('the command line: tokens, clear errors, no token in any record, and a drai
   await stream.ended;
   assert.equal(await exited, 0);
 
-  const files = readdirSync(box.home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const kept = files.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'utf8')).join('\n') + log();
+  const kept = [...filesUnder(box.home).map((file) => readFileSync(file, 'utf8')), log()].join('\n');
   assert.match(kept, /"dir":"in","caller":"ci-bot".*r__look.*use .* here/);
   assert.ok(!kept.includes(token.slice(-32)));
   const [{ id, ...rest }] = (await box.cli(['token', 'list', '--json'])).json;

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { fileSecretStore } from '../../src/base/secretStore.ts';
 import { authorizedFetch, signOut } from '../../src/mcp/oauth/authorize.ts';
+import { filesUnder } from '../support/files.ts';
 import { oauthServer } from '../support/oauthServer.ts';
 import { eventually, scratch } from '../support/scratch.ts';
 
@@ -276,8 +276,8 @@ test('signing out revokes the tokens and leaves none on disk', async (t) => {
   await signOut(client.options);
   const tokens = seen.secrets.slice(1);
   assert.deepEqual(seen.revoked.toSorted(), tokens.toSorted());
-  for (const entry of readdirSync(box.home, { recursive: true, withFileTypes: true }).filter((item) => item.isFile())) {
-    assert.doesNotMatch(readFileSync(join(entry.parentPath, entry.name), 'utf8'), new RegExp(tokens.join('|')));
+  for (const file of filesUnder(box.home)) {
+    assert.doesNotMatch(readFileSync(file, 'utf8'), new RegExp(tokens.join('|')));
   }
   await assert.rejects(connect(HEADLESS).call(), { code: 'sign_in_required' });
 });

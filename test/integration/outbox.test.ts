@@ -6,10 +6,11 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { connectAgent, refusalOf } from '../support/agents.ts';
+import { filesUnder } from '../support/files.ts';
 import { AGENT, openHost } from '../support/host.ts';
 import { tool } from '../support/recorder.ts';
 import { CLI, eventually, scratch } from '../support/scratch.ts';
-import { ALLOW_ALL, auditOf, callTill, failureOf, filesUnder, textOf, till } from '../support/till.ts';
+import { ALLOW_ALL, auditOf, callTill, failureOf, textOf, till } from '../support/till.ts';
 import { httpPeer } from '../support/wire.ts';
 
 const SECRET = `ghp_${'a1B2'.repeat(9)}`;

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { browserCommand } from '../../src/cli/browser.ts';
+import { filesUnder } from '../support/files.ts';
 import { oauthServer } from '../support/oauthServer.ts';
 import { eventually, fixture, scratch } from '../support/scratch.ts';
 import { converse } from '../support/terminal.ts';
@@ -50,9 +51,8 @@ test('login, a refresh shared by three commands, a step-up and logout, with no s
   assert.equal(statSync(join(box.home, 'secrets.json')).mode & 0o777, 0o600);
   assert.equal((await box.cli(['logout', 'notes'])).status, 0);
   assert.equal((await call()).status, 3);
-  for (const entry of readdirSync(box.root, { recursive: true, withFileTypes: true }).filter((item) => item.isFile())) {
-    const text = readFileSync(join(entry.parentPath, entry.name), 'utf8');
-    assert.doesNotMatch(text, new RegExp(server.seen.secrets.join('|')), entry.name);
+  for (const file of filesUnder(box.root)) {
+    assert.doesNotMatch(readFileSync(file, 'utf8'), new RegExp(server.seen.secrets.join('|')), file);
   }
   for (const { path, headers } of server.seen.requests) assert.equal('x-team' in headers, path === '/mcp', path);
 });

@@ -3,10 +3,11 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileSecretStore } from '../../src/base/secretStore.ts';
 import { inputKey } from '../../src/config/inputs.ts';
+import { filesUnder } from './files.ts';
 import { modelEndpoint } from './modelEndpoint.ts';
 import { calling } from './project.ts';
 import { fixture } from './scratch.ts';
-import { filesUnder, till } from './till.ts';
+import { till } from './till.ts';
 
 export const charge = (n: number, context?: object, more = {}) => [
   'call',

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { readAudit } from '../../src/records/audit/read.ts';
 import { AGENT } from './host.ts';
@@ -60,8 +60,3 @@ export async function auditOf(host) {
   for await (const batch of readAudit(host.options.home)) entries.push(...batch);
   return entries;
 }
-
-export const filesUnder = (folder) =>
-  readdirSync(folder, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name));
