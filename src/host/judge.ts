@@ -12,6 +12,7 @@ import { decide, type Decision } from '../policy/decide.ts';
 import type { CallFacts, Places } from '../policy/facts.ts';
 import { locator, type Locate } from '../policy/locate.ts';
 import type { RuleBook } from '../policy/ruleBook.ts';
+import { withheldFrom, type Withheld } from '../policy/withheld.ts';
 import { containsMask, type Redactor } from '../records/redactor.ts';
 import { misfit } from './arguments.ts';
 import { contextOf } from './context.ts';
@@ -32,6 +33,8 @@ export interface Judgement {
   policyUnreadable: boolean;
   /** The caller's plan, if one was in force. */
   plan?: RunningPlan;
+  /** For the built-in server: what its searches must leave out. */
+  withheld?: Withheld;
 }
 
 /** The first steps of the pipeline: resolve, validate, decide. They may be taken again as often as things change. */
@@ -101,7 +104,9 @@ export class Judge {
     if (policy.contracts.length > 0 && decision.action !== 'deny') {
       checkContracts(policy.contracts, facts, contextOf(request.meta).data);
     }
-    return { server, connection, view, facts, decision, policyUnreadable: policy.unreadable !== undefined, plan };
+    const withheld = server.isBuiltIn ? withheldFrom(facts, policy.rules) : undefined;
+    const policyUnreadable = policy.unreadable !== undefined;
+    return { server, connection, view, facts, decision, policyUnreadable, plan, withheld };
   }
 
   private *examine(

@@ -5,6 +5,7 @@ import { describeFields, type Validator } from '../base/schema.ts';
 import { SHOWN_META } from '../base/workspaceServer.ts';
 import type { CallToolResult } from '../mcp/types.ts';
 import { checkAgentName } from '../policy/callers.ts';
+import { WITHHELD_META } from '../policy/withheld.ts';
 import type { Audit } from '../records/audit/audit.ts';
 import type { Redactor } from '../records/redactor.ts';
 import type { CallOutcome } from '../records/types.ts';
@@ -199,7 +200,7 @@ export class Pipeline {
     return attempt.catch(async (error: unknown) => this.send(call, await again(PosternError.from(error)), again));
   }
 
-  private async attempt(call: Call, { server, connection, view }: Judgement): Promise<CallToolResult> {
+  private async attempt(call: Call, { server, connection, view, withheld }: Judgement): Promise<CallToolResult> {
     const { signal, onProgress } = call.request;
     if (signal?.aborted) throw abortError(signal);
     call.sent = true;
@@ -209,7 +210,7 @@ export class Pipeline {
     const result = await connection!.callTool({
       tool: view.tool,
       args: call.args,
-      meta: server.isBuiltIn ? { ...meta, [SHOWN_META]: view.tool.description } : meta,
+      meta: server.isBuiltIn ? { ...meta, [SHOWN_META]: view.tool.description, [WITHHELD_META]: withheld } : meta,
       call: call.tag,
       signal,
       onRequest: (id) => (call.requestId = id),

@@ -4,13 +4,13 @@ import type { FieldError } from '../base/errors.ts';
 import { isObject } from '../base/json.ts';
 import { comparable, isWithin } from '../base/realPath.ts';
 import { wasUnchecked, type Validator } from '../base/schema.ts';
-import type { CallFacts } from './facts.ts';
+import type { ConditionFacts } from './facts.ts';
 import { textGlob } from './globs.ts';
 import { isPossible, type Location } from './locate.ts';
 import type { Condition } from './types.ts';
 
-export type CallTest = (call: CallFacts) => boolean;
-type ValueTest = (value: unknown, call: CallFacts) => boolean;
+export type CallTest = (call: ConditionFacts) => boolean;
+type ValueTest = (value: unknown, call: ConditionFacts) => boolean;
 
 /** In place of an argument's name: all the paths that a call names, in whichever arguments. */
 export const ALL_PATHS = '*';
@@ -30,21 +30,21 @@ export async function compileCondition(
   const holds = <T>(items: T[], test: (item: T) => boolean): boolean =>
     loosens ? items.length > 0 && items.every(test) : items.some(test);
   const readings = ({ real, written }: Location): string[] => (loosens ? real : [...real, ...written]);
-  const named = once((call: CallFacts) =>
+  const named = once((call: ConditionFacts) =>
     argument === ALL_PATHS ? call.paths : call.paths.filter((path) => `${path.argument}.`.startsWith(`${argument}.`)),
   );
-  const spellings = once((call: CallFacts) => new Set(named(call).map(({ text }) => text)));
+  const spellings = once((call: ConditionFacts) => new Set(named(call).map(({ text }) => text)));
   const eachItem =
     (test: ValueTest): ValueTest =>
     (value, call) =>
       holds([value].flat(Infinity), (item) => test(item, call));
   /** A patch or a map of files stands for the files that it names. */
-  const locationsOf = (item: unknown, call: CallFacts): Location[] => {
+  const locationsOf = (item: unknown, call: ConditionFacts): Location[] => {
     const isPath = typeof item === 'string' && (!item.includes('\n') || spellings(call).has(item));
     return isPath ? [call.locate(item)] : typeof item === 'string' || isObject(item) ? named(call) : [];
   };
-  const onPaths = (test: (path: string, call: CallFacts) => boolean): ValueTest => {
-    const verdicts = once((call: CallFacts) =>
+  const onPaths = (test: (path: string, call: ConditionFacts) => boolean): ValueTest => {
+    const verdicts = once((call: ConditionFacts) =>
       once((locations: Location[]) => holds(locations.flatMap(readings), (path) => test(path, call))),
     );
     return eachItem((item, call) => verdicts(call)(locationsOf(item, call)));
@@ -90,7 +90,7 @@ export async function compileCondition(
 }
 
 /** What keeps an argument from fitting a schema, with each field named from the top of the arguments. */
-export function misfitsOf(argument: string, validate: Validator, { args }: CallFacts): FieldError[] {
+export function misfitsOf(argument: string, validate: Validator, { args }: ConditionFacts): FieldError[] {
   const values = valuesAt(args, argument);
   const fields =
     values.length > 0 ? values.flatMap((value) => validate(value)) : [{ path: '', message: 'is required' }];
@@ -122,7 +122,7 @@ function valuesAt(value: unknown, name: string): unknown[] {
 }
 
 /** The real places that a path in a rule stands for. A relative one is taken from each workspace folder. */
-function placesOf(text: string, call: CallFacts, loosens: boolean): string[] {
+function placesOf(text: string, call: ConditionFacts, loosens: boolean): string[] {
   const { folders, userHome } = call.places;
   const anchor = ANCHOR.exec(text);
   const rest = text.slice(anchor?.[0].length ?? 0);
@@ -151,7 +151,7 @@ function meaningsOf(glob: string): string[] {
   });
 }
 
-async function pathGlob(glob: string, loosens: boolean): Promise<(path: string, call: CallFacts) => boolean> {
+async function pathGlob(glob: string, loosens: boolean): Promise<(path: string, call: ConditionFacts) => boolean> {
   const { default: picomatch } = await import('picomatch');
   const { base, glob: wild } = picomatch.scan(glob.replace(ANCHOR, ''), { unescape: true });
   const start = (ANCHOR.exec(glob)?.[0] ?? '') + base;

@@ -16,17 +16,22 @@ export interface Places {
   controlFiles: string[];
 }
 
+/** All that a condition on an argument looks at. */
+export interface ConditionFacts {
+  args: JsonObject;
+  paths: NamedPath[];
+  locate: Locate;
+  places: Pick<Places, 'folders' | 'userHome'>;
+}
+
 /** All that a decision rests on. Gathering it reads the disk; deciding on it does not. */
-export interface CallFacts {
+export interface CallFacts extends ConditionFacts {
   caller: Caller;
   server: string;
   /** The fingerprint of the server's launch. */
   launch: string;
   tool: Tool;
-  args: JsonObject;
   texts: ArgumentText[];
-  paths: NamedPath[];
-  locate: Locate;
   places: Places;
   /** The kind of the first secret in the arguments. */
   secret: string | undefined;

@@ -1,5 +1,5 @@
 import type { FieldError } from '../base/errors.ts';
-import { ALL_PATHS, compileCondition, misfitsOf, type CallTest } from './conditions.ts';
+import { ALL_PATHS, compileCondition, misfitsOf } from './conditions.ts';
 import type { CallFacts } from './facts.ts';
 import { textGlob, type TextMatcher } from './globs.ts';
 import { SchemaShelf } from './schemaShelf.ts';
@@ -11,7 +11,9 @@ export interface CompiledRule {
   covers: (caller: string, server: string, tool: string) => boolean;
   /** Whether it is about this caller and any tool of this server. */
   reaches: (caller: string, server: string) => boolean;
-  matches: CallTest;
+  matches: (call: CallFacts) => boolean;
+  /** As `matches`, whatever these arguments hold. */
+  matchesApartFrom: (names: string[], call: CallFacts) => boolean;
   /** For a call that meets all of the rule but its schemas: what breaks them. */
   misfits: (call: CallFacts) => FieldError[];
 }
@@ -26,12 +28,14 @@ export async function compileRule(view: RuleView, schemas = new SchemaShelf([]))
     }),
   );
   const { covers, reaches } = coverageOf(rule, loosens);
-  const isAbout: CallTest = (call) => covers(call.caller.name, call.server, call.tool.name);
+  const isAbout = (call: CallFacts): boolean => covers(call.caller.name, call.server, call.tool.name);
   return {
     view,
     covers,
     reaches,
     matches: (call) => isAbout(call) && conditions.every(({ test }) => test(call)),
+    matchesApartFrom: (names, call) =>
+      isAbout(call) && conditions.every(({ argument, test }) => names.includes(argument) || test(call)),
     misfits: (call) =>
       isAbout(call) && conditions.every(({ test, validate }) => validate ?? test(call))
         ? conditions.flatMap(({ argument, validate }) => (validate ? misfitsOf(argument, validate, call) : []))

@@ -5,7 +5,7 @@ import { count, oneLine } from '../base/text.ts';
 import { fitting, offsetOf, PAGE, paged, spread } from './answers.ts';
 import type { Folders } from './folders.ts';
 import { NO_SUBMODULES, Repository } from './repository.ts';
-import { CURSOR, filled, READS, SCOPE, takes, text, type WorkspaceTool } from './tool.ts';
+import { CURSOR, filled, READS, SCOPE, takes, text, type ToolCall, type WorkspaceTool } from './tool.ts';
 
 interface DiffRequest {
   path?: string;
@@ -13,6 +13,8 @@ interface DiffRequest {
   staged?: boolean;
   cursor?: string;
 }
+
+type Search = Pick<ToolCall, 'signal' | 'shows'>;
 
 const CHANGES_PER_PAGE = 100;
 const STATES: Record<string, string> = { M: 'modified', A: 'added', D: 'deleted', T: 'type changed' };
@@ -54,7 +56,8 @@ export function gitTools(folders: Folders): WorkspaceTool[] {
         inputSchema: takes({ path: SCOPE, cursor: CURSOR }),
         annotations: READS,
       },
-      run: ({ path, cursor }: DiffRequest, { signal }) => status(folders, path, cursor, signal),
+      searches: true,
+      run: (request: DiffRequest, call) => status(folders, request, call),
     },
     {
       definition: {
@@ -69,7 +72,8 @@ export function gitTools(folders: Folders): WorkspaceTool[] {
         }),
         annotations: READS,
       },
-      run: (request: DiffRequest, { signal }) => diff(folders, request, signal),
+      searches: true,
+      run: (request: DiffRequest, call) => diff(folders, request, call),
     },
   ];
 }
@@ -87,24 +91,18 @@ async function open(
   };
 }
 
-async function status(
-  folders: Folders,
-  path: string | undefined,
-  cursor: string | undefined,
-  signal: AbortSignal,
-): Promise<string> {
+async function status(folders: Folders, { path, cursor }: DiffRequest, { signal, shows }: Search): Promise<string> {
   const { repository, pathspec } = await open(folders, path, signal);
   const options = ['--porcelain', '-z', '--branch', '--untracked-files=all', '--no-renames', NO_SUBMODULES];
   const [branch = '', ...entries] = (await repository.git('status', ...options, '--', pathspec))
     .split('\0')
     .slice(0, -1);
   const head = `Branch: ${branch.slice(3)}`;
-  if (entries.length === 0) return `${head}\nNo changes.`;
-  const files = entries.map((entry) => ({
-    path: folders.show(join(repository.top, entry.slice(3))),
-    state: stateOf(entry.slice(0, 2)),
-    amount: 1,
-  }));
+  const files = entries.flatMap((entry) => {
+    const file = join(repository.top, entry.slice(3));
+    return shows(file) ? { path: folders.show(file), state: stateOf(entry.slice(0, 2)), amount: 1 } : [];
+  });
+  if (files.length === 0) return `${head}\nNo changes.`;
   const offset = offsetOf(cursor, files.length);
   const rows = files.slice(offset, offset + CHANGES_PER_PAGE).map((file) => `${file.path}: ${file.state}`);
   return paged([head, `${count(files.length, 'changed file')}.`, spread(files)], rows, offset, files.length);
@@ -120,7 +118,7 @@ function stateOf(code: string): string {
 export async function diff(
   folders: Folders,
   { path, base, staged, cursor }: DiffRequest,
-  signal: AbortSignal,
+  { signal, shows }: Search,
 ): Promise<string> {
   const { repository, pathspec } = await open(folders, path, signal);
   const commit = await repository.commit(base || 'HEAD');
@@ -137,24 +135,27 @@ export async function diff(
   const changed = [...counts.matchAll(/([\d-]+)\t([\d-]+)\t([^\0]+)\0/g)].map(([, plus, minus, name = '']) => {
     const file = join(repository.folder, name);
     const [added, removed] = [Number(plus) || 0, Number(minus) || 0];
-    return { name, path: folders.show(file), hidden: folders.hides(file), added, removed, amount: added + removed };
+    const [withheld, secret] = [!shows(file), folders.hides(file)];
+    return { name, path: folders.show(file), withheld, secret, added, removed, amount: added + removed };
   });
-  const files = changed.filter(({ hidden }) => !hidden);
-  const secret = changed.filter(({ hidden }) => hidden);
+  const files = changed.filter(({ withheld, secret }) => !withheld && !secret);
+  const hidden = changed.filter(({ withheld, secret }) => withheld || secret);
   const untracked = others
     .split('\0')
     .slice(0, -1)
-    .map((name) => folders.show(join(repository.folder, name)));
+    .map((name) => join(repository.folder, name))
+    .filter(shows)
+    .map((file) => folders.show(file));
   const notes = [
     ...note(
       'Left out, because they hold secrets',
-      secret.map((file) => file.path),
+      hidden.filter(({ withheld }) => !withheld).map((file) => file.path),
     ),
     ...note('Untracked, so not in the diff', untracked),
   ];
   if (files.length === 0) return ['No changes.', ...notes].join('\n');
 
-  const exclusions = secret.map(({ name }) => `:(exclude,literal)${name}`);
+  const exclusions = hidden.map(({ name }) => `:(exclude,literal)${name}`);
   const lines = (await repository.git(...command, '--', pathspec, ...exclusions)).split('\n').slice(0, -1);
   const sum = (key: 'added' | 'removed'): number => files.reduce((total, file) => total + file[key], 0);
   const head = [

@@ -8,6 +8,7 @@ import { oneLine } from '../base/text.ts';
 import type { Folders } from './folders.ts';
 import { diff } from './git.ts';
 import { numberedLines, readIfThere } from './read.ts';
+import { SHOWS_ALL } from './tool.ts';
 
 const README = /^readme(\.(md|markdown|rst|txt|adoc))?$/i;
 const CONVENTIONS =
@@ -64,7 +65,7 @@ export async function promptText(
       'Review this change. Look first for wrong results, lost data and security faults, then for missing tests. ' +
       'Read the code around each hunk and its callers before you judge it. Give each finding with its file and ' +
       `line, the most serious first, and change nothing.${conventions}`;
-    return `${task}\n\nFrom git_diff:\n${await diff(folders, { base }, signal)}`;
+    return `${task}\n\nFrom git_diff:\n${await diff(folders, { base }, { signal, shows: SHOWS_ALL })}`;
   }
   if (name !== 'write_tests')
     throw new PosternError('not_found', `There is no prompt "${oneLine(name)}".`, 'List the prompts.');

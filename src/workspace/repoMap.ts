@@ -9,6 +9,7 @@ import { readIfThere } from './read.ts';
 import type { Ripgrep } from './ripgrep.ts';
 import { tally } from './symbols/names.ts';
 import type { Indexed, SymbolIndex } from './symbols/symbolIndex.ts';
+import type { ToolCall } from './tool.ts';
 
 const INDEX_PATIENCE_MS = 5000;
 const SYMBOLS_PER_FILE = 8;
@@ -27,12 +28,12 @@ export async function repoMap(
   { folders, ripgrep, index }: Sources,
   scopes: string[],
   maxTokens: number,
-  signal: AbortSignal,
+  { signal, shows }: ToolCall,
 ): Promise<string> {
-  const files = await ripgrep.files(scopes, undefined, signal);
+  const files = (await ripgrep.files(scopes, undefined, signal)).filter(shows);
   const inScope = (file: string): boolean => scopes.some((scope) => isWithin(file, scope));
   const { symbols, unread } = await index.within(INDEX_PATIENCE_MS, inScope, signal, () => {
-    const sources = [...index.files.values()].filter(({ file }) => inScope(file));
+    const sources = [...index.files.values()].filter(({ file }) => inScope(file) && shows(file));
     return {
       symbols: keySymbols(index, sources),
       unread: sources.filter((entry) => !entry.symbols && !index.isSkipped(entry)).length,

@@ -29,10 +29,12 @@ export function searchTools(folders: Folders, ripgrep: Ripgrep): WorkspaceTool[]
         inputSchema: takes({ path: SCOPE, glob: GLOB, cursor: CURSOR }),
         annotations: READS,
       },
-      async run({ path, glob, cursor }: Filter, { signal }) {
+      searches: true,
+      async run({ path, glob, cursor }: Filter, { signal, shows }) {
         const scopes = folders.scopes(path);
         const files = (await ripgrep.files(scopes, undefined, signal))
           .filter(matcher(glob, folders, scopes))
+          .filter(shows)
           .map((file) => folders.show(file))
           .map((shown) => ({ path: shown, amount: 1, depth: shown.split('/').length }))
           .sort((a, b) => a.depth - b.depth || byPath(a, b));
@@ -59,13 +61,14 @@ export function searchTools(folders: Folders, ripgrep: Ripgrep): WorkspaceTool[]
         ),
         annotations: READS,
       },
-      async run({ query, regex, path, glob, cursor }: Filter & { query: string; regex?: boolean }, { signal }) {
+      searches: true,
+      async run({ query, regex, path, glob, cursor }: Filter & { query: string; regex?: boolean }, { signal, shows }) {
         const pattern = ['--smart-case', ...(regex ? ['--crlf'] : ['--fixed-strings']), '--regexp', query];
         const scopes = folders.scopes(path);
         const wanted = matcher(glob, folders, scopes);
         const lower = query.toLowerCase();
         const files = (await ripgrep.matches(scopes, pattern, signal))
-          .filter(({ file }) => wanted(file))
+          .filter(({ file }) => wanted(file) && shows(file))
           .map(({ file, amount, lines }) => {
             const shown = folders.show(file);
             return {

@@ -2,6 +2,7 @@ import { ProtocolError, ProtocolErrorCode, ResourceNotFoundError, Server } from 
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { VERSION } from '../base/version.ts';
 import { SHOWN_META } from '../base/workspaceServer.ts';
+import { WITHHELD_META, type Withheld } from '../policy/withheld.ts';
 import { Folders } from './folders.ts';
 import { guidesOf, PROMPTS, promptText } from './guides.ts';
 import { explain, Toolbox, type ToolboxOptions } from './toolbox.ts';
@@ -50,11 +51,12 @@ function mcpServer(folders: Folders, toolbox: Toolbox, announce: () => Promise<v
     const tool = toolbox.find(params.name);
     if (!tool)
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${JSON.stringify(params.name)}.`);
-    const { progressToken, [SHOWN_META]: shown } = mcpReq._meta ?? {};
+    const { progressToken, [SHOWN_META]: shown, [WITHHELD_META]: withheld } = mcpReq._meta ?? {};
     let step = 0;
     const result = await toolbox.call(tool, params.arguments ?? {}, {
       signal: mcpReq.signal,
       shown: typeof shown === 'string' ? shown : undefined,
+      withheld: withheld as Withheld | undefined,
       progress(message) {
         if (progressToken === undefined) return;
         const progress = { progressToken, progress: ++step, message };

@@ -1,10 +1,16 @@
 import type { Tool } from '@modelcontextprotocol/server';
 import type { JsonObject } from '../base/json.ts';
 
+export type Shows = (file: string) => boolean;
+
+export const SHOWS_ALL: Shows = () => true;
+
 export interface ToolCall {
   signal: AbortSignal;
   /** The description that the client last had of this tool, if it has had one. */
   shown?: string;
+  /** For a tool that `searches`: whether the user's rules let it tell of this file. */
+  shows: Shows;
   progress(message: string): void;
 }
 
@@ -13,6 +19,8 @@ export type Answer = string | { text: string; isError: boolean };
 
 export interface WorkspaceTool {
   definition: Tool;
+  /** It tells of files that its arguments don't name. */
+  searches?: true;
   /** Called only with arguments that fit the definition's schema. */
   run(args: never, call: ToolCall): Answer | Promise<Answer>;
 }

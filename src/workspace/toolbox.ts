@@ -1,6 +1,7 @@
 import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { errnoOf, messageOf, PosternError } from '../base/errors.ts';
 import { compileSchema, describeFields, type Validator } from '../base/schema.ts';
+import { withholding, type Withheld } from '../policy/withheld.ts';
 import { patchTool } from './applyPatch.ts';
 import { CheckTools, type CheckSettings } from './checks/tools.ts';
 import type { Folders } from './folders.ts';
@@ -9,7 +10,12 @@ import { readTools } from './read.ts';
 import { Ripgrep } from './ripgrep.ts';
 import { searchTools } from './search.ts';
 import { symbolTools } from './symbols/tools.ts';
-import type { ToolCall, WorkspaceTool } from './tool.ts';
+import { SHOWS_ALL, type Shows, type ToolCall, type WorkspaceTool } from './tool.ts';
+
+/** Said whether or not a file was left out, or it would tell what those files hold. */
+const WITHHELD_NOTE = "\nAny file that the user's rules keep from this call is left out.";
+
+type Request = Omit<ToolCall, 'shows'> & { withheld?: Withheld };
 
 export interface ToolboxOptions {
   checks: CheckSettings;
@@ -29,7 +35,10 @@ export class Toolbox {
   private listed: Tool[] | undefined;
   private announced: string | undefined;
 
-  constructor(folders: Folders, { checks, grammars, installations }: ToolboxOptions) {
+  constructor(
+    private readonly folders: Folders,
+    { checks, grammars, installations }: ToolboxOptions,
+  ) {
     const ripgrep = new Ripgrep(folders, installations);
     this.checks = new CheckTools(folders, checks);
     this.fixed = [
@@ -60,7 +69,7 @@ export class Toolbox {
     return this.fixed.find(named) ?? this.checks.current().find(named);
   }
 
-  async call(tool: WorkspaceTool, args: unknown, call: ToolCall): Promise<CallToolResult> {
+  async call(tool: WorkspaceTool, args: unknown, call: Request): Promise<CallToolResult> {
     const weight = Number(tool.definition.annotations?.readOnlyHint);
     const running = this.run(tool, args, call);
     this.calls.add(running);
@@ -78,7 +87,7 @@ export class Toolbox {
     await Promise.allSettled(this.calls);
   }
 
-  private async run(tool: WorkspaceTool, args: unknown, call: ToolCall): Promise<CallToolResult> {
+  private async run(tool: WorkspaceTool, args: unknown, call: Request): Promise<CallToolResult> {
     const { name, inputSchema } = tool.definition;
     try {
       const key = JSON.stringify(inputSchema);
@@ -88,12 +97,19 @@ export class Toolbox {
         throw new PosternError('invalid_arguments', `${describeFields(fields, 'The arguments')}.`, 'Correct them.');
       }
       const shown = call.shown ?? this.listed?.find((listed) => listed.name === name)?.description;
-      const answer = await tool.run(args as never, { ...call, shown });
+      const withheld = tool.searches && call.withheld;
+      const shows = withheld ? await this.showsAllBut(withheld) : SHOWS_ALL;
+      const answer = await tool.run(args as never, { ...call, shown, shows });
       const { text, isError } = typeof answer === 'string' ? { text: answer, isError: false } : answer;
-      return { content: [{ type: 'text', text }], ...(isError && { isError }) };
+      return { content: [{ type: 'text', text: withheld ? text + WITHHELD_NOTE : text }], ...(isError && { isError }) };
     } catch (error) {
       return { content: [{ type: 'text', text: explain(error) }], isError: true };
     }
+  }
+
+  private async showsAllBut(withheld: Withheld): Promise<Shows> {
+    const withholds = await withholding(withheld);
+    return (file) => !withholds(file, this.folders.show(file));
   }
 }
 

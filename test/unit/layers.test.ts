@@ -21,7 +21,7 @@ const MAY_IMPORT = {
   records: ['base'],
   config: ['base'],
   mcp: ['base'],
-  workspace: ['base'],
+  workspace: ['policy', 'base'],
   base: [],
 };
 

@@ -4,6 +4,7 @@ import { count, formatBytes, oneLine } from '../../base/text.ts';
 import { byPath, offsetOf, PAGE, paged, snippet, spread } from '../answers.ts';
 import type { Folders } from '../folders.ts';
 import { readIfThere } from '../read.ts';
+import type { ToolCall } from '../tool.ts';
 import { linesOf } from './names.ts';
 import type { Definition } from './parse.ts';
 import { MAX_SOURCE_BYTES, type Indexed, type SymbolIndex } from './symbolIndex.ts';
@@ -33,7 +34,7 @@ export function findSymbol(
   folders: Folders,
   index: SymbolIndex,
   { query, path, cursor }: SymbolQuery,
-  signal: AbortSignal,
+  { signal, shows }: ToolCall,
 ): Promise<string> {
   const [name = '', owner] = query
     .trim()
@@ -50,21 +51,23 @@ export function findSymbol(
   }
   const scope = path && folders.scopes(path)[0];
   return index.about(name, signal, () => {
-    const all = [...index.files.values()];
-    const files = scope ? all.filter(({ file }) => file === scope || file.startsWith(scope + sep)) : all;
+    const inScope = (file: string): boolean => !scope || file === scope || file.startsWith(scope + sep);
+    const files = [...index.files.values()].filter(({ file }) => inScope(file));
+    // Rules are tried on the few files that have something to say.
+    const shown = <T extends { entry: Indexed }>(found: T[]): T[] => found.filter(({ entry }) => shows(entry.file));
     const id = index.names.idOf(name);
-    let definitions = id === undefined ? [] : definitionsOf(files, [id], index.names.size);
+    let definitions = id === undefined ? [] : shown(definitionsOf(files, [id], index.names.size));
     const owned = definitions.filter(({ definition }) => owner && definition!.owner === owner);
     if (owned.length > 0) definitions = owned;
-    const users = id === undefined ? [] : usersOf(files, id);
+    const users = id === undefined ? [] : shown(usersOf(files, id));
     const uses = users.reduce((sum, { amount }) => sum + amount, 0);
     const used = `${count(uses, 'reference')} in ${count(users.length, 'file')}`;
     let summary = `${name}: ${count(definitions.length, 'definition')}, and ${used}.`;
     if (definitions.length + uses === 0) {
-      definitions = definitionsOf(files, index.names.idsLike(name), index.names.size);
+      definitions = shown(definitionsOf(files, index.names.idsLike(name), index.names.size));
       summary = `No symbol is named ${name}. ${count(definitions.length, 'definition')} with that in the name.`;
     }
-    const notes = skippedNote(files.filter((entry) => index.isSkipped(entry)));
+    const notes = skippedNote(files.filter((entry) => index.isSkipped(entry) && shows(entry.file)));
     const total = definitions.length + uses;
     if (total === 0) return [`No symbol is named ${name}, or has it in its name. Try grep_text.`, ...notes].join('\n');
 

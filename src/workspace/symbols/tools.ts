@@ -31,9 +31,10 @@ export function symbolTools(
         }),
         annotations: READS,
       },
-      async run({ path, maxTokens = DEFAULT_MAP_TOKENS }: { path?: string; maxTokens?: number }, { signal }) {
+      searches: true,
+      async run({ path, maxTokens = DEFAULT_MAP_TOKENS }: { path?: string; maxTokens?: number }, call) {
         const { repoMap } = await import('../repoMap.ts');
-        return repoMap({ folders, ripgrep, index: await index() }, folders.scopes(path), maxTokens, signal);
+        return repoMap({ folders, ripgrep, index: await index() }, folders.scopes(path), maxTokens, call);
       },
     },
     {
@@ -50,7 +51,8 @@ export function symbolTools(
         ),
         annotations: READS,
       },
-      run: async (query: SymbolQuery, { signal }) => findSymbol(folders, await index(), query, signal),
+      searches: true,
+      run: async (query: SymbolQuery, call) => findSymbol(folders, await index(), query, call),
     },
   ];
 }
