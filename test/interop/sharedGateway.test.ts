@@ -7,6 +7,7 @@ import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { Tokens } from '../../src/policy/tokens.ts';
+import { certificateFor } from '../support/certificate.ts';
 import { beginSession, freePort, send, startGateway, stateless } from '../support/httpGateway.ts';
 import { reader, recorder } from '../support/recorder.ts';
 import { eventually, filesystem, fixture, ROOT, scratch } from '../support/scratch.ts';
@@ -85,9 +86,7 @@ test('clients on the TypeScript, Python and Java SDKs share one gateway under di
 /** Runs nginx on the site that the manual shows. Only its ports and the certificate's folder are changed. */
 async function startNginx(box, urls: string[]) {
   const name = 'mcp.example.com';
-  const files = ['-keyout', 'key.pem', '-out', 'cert.pem'];
-  const words = `req -x509 -newkey rsa:2048 -nodes -subj /CN=${name} -addext subjectAltName=DNS:${name}`.split(' ');
-  await run(need('openssl'), [...words, ...files], { cwd: box.root });
+  certificateFor(name, box.root);
   const port = await freePort();
   const site = /```nginx\n([^]*?)```/
     .exec(readFileSync(join(ROOT, 'docs/shared-gateway.md'), 'utf8'))![1]

@@ -12,7 +12,8 @@ const BEFORE_SENDING: Array<[code: RegExp, cause: string, suggestion: string]> =
   [
     /CERT|^UNABLE_TO_VERIFY/,
     'its certificate is not trusted',
-    "Add the issuer to your system's certificates, or name it in NODE_EXTRA_CA_CERTS.",
+    // VS Code's `fetch` ignores that variable, and Node's own ignores the system's certificates.
+    "For the editor, add the issuer to your system's certificates. For the CLI, name its file in NODE_EXTRA_CA_CERTS.",
   ],
   [/^ERR_SSL_WRONG_VERSION_NUMBER$/, 'it does not speak TLS', 'Check whether its "url" should begin with http://.'],
 ];
