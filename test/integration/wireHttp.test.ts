@@ -45,7 +45,7 @@ describe('a server over HTTP', { concurrency: true }, () => {
   })) {
     test(`that ${how} the probe connects in the old era`, async (t) => {
       const probe = (_request, response, message) => message?.method === 'server/discover' && respond(response);
-      const { connection } = await open(t, (await httpPeer(t, {}, probe)).launch);
+      const { connection } = await open(t, (await httpPeer(t, {}, probe)).launch, { hints: {} });
       assert.equal(connection.catalog.protocolVersion, '2025-11-25');
     });
   }

@@ -91,7 +91,7 @@ describe('a server process', { concurrency: 4 }, () => {
     ['ignore', 1],
   ]) {
     test(`connects in the old era when the probe makes it ${probe}, and skips the probe next time`, async (t) => {
-      const first = await open(t, stdioPeer({ probe }));
+      const first = await open(t, stdioPeer({ probe }), { hints: {} });
       assert.equal(first.connection.catalog.protocolVersion, '2025-11-25');
       assert.equal(first.starts(), starts);
       assert.deepEqual(first.losses, []);
@@ -101,7 +101,7 @@ describe('a server process', { concurrency: 4 }, () => {
   }
 
   test('that hangs for good on the probe is started once more without it', async (t) => {
-    const { connection, starts } = await open(t, stdioPeer({ probe: 'hang' }), { timeoutMs: 6000 });
+    const { connection, starts } = await open(t, stdioPeer({ probe: 'hang' }), { hints: {}, timeoutMs: 6000 });
     assert.deepEqual([connection.hints, starts()], [{ era: 'legacy' }, 2]);
   });
 
@@ -110,7 +110,7 @@ describe('a server process', { concurrency: 4 }, () => {
     const waits = script(`process.stdin.on('data', (bytes) => {
       if (/\\r\\nContent-Length: \\d+\\r\\n\\r\\n/.test(bytes)) process.stdout.write('Content-Length: 2\\r\\n\\r\\n{}');
     })`);
-    const opening = open(t, waits, { events, timeoutMs: 6000, onLog: (line) => logs.push(line) });
+    const opening = open(t, waits, { events, hints: {}, timeoutMs: 6000, onLog: (line) => logs.push(line) });
     await assert.rejects(opening, { code: 'protocol_error', message: /answers with Content-Length framing/ });
     assert.match(logs[0].text, /has not answered yet.*Content-Length/);
     assert.equal(events.filter(({ kind }) => kind === 'start').length, 1);
@@ -119,7 +119,7 @@ describe('a server process', { concurrency: 4 }, () => {
   test('of the modern era connects though it starts later than the probe waits', async (t) => {
     const box = scratch(t);
     const events = [];
-    const opening = open(t, stdioPeer({ revision: MODERN, waitFor: join(box.workspace, 'go') }), { events });
+    const opening = open(t, stdioPeer({ revision: MODERN, waitFor: join(box.workspace, 'go') }), { events, hints: {} });
     await eventually(() => events.some(({ parsed }) => parsed?.method === 'initialize'));
     box.write('go', '');
     const { connection, starts } = await opening;

@@ -222,7 +222,7 @@ describe('servers on the official SDK', { concurrency: true }, () => {
   for (const [name, launch] of Object.entries(launches)) {
     test(`the modern era over ${name}`, async (t) => {
       const elicit = async () => ({ action: 'accept', content: { name: 'Ada' } });
-      const { connection, say } = await open(t, await launch(t), { ...answering(elicit), hints: { era: 'modern' } });
+      const { connection, say } = await open(t, await launch(t), answering(elicit));
       assert.deepEqual([connection.catalog.protocolVersion, connection.catalog.problems], [MODERN, []]);
       for (const region of ['eu', ' Zürich\n', '']) assert.equal(await say('route', { region }), region);
       assert.equal(await say('greet'), 'Hi Ada');

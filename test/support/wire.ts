@@ -38,6 +38,8 @@ export async function open(t, launch, { events = [], ...overrides } = {}) {
   const { home } = scratch(t);
   const options = connectOptions(launch, {
     auth: { home, secrets: fileSecretStore(home), onSecret: () => undefined },
+    // The probe then has 20 s in place of 2, so a busy machine adds no `initialize` to what a test sees.
+    hints: { era: 'modern' },
     tap: (event) => events.push(event),
     onLog: (line) => logs.push(line),
     onCatalog: (catalog) => catalogs.push(catalog),
