@@ -52,16 +52,21 @@ test('editing the test or leaving early does not pass', async (t) => {
     'src/a.mjs': 'export const a = 1;',
     'check.mjs': "import { a } from './src/a.mjs'; process.exit(a - 2);",
   };
-  const [byCommand, byScript] = await parse(scratch(t), {
+  const [byCommand, byScript, byCall] = await parse(scratch(t), {
     files,
     tasks: [
       { ...TASK, check: { command: ['node', 'check.mjs'], changes: ['src'] } },
       { ...TASK, name: 'two', check: { script: "import './src/a.mjs';", changes: ['src'] } },
+      { ...TASK, name: 'three', check: { script: "(await import('./src/a.mjs')).f();", changes: ['src'] } },
     ],
   });
   assert.match(String(await judged(t, byCommand, { files: { 'check.mjs': [''] } })), /command failed: exit status/);
   assert.deepEqual(await judged(t, byCommand, { files: { 'src/a.mjs': ['export const a = 2;'] } }), []);
   assert.match(String(await judged(t, byScript, { files: { 'src/a.mjs': ['process.exit(0);'] } })), /before its end/);
+  const thrown = String(
+    await judged(t, byCall, { files: { 'src/a.mjs': ["export function f() { throw Error('x'); }"] } }),
+  );
+  assert.match(thrown, /script failed: exit status 1\.\nError: x\n +at .*src\/a\.mjs:1:.*\n +at .*eval.*$/);
 });
 
 test('a file is refused with its line and the cause', async (t) => {

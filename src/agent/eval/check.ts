@@ -7,6 +7,11 @@ import { textGlob } from '../../policy/globs.ts';
 import { carryOver, layOut } from './copy.ts';
 import type { EvalTask, RunCommand, TaskResult } from './types.ts';
 
+/** On the script's first line, so that line numbers stay. Node would print its own frames and every field of the error. */
+const BRIEF_ERRORS =
+  "process.on('uncaughtException', (error) => {" +
+  String.raw`console.error(String(error?.stack ?? error).replace(/\n +at .*\bnode:.*/g, '')); process.exit(1); });`;
+
 /** What a model left behind. */
 export interface Attempt {
   /** The copy that it worked in. */
@@ -55,7 +60,7 @@ export async function missesOf(
   if (script) {
     // Code under test that calls `process.exit(0)` would otherwise pass.
     const mark = randomUUID();
-    const module = `${script}\n;process.stdout.write('${mark}');`;
+    const module = `${BRIEF_ERRORS}${script}\n;process.stdout.write('${mark}');`;
     await run("check's script", [process.execPath, '--input-type=module', `--eval=${module}`], mark);
   }
   if (command) await run("check's command", command);
