@@ -6,7 +6,7 @@ import { comparable, isWithin } from '../base/realPath.ts';
 import { wasUnchecked, type Validator } from '../base/schema.ts';
 import type { ConditionFacts } from './facts.ts';
 import { textGlob } from './globs.ts';
-import { isPossible, type Location } from './locate.ts';
+import { isPossible, type Locate, type Location } from './locate.ts';
 import type { Condition } from './types.ts';
 
 export type CallTest = (call: ConditionFacts) => boolean;
@@ -121,8 +121,17 @@ function valuesAt(value: unknown, name: string): unknown[] {
   return Object.hasOwn(value, name) ? [value[name], ...nested] : nested;
 }
 
+/** By locator, which lasts for one decision or one search. */
+const knownPlaces = once((_locate: Locate) => once((_places: object) => new Map<string, string[]>()));
+
 /** The real places that a path in a rule stands for. A relative one is taken from each workspace folder. */
 function placesOf(text: string, call: ConditionFacts, loosens: boolean): string[] {
+  const [known, key] = [knownPlaces(call.locate)(call.places), `${loosens} ${text}`];
+  if (!known.has(key)) known.set(key, [...new Set(findPlaces(text, call, loosens))]);
+  return known.get(key)!;
+}
+
+function findPlaces(text: string, call: ConditionFacts, loosens: boolean): string[] {
   const { folders, userHome } = call.places;
   const anchor = ANCHOR.exec(text);
   const rest = text.slice(anchor?.[0].length ?? 0);

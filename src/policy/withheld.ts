@@ -1,8 +1,9 @@
 // A search names no path, or one above a denied folder, so no rule stops it. The built-in server is told the rules'
 // conditions on paths, and leaves out each file that the same call could not have named.
+import type { NamedPath } from './arguments.ts';
 import { ALL_PATHS, compileCondition, type CallTest } from './conditions.ts';
 import type { CallFacts, ConditionFacts } from './facts.ts';
-import { locator, type Location } from './locate.ts';
+import { locator, type Locate } from './locate.ts';
 import type { CompiledRule } from './rule.ts';
 import type { Condition } from './types.ts';
 
@@ -34,15 +35,12 @@ export async function withholding({ places, rules }: Withheld): Promise<(file: s
     Promise.all(conditions.map(([name, condition]) => compileCondition(name, condition, false)));
   const tests = await Promise.all(rules.map(compile));
   const onDisk = locator(() => places.folders, places.userHome);
+  let named: NamedPath;
+  const locate: Locate = (text) => (text === named.text ? named : onDisk(text));
   return (file, text) => {
     // A search follows no link, so the disk has nothing to add about the file.
-    const location: Location = { real: [file], written: [], existing: [file] };
-    const facts: ConditionFacts = {
-      args: { [SCOPE]: text },
-      paths: [{ ...location, argument: SCOPE, text }],
-      locate: (path) => (path === text ? location : onDisk(path)),
-      places,
-    };
+    named = { argument: SCOPE, text, real: [file], written: [], existing: [file] };
+    const facts: ConditionFacts = { args: { [SCOPE]: text }, paths: [named], locate, places };
     return tests.some((conditions) => conditions.every((test) => test(facts)));
   };
 }
