@@ -29,7 +29,7 @@ export function withheldFrom(call: CallFacts, rules: CompiledRule[]): Withheld |
   return pending.length > 0 ? { places: { folders, userHome }, rules: pending } : undefined;
 }
 
-/** Tells whether a file is withheld, by its real path and by the path that a caller would give for it. */
+/** Tells whether a file is withheld, by its real path and by its path in the workspace. */
 export async function withholding({ places, rules }: Withheld): Promise<(file: string, text: string) => boolean> {
   const compile = (conditions: Array<[string, Condition]>): Promise<CallTest[]> =>
     Promise.all(conditions.map(([name, condition]) => compileCondition(name, condition, false)));

@@ -57,6 +57,12 @@ export class Folders {
     return this.roots.find((root) => isWithin(file, root));
   }
 
+  /** The path from the file's own workspace folder, with slashes. */
+  fromRoot(file: string): string {
+    const root = this.roots.find((folder) => file.startsWith(folder + sep));
+    return file.slice(root ? root.length + 1 : 0).replaceAll(sep, '/');
+  }
+
   /** Relative in the first folder, and absolute in the others. A line end in a name can't pass for another row. */
   show(file: string): string {
     if (file === this.first) return '.';

@@ -155,8 +155,19 @@ export async function diff(
   ];
   if (files.length === 0) return ['No changes.', ...notes].join('\n');
 
-  const exclusions = hidden.map(({ name }) => `:(exclude,literal)${name}`);
-  const lines = (await repository.git(...command, '--', pathspec, ...exclusions)).split('\n').slice(0, -1);
+  const exclusions = hidden.map(({ name }) => exclusionOf(name));
+  const output = await repository.git(...command, '--numstat', '-z', '--patch', '--', pathspec, ...exclusions);
+  const [listing = ''] = output.split('\0\0', 1);
+  const listed = new Set(files.map(({ name }) => name));
+  const names = listing.split('\0').map((entry) => entry.replace(/^[\d-]+\t[\d-]+\t/, ''));
+  // A file that was first changed between the two runs has not been judged.
+  if (names.some((name) => name && !listed.has(name))) {
+    throw new PosternError('check_failed', 'Files changed while the diff was made.', 'Call again.');
+  }
+  const lines = output
+    .slice(listing.length + 2)
+    .split('\n')
+    .slice(0, -1);
   const sum = (key: 'added' | 'removed'): number => files.reduce((total, file) => total + file[key], 0);
   const head = [
     `${count(files.length, 'changed file')}, +${sum('added')} -${sum('removed')}.`,
@@ -165,6 +176,12 @@ export async function diff(
   ];
   const offset = offsetOf(cursor, lines.length);
   return paged(head, fitting(lines.slice(offset)), offset, lines.length);
+}
+
+/** Bytes of a name that are not UTF-8 can't be given back to Git, so a wildcard stands for them. */
+function exclusionOf(name: string): string {
+  if (!name.includes('\ufffd')) return `:(exclude,literal)${name}`;
+  return `:(exclude,glob)${name.replace(/[\\*?[]/g, '\\$&').replace(/\ufffd+/g, '*')}`;
 }
 
 function note(label: string, paths: string[]): string[] {

@@ -109,7 +109,7 @@ export class Toolbox {
 
   private async showsAllBut(withheld: Withheld): Promise<Shows> {
     const withholds = await withholding(withheld);
-    return (file) => !withholds(file, this.folders.show(file));
+    return (file) => !withholds(file, this.folders.fromRoot(file));
   }
 }
 

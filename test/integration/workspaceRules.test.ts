@@ -1,7 +1,7 @@
 // A rule on a path also binds the built-in searches that start above it.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { AGENT, openHost } from '../support/host.ts';
@@ -23,7 +23,7 @@ const SEARCHES = {
   git_diff: {},
 };
 
-function setUp(t) {
+function setUp(t, others: string[] = []) {
   const box = scratch(t);
   delete box.env.POSTERN_WORKSPACE_TOOLS;
   const git = (...words) => execFileSync('git', words, { cwd: box.workspace, env: box.env, stdio: 'pipe' });
@@ -35,11 +35,13 @@ function setUp(t) {
   symlinkSync('private', join(box.workspace, 'alias'));
   const asked: string[] = [];
   const approve = async () => (asked.push('asked'), { choice: 'once' });
-  const host = openHost(box, { approve }, { builtIn: { cli: CLI } });
+  for (const file of others) box.write(join(box.root, 'second', file), 'shared\n');
+  const folders = [box.workspace, ...(others.length > 0 ? [join(box.root, 'second')] : [])];
+  const host = openHost(box, { approve }, { builtIn: { cli: CLI }, folders });
   const call = async (tool, args, meta?) =>
     (await host.callTool({ server: 'workspace', tool, args, caller: AGENT, meta })).result.content[0].text as string;
   const rules = (...list) => box.write(join(box.home, 'policy.json'), { rules: list });
-  return { box, asked, call, rules };
+  return { box, git, asked, call, rules };
 }
 
 const namesIn = (text: string) => NAMES.filter((name) => text.includes(name));
@@ -94,4 +96,27 @@ test('an ask rule keeps a folder out until a search of it is approved, and a den
   assert.deepEqual([namesIn(await call('grep_text', { query: 'shared' })), asked.length], [['alpha', 'delta'], 0]);
   const approved = await call('grep_text', { query: 'shared', path: 'private' });
   assert.deepEqual([namesIn(approved), asked.length], [['bravo'], 1]);
+});
+
+test('in a second folder, a rule reads a path from that folder', async (t) => {
+  const { call, rules } = setUp(t, ['private/deep/echo.txt', 'foxtrot.txt']);
+  rules(deny({ path: { glob: 'private/*' } }), deny({ path: { glob: '*second*' } }));
+  assert.deepEqual((await call('list_files', {})).match(/\w+\.txt/g), ['foxtrot.txt']);
+});
+
+test('a diff leaves out a withheld or secret file whose name is not UTF-8, and shows a rename', async (t) => {
+  const { box, git, call, rules } = setUp(t);
+  git('-c', 'user.name=a', '-c', 'user.email=a@example.com', 'commit', '--message=first');
+  git('mv', FILES.alpha, 'src/moved.ts');
+  git('mv', FILES.bravo, 'src/public.ts');
+  // macOS refuses such names.
+  const odd = process.platform === 'linux' ? 'latin1' : 'utf8';
+  for (const name of ['private/café [1].txt', 'café.pem']) {
+    writeFileSync(Buffer.concat([Buffer.from(`${box.workspace}/`), Buffer.from(name, odd)]), 'unseen\n');
+  }
+  git('add', '--', '.', ':!alias');
+  rules(deny({ '*': { within: 'private' } }));
+  const diff = await call('git_diff', {});
+  assert.match(diff, /\n\ndiff --git [^]*rename to src\/moved\.ts[^]*\+\+\+ b\/src\/public\.ts/);
+  assert.doesNotMatch(diff, /unseen|private/);
 });
