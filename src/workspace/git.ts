@@ -5,7 +5,7 @@ import { count, oneLine } from '../base/text.ts';
 import { fitting, offsetOf, PAGE, paged, spread } from './answers.ts';
 import type { Folders } from './folders.ts';
 import { NO_SUBMODULES, Repository } from './repository.ts';
-import { CURSOR, filled, READS, SCOPE, takes, text, type ToolCall, type WorkspaceTool } from './tool.ts';
+import { CURSOR, filled, READS, SCOPE, takes, text, type Search, type WorkspaceTool } from './tool.ts';
 
 interface DiffRequest {
   path?: string;
@@ -13,8 +13,6 @@ interface DiffRequest {
   staged?: boolean;
   cursor?: string;
 }
-
-type Search = Pick<ToolCall, 'signal' | 'shows'>;
 
 const CHANGES_PER_PAGE = 100;
 const STATES: Record<string, string> = { M: 'modified', A: 'added', D: 'deleted', T: 'type changed' };

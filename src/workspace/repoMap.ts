@@ -9,7 +9,7 @@ import { readIfThere } from './read.ts';
 import type { Ripgrep } from './ripgrep.ts';
 import { tally } from './symbols/names.ts';
 import type { Indexed, SymbolIndex } from './symbols/symbolIndex.ts';
-import type { ToolCall } from './tool.ts';
+import type { Search } from './tool.ts';
 
 const INDEX_PATIENCE_MS = 5000;
 const SYMBOLS_PER_FILE = 8;
@@ -28,7 +28,7 @@ export async function repoMap(
   { folders, ripgrep, index }: Sources,
   scopes: string[],
   maxTokens: number,
-  { signal, shows }: ToolCall,
+  { signal, shows }: Search,
 ): Promise<string> {
   const files = (await ripgrep.files(scopes, undefined, signal)).filter(shows);
   const inScope = (file: string): boolean => scopes.some((scope) => isWithin(file, scope));

@@ -14,6 +14,8 @@ export interface ToolCall {
   progress(message: string): void;
 }
 
+export type Search = Pick<ToolCall, 'signal' | 'shows'>;
+
 /** Text for the model. A thrown `PosternError` also becomes an error result. */
 export type Answer = string | { text: string; isError: boolean };
 

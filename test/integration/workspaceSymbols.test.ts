@@ -101,7 +101,7 @@ for (const watching of [true, false]) {
       changes,
     );
     const { signal } = new AbortController();
-    const search = () => findSymbol(folders, index, { query: 'wanted' }, signal);
+    const search = () => findSymbol(folders, index, { query: 'wanted' }, { signal, shows: () => true });
     const steps: Array<[() => unknown, string[]]> = [
       [() => undefined, ['a.py:1']],
       [() => box.write('a.py', definition.replace('wanted', 'wonted')), []],

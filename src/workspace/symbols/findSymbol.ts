@@ -4,7 +4,7 @@ import { count, formatBytes, oneLine } from '../../base/text.ts';
 import { byPath, offsetOf, PAGE, paged, snippet, spread } from '../answers.ts';
 import type { Folders } from '../folders.ts';
 import { readIfThere } from '../read.ts';
-import type { ToolCall } from '../tool.ts';
+import type { Search } from '../tool.ts';
 import { linesOf } from './names.ts';
 import type { Definition } from './parse.ts';
 import { MAX_SOURCE_BYTES, type Indexed, type SymbolIndex } from './symbolIndex.ts';
@@ -34,7 +34,7 @@ export function findSymbol(
   folders: Folders,
   index: SymbolIndex,
   { query, path, cursor }: SymbolQuery,
-  { signal, shows }: ToolCall,
+  { signal, shows }: Search,
 ): Promise<string> {
   const [name = '', owner] = query
     .trim()
