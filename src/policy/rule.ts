@@ -29,13 +29,14 @@ export async function compileRule(view: RuleView, schemas = new SchemaShelf([]))
   );
   const { covers, reaches } = coverageOf(rule, loosens);
   const isAbout = (call: CallFacts): boolean => covers(call.caller.name, call.server, call.tool.name);
+  const matchesApartFrom: CompiledRule['matchesApartFrom'] = (names, call) =>
+    isAbout(call) && conditions.every(({ argument, test }) => names.includes(argument) || test(call));
   return {
     view,
     covers,
     reaches,
-    matches: (call) => isAbout(call) && conditions.every(({ test }) => test(call)),
-    matchesApartFrom: (names, call) =>
-      isAbout(call) && conditions.every(({ argument, test }) => names.includes(argument) || test(call)),
+    matches: (call) => matchesApartFrom([], call),
+    matchesApartFrom,
     misfits: (call) =>
       isAbout(call) && conditions.every(({ test, validate }) => validate ?? test(call))
         ? conditions.flatMap(({ argument, validate }) => (validate ? misfitsOf(argument, validate, call) : []))

@@ -109,7 +109,11 @@ export class Toolbox {
 
   private async showsAllBut(withheld: Withheld): Promise<Shows> {
     const withholds = await withholding(withheld);
-    return (file) => !withholds(file, this.folders.fromRoot(file));
+    const known = new Map<string, boolean>();
+    return (file) => {
+      if (!known.has(file)) known.set(file, !withholds(file, this.folders.fromRoot(file)));
+      return known.get(file)!;
+    };
   }
 }
 

@@ -5,14 +5,14 @@ import { test } from 'node:test';
 import { createServer } from 'node:tls';
 import { certificateFor } from '../support/certificate.ts';
 import { scratch } from '../support/scratch.ts';
-import { httpPeer } from '../support/wire.ts';
+import { httpPeer, MODERN } from '../support/wire.ts';
 import { openEditor } from './editor.ts';
 
 const NAME = 'mcp.invalid';
 
 /** A proxy that answers for the server, in a tunnel too, so the name is never looked up. */
 async function startProxy(t, box) {
-  const proxy = await httpPeer(t, { revision: '2026-07-28' });
+  const proxy = await httpPeer(t, { revision: MODERN });
   const { key, cert } = certificateFor(NAME, box.root);
   const secure = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, (socket) =>
     proxy.server.emit('connection', socket),

@@ -9,6 +9,7 @@ import { Changes } from '../../src/workspace/symbols/changes.ts';
 import { findSymbol } from '../../src/workspace/symbols/findSymbol.ts';
 import { Parsers } from '../../src/workspace/symbols/parse.ts';
 import { SymbolIndex } from '../../src/workspace/symbols/symbolIndex.ts';
+import { SHOWS_ALL } from '../../src/workspace/tool.ts';
 import { ROOT, scratch } from '../support/scratch.ts';
 import { connectWorkspace, writeFiles } from '../support/workspace.ts';
 
@@ -101,7 +102,7 @@ for (const watching of [true, false]) {
       changes,
     );
     const { signal } = new AbortController();
-    const search = () => findSymbol(folders, index, { query: 'wanted' }, { signal, shows: () => true });
+    const search = () => findSymbol(folders, index, { query: 'wanted' }, { signal, shows: SHOWS_ALL });
     const steps: Array<[() => unknown, string[]]> = [
       [() => undefined, ['a.py:1']],
       [() => box.write('a.py', definition.replace('wanted', 'wonted')), []],

@@ -51,8 +51,8 @@ export function findSymbol(
   }
   const scope = path && folders.scopes(path)[0];
   return index.about(name, signal, () => {
-    const inScope = (file: string): boolean => !scope || file === scope || file.startsWith(scope + sep);
-    const files = [...index.files.values()].filter(({ file }) => inScope(file));
+    const all = [...index.files.values()];
+    const files = scope ? all.filter(({ file }) => file === scope || file.startsWith(scope + sep)) : all;
     // Rules are tried on the few files that have something to say.
     const shown = <T extends { entry: Indexed }>(found: T[]): T[] => found.filter(({ entry }) => shows(entry.file));
     const id = index.names.idOf(name);
