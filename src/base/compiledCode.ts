@@ -59,6 +59,11 @@ function write(file: string, source: string, bytecode: Buffer): void {
     .map((name) => ({ path: join(folder, name), written: statSync(join(folder, name)).mtimeMs }))
     .sort((a, b) => b.written - a.written);
   for (const { path } of newestFirst.slice(MAX_FILES - 1)) rmSync(path, { force: true });
-  writeFileSync(partial, Buffer.concat([digest(source, bytecode), bytecode]), { mode: PRIVATE_FILE });
-  renameSync(partial, file);
+  try {
+    writeFileSync(partial, Buffer.concat([digest(source, bytecode), bytecode]), { mode: PRIVATE_FILE });
+    renameSync(partial, file);
+  } finally {
+    // The part that a full disk accepted is room that the audit needs.
+    rmSync(partial, { force: true });
+  }
 }

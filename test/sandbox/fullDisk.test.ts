@@ -3,11 +3,12 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import {
   appendFileSync,
   closeSync,
+  existsSync,
   mkdirSync,
   openSync,
   readdirSync,
   readFileSync,
-  rmSync,
+  statfsSync,
   statSync,
   truncateSync,
 } from 'node:fs';
@@ -17,10 +18,12 @@ import { replaceFile } from '../../src/base/replaceFile.ts';
 import { openWindowDoor } from '../../src/gateway/relay/windowDoor.ts';
 import { Audit } from '../../src/records/audit/audit.ts';
 import { verifyAudit } from '../../src/records/audit/verify.ts';
+import { unlessMissing } from '../../src/records/missing.ts';
 import { connectAgent, refusalOf } from '../support/agents.ts';
+import { filesUnder } from '../support/files.ts';
 import { inOwnNamespace } from '../support/namespace.ts';
 import { recordOf } from '../support/records.ts';
-import { CLI, scratch } from '../support/scratch.ts';
+import { CLI, eventually, scratch } from '../support/scratch.ts';
 import { fillState } from '../support/stored.ts';
 import { assertRecovery, assertRefusals } from '../support/unwritable.ts';
 
@@ -33,11 +36,19 @@ function smallDisk(t) {
   mkdirSync(box.home);
   execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=16m', 'tmpfs', box.home]);
   box.defer(() => execFileSync('umount', ['--lazy', box.home]));
+  const room = () => statfsSync(box.home).bfree * PAGE;
   const fill = (leaving = 0) => {
-    assert.throws(() => appendFileSync(filler, Buffer.alloc(17 * 1024 ** 2)), { code: 'ENOSPC' });
+    do {
+      assert.throws(() => appendFileSync(filler, Buffer.alloc(17 * 1024 ** 2)), { code: 'ENOSPC' });
+      // An open file keeps its pages, so a running host makes no room by removing or replacing one.
+      for (const path of filesUnder(box.home)) {
+        const held = unlessMissing(() => openSync(path, 'r'));
+        if (held !== undefined) box.defer(() => closeSync(held));
+      }
+    } while (room() > 0);
     truncateSync(filler, statSync(filler).size - leaving);
   };
-  return { box, fill, free: () => rmSync(filler) };
+  return { box, fill, room, free: () => truncateSync(filler) };
 }
 
 inOwnNamespace(['--map-root-user', '--mount'], () => {
@@ -45,7 +56,11 @@ inOwnNamespace(['--map-root-user', '--mount'], () => {
     const { box, fill, free } = smallDisk(t);
     const state = await fillState(box);
     const agent = await connectAgent(box, '2.x', ['--headless'], { stderr: 'ignore' });
-    await agent.call('till__charge', { n: 3 });
+    // A call that lingers has a file, which goes a moment after its answer.
+    const lingering = agent.call('till__charge', { n: 3, until: 'shown' });
+    await eventually(() => state.find(/^.live.*json$/).length > 0);
+    state.server.release('shown');
+    await lingering;
     fill();
 
     // The audit's last page may still have room.
@@ -73,6 +88,14 @@ inOwnNamespace(['--map-root-user', '--mount'], () => {
       readdirSync(box.home).filter((name) => name.startsWith('mcp')),
       ['mcp.json'],
     );
+  });
+
+  test('bytecode that would only partly fit leaves the last room to the audit', async (t) => {
+    const { box, fill, room } = smallDisk(t);
+    fill(PAGE);
+    assert.deepEqual((await box.cli(['servers', '--json'])).json, []);
+    assert.ok(existsSync(join(box.home, 'compiled')), 'it tried');
+    assert.equal(room(), PAGE);
   });
 
   test('output that only partly fits is a failure', async (t) => {
