@@ -1,5 +1,7 @@
 import { type Stats, statSync } from 'node:fs';
 
+const STAMPED = ['ino', 'size', 'mtimeMs', 'ctimeMs'] as const;
+
 /** Nothing where a path is missing or out of reach. */
 export function statsOf(path: string, stat: typeof statSync = statSync): Stats | undefined {
   try {
@@ -11,5 +13,10 @@ export function statsOf(path: string, stat: typeof statSync = statSync): Stats |
 
 /** Differs whenever the file's content may have changed. Empty for a missing file. */
 export function stampOf(stats: Stats | undefined): string {
-  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : '';
+  return stats ? STAMPED.map((field) => stats[field]).join(':') : '';
+}
+
+/** For every call: V8 keeps each number that `stampOf` prints in the old heap. */
+export function haveSameStamp(a: Stats | undefined, b: Stats | undefined): boolean {
+  return STAMPED.every((field) => a?.[field] === b?.[field]);
 }

@@ -1,5 +1,5 @@
-import { lstatSync, readFileSync, statSync } from 'node:fs';
-import { stampOf } from './fileStamp.ts';
+import { lstatSync, readFileSync, statSync, type Stats } from 'node:fs';
+import { haveSameStamp } from './fileStamp.ts';
 import { formatBytes } from './text.ts';
 import { decodeText } from './utf8.ts';
 
@@ -15,7 +15,7 @@ export async function moment(): Promise<number> {
 
 /** A parsed file that is never out of date: each read costs one `stat`, and a parse only after a change. */
 export class LiveFile<T> {
-  private cached: { stamp: string; value: T } | undefined;
+  private cached: { stats: Stats | undefined; value: T } | undefined;
   private checked = 0;
 
   /** `parse` gets `undefined` for a missing file. */
@@ -34,9 +34,8 @@ export class LiveFile<T> {
     const stats = entry?.isSymbolicLink() ? statSync(this.path) : entry;
     if (stats && !stats.isFile()) throw new Error('It is not an ordinary file.');
     if (stats && stats.size > this.maxBytes) throw new Error(`It is larger than ${formatBytes(this.maxBytes)}.`);
-    const stamp = stampOf(stats);
-    if (this.cached?.stamp !== stamp) {
-      this.cached = { stamp, value: this.parse(stats && decodeText(readFileSync(this.path))) };
+    if (!this.cached || !haveSameStamp(this.cached.stats, stats)) {
+      this.cached = { stats, value: this.parse(stats && decodeText(readFileSync(this.path))) };
     }
     this.checked = moments;
     return this.cached.value;

@@ -1,5 +1,6 @@
 import type { JSONRPCMessage, RequestId } from '@modelcontextprotocol/server';
 import { PosternError } from '../base/errors.ts';
+import { InFlight } from '../base/inFlight.ts';
 import { isObject, jsonOrNothing } from '../base/json.ts';
 import type { Tap } from '../base/wire.ts';
 import type { Decoder } from '../mcp/framing/frames.ts';
@@ -28,7 +29,7 @@ export class AgentWire extends StreamTransport {
   /** The agent will send no more, but may still be reading. */
   onInputEnd?: () => void;
   private readonly lines: Decoder;
-  private readonly unanswered = new Map<RequestId, Batch | undefined>();
+  private readonly unanswered = new InFlight<RequestId, Batch | undefined>();
   private complaints = 0;
   private deadline: NodeJS.Timeout | undefined;
 

@@ -58,7 +58,7 @@ export class Toolbox {
 
   /** As `end_plan` does, for an agent that has stopped without calling it. */
   async endPlan(): Promise<void> {
-    if (this.plans.finish()) await this.plans.settled();
+    if (this.plans.finish()) await this.plans.calls.settled();
   }
 
   /** The agent has gone, and its plan ends. */

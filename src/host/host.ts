@@ -1,6 +1,6 @@
 import { PosternError } from '../base/errors.ts';
 import { Emitter, type Disposable } from '../base/events.ts';
-import { InFlight } from '../base/inFlight.ts';
+import { Underway } from '../base/underway.ts';
 import type { Tap } from '../base/wire.ts';
 import { watchFiles } from '../config/watch.ts';
 import type {
@@ -49,8 +49,7 @@ export class Host {
   private readonly approvals: Approvals;
   private readonly pipeline: Pipeline;
   private readonly delivery: Delivery;
-  private readonly calls = new InFlight<number, Promise<unknown>>();
-  private lastCall = 0;
+  private readonly calls = new Underway();
   private readonly watching: Array<Disposable & { files: string }> = [];
   private closing: Promise<void> | undefined;
 
@@ -112,16 +111,10 @@ export class Host {
 
   /** Throws a `PosternError` when the call is refused or gets no valid answer. A tool's own error is a result. */
   async callTool(request: CallRequest): Promise<CallResult> {
-    const call = this.pipeline.call(request);
-    const key = ++this.lastCall;
-    this.calls.set(key, call);
-    request.plans?.track(call);
+    const call = this.calls.track(this.pipeline.call(request));
+    void request.plans?.calls.track(call);
     if (request.caller.kind === 'user' && this.userCalled.hasListeners) this.tellOf(request, call);
-    try {
-      return await call;
-    } finally {
-      this.calls.delete(key);
-    }
+    return await call;
   }
 
   readResource(server: string, uri: string, options?: RequestOptions): Promise<ReadResourceResult> {
@@ -184,7 +177,7 @@ export class Host {
       this.approvals.withdrawAll();
       const plansEnded = this.plans.close();
       await this.delivery.close(() => this.serverSet.close());
-      await Promise.allSettled([...this.calls.values(), plansEnded]);
+      await Promise.allSettled([this.calls.settled(), plansEnded]);
       await Promise.all([this.audit.close(), this.capture.close(), this.stages.close(), this.otlp.close()]);
     })());
   }

@@ -1,6 +1,7 @@
 import type { CallToolResult, Tool } from '@modelcontextprotocol/server';
 import { errnoOf, messageOf, PosternError } from '../base/errors.ts';
 import { compileSchema, describeFields, type Validator } from '../base/schema.ts';
+import { Underway } from '../base/underway.ts';
 import { withholding, type Withheld } from '../policy/withheld.ts';
 import { patchTool } from './applyPatch.ts';
 import { CheckTools, type CheckSettings } from './checks/tools.ts';
@@ -30,7 +31,7 @@ export class Toolbox {
   private readonly fixed: WorkspaceTool[];
   private readonly checks: CheckTools;
   private readonly validators = new Map<string, Promise<Validator>>();
-  private readonly calls = new Set<Promise<unknown>>();
+  private readonly calls = new Underway();
   private reads = 0;
   private listed: Tool[] | undefined;
   private announced: string | undefined;
@@ -71,20 +72,18 @@ export class Toolbox {
 
   async call(tool: WorkspaceTool, args: unknown, call: Request): Promise<CallToolResult> {
     const weight = Number(tool.definition.annotations?.readOnlyHint);
-    const running = this.run(tool, args, call);
-    this.calls.add(running);
+    const running = this.calls.track(this.run(tool, args, call));
     this.reads += weight;
     try {
       return await running;
     } finally {
-      this.calls.delete(running);
       this.reads -= weight;
     }
   }
 
   /** Resolves when every call has ended, and with it every process that it started. */
-  async settled(): Promise<void> {
-    await Promise.allSettled(this.calls);
+  settled(): Promise<void> {
+    return this.calls.settled();
   }
 
   private async run(tool: WorkspaceTool, args: unknown, call: Request): Promise<CallToolResult> {

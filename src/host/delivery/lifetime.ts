@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { abortError } from '../../base/abort.ts';
 import { PosternError } from '../../base/errors.ts';
+import { Underway } from '../../base/underway.ts';
 
 const GRACE_MS = 3000;
 
@@ -9,7 +10,7 @@ const GRACE_MS = 3000;
 export class Lifetime {
   private readonly abort = new AbortController();
   readonly closing = this.abort.signal;
-  private readonly unattended = new Set<Promise<unknown>>();
+  private readonly unattended = new Underway();
 
   constructor() {
     setMaxListeners(0, this.closing);
@@ -33,17 +34,14 @@ export class Lifetime {
   }
 
   attend<T>(work: Promise<T>): Promise<T> {
-    const forget = (): boolean => this.unattended.delete(work);
-    this.unattended.add(work);
-    work.then(forget, forget);
-    return work;
+    return this.unattended.track(work);
   }
 
   /** Stopping a server under a call makes its outcome unknown, so those sends get a moment to finish. */
   async close(stopServers: () => Promise<void>): Promise<void> {
     this.abort.abort(new PosternError('cancelled', 'Postern is shutting down.', 'Try again once it is back.'));
-    await Promise.race([Promise.allSettled(this.unattended), sleep(GRACE_MS, undefined, { ref: false })]);
+    await Promise.race([this.unattended.settled(), sleep(GRACE_MS, undefined, { ref: false })]);
     await stopServers();
-    await Promise.allSettled(this.unattended);
+    await this.unattended.settled();
   }
 }

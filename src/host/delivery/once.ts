@@ -2,6 +2,7 @@ import { abortable, abortError } from '../../base/abort.ts';
 import { digestOf } from '../../base/digest.ts';
 import { PosternError } from '../../base/errors.ts';
 import type { Disposable } from '../../base/events.ts';
+import { InFlight } from '../../base/inFlight.ts';
 import { jsonSize } from '../../base/json.ts';
 import type { CallToolResult } from '../../mcp/types.ts';
 import { serverKey } from '../../policy/trust.ts';
@@ -37,7 +38,7 @@ class KeyTaken extends Error {}
 /** Runs the calls that share a caller and an idempotency key once, in all processes together. */
 export class Once {
   readonly store: KeyStore;
-  private readonly flights = new Map<string, Flight>();
+  private readonly flights = new InFlight<string, Flight>();
 
   constructor(
     private readonly parts: Context,

@@ -1,5 +1,6 @@
 import { PosternError } from '../../base/errors.ts';
 import { Emitter } from '../../base/events.ts';
+import { Underway } from '../../base/underway.ts';
 import type { Audit } from '../../records/audit/audit.ts';
 import type { Redactor } from '../../records/redactor.ts';
 import type { KeptChange, UndoResult, UndoStore } from '../../records/undo/store.ts';
@@ -35,7 +36,7 @@ export class Plans {
   readonly onDidEnd = this.ended.event;
   /** Until its end is stored. */
   private readonly held = new Map<string, { plan: RunningPlan; session: PlanSession; stored: StoredPlan }>();
-  private readonly work = new Set<Promise<unknown>>();
+  private readonly work = new Underway();
   private readonly sessions = new Set<PlanSession>();
 
   constructor(private readonly parts: PlanParts) {}
@@ -50,7 +51,7 @@ export class Plans {
     const outcome = import('./propose.ts').then(({ propose }) =>
       propose(this.parts, session, request, (stored, start) => this.hold(session, stored, start)),
     );
-    this.keepUntil(outcome.finally(() => session.proposing ?? this.sessions.delete(session)));
+    void this.work.track(outcome.finally(() => session.proposing ?? this.sessions.delete(session)));
     return outcome;
   }
 
@@ -89,7 +90,7 @@ export class Plans {
   /** Resolves when every plan's end is stored, which is after its calls have ended. */
   async close(): Promise<void> {
     for (const session of [...this.sessions, ...[...this.held.values()].map(({ session }) => session)]) session.close();
-    await Promise.allSettled(this.work);
+    await this.work.settled();
   }
 
   private async find(id: string): Promise<StoredPlan> {
@@ -101,13 +102,13 @@ export class Plans {
     const { view } = stored;
     const finish = async (): Promise<void> => {
       await (await import('./record.ts')).recordEnd(this.parts, stored, plan.used);
-      await session.settled();
+      await session.calls.settled();
       this.held.delete(view.id);
       this.ended.fire(view);
     };
     const tell = (): void => [this.changed, session.changed].forEach((emitter) => emitter.fire());
     const plan = start(() => {
-      this.keepUntil(finish());
+      void this.work.track(finish());
       tell();
     });
     session.latest?.end('replaced');
@@ -116,11 +117,5 @@ export class Plans {
     this.held.set(view.id, { plan, session, stored });
     if (session.closed) plan.end('disconnected');
     tell();
-  }
-
-  private keepUntil(work: Promise<unknown>): void {
-    const forget = (): void => void this.work.delete(work);
-    this.work.add(work);
-    work.then(forget, forget);
   }
 }

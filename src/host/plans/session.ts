@@ -1,4 +1,5 @@
 import { Emitter } from '../../base/events.ts';
+import { Underway } from '../../base/underway.ts';
 import type { RunningPlan } from './running.ts';
 import type { PlanView } from './types.ts';
 
@@ -16,7 +17,7 @@ export class PlanSession {
   readonly changed = new Emitter();
   /** A plan of its came into force or ended, so a call that waits for the user may now be decided otherwise. */
   readonly onDidChange = this.changed.event;
-  private readonly calls = new Set<Promise<unknown>>();
+  readonly calls = new Underway();
 
   constructor(readonly caller: string) {}
 
@@ -30,17 +31,6 @@ export class PlanSession {
     this.latest = undefined;
     if (latest?.isInForce()) latest.end('finished');
     return latest?.view;
-  }
-
-  track(call: Promise<unknown>): void {
-    const forget = (): void => void this.calls.delete(call);
-    this.calls.add(call);
-    call.then(forget, forget);
-  }
-
-  /** Resolves when the calls that are under way now have ended. */
-  async settled(): Promise<void> {
-    await Promise.allSettled(this.calls);
   }
 
   /** Ends its plan, withdraws its proposal, and takes no more. */

@@ -1,5 +1,6 @@
 import type { FetchLike } from '@modelcontextprotocol/client';
 import { PosternError } from '../../base/errors.ts';
+import { InFlight } from '../../base/inFlight.ts';
 import type { HttpLaunch } from '../../base/launch.ts';
 import { oneLine } from '../../base/text.ts';
 import { authorizedFetch } from '../oauth/authorize.ts';
@@ -27,7 +28,7 @@ export class Endpoint {
   private readonly tapped: FetchLike;
   private readonly authorized: FetchLike;
   private readonly lifetime = new AbortController();
-  private readonly requests = new Set<AbortController>();
+  private readonly requests = new InFlight<AbortController, true>();
   private credentials: string | null = null;
 
   constructor(launch: HttpLaunch, options: TransportOptions, onCredentials: () => void) {
@@ -59,7 +60,7 @@ export class Endpoint {
   /** Runs work that `close()` aborts. */
   async whileOpen<T>(abort: AbortController, work: () => Promise<T>): Promise<T> {
     if (this.closed) throw new PosternError('server_unreachable', 'The connection is closed.', 'Start the server.');
-    this.requests.add(abort);
+    this.requests.set(abort, true);
     try {
       return await work();
     } finally {
@@ -99,7 +100,7 @@ export class Endpoint {
 
   close(): void {
     this.lifetime.abort();
-    for (const request of this.requests) request.abort();
+    for (const request of this.requests.keys()) request.abort();
   }
 
   private configureHeaders(configured: Record<string, string>): void {

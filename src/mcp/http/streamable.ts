@@ -3,7 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JSONRPCMessage, JSONRPCRequest, Transport } from '@modelcontextprotocol/client';
 import { abortable, abortError } from '../../base/abort.ts';
 import { messageOf, PosternError } from '../../base/errors.ts';
+import { InFlight } from '../../base/inFlight.ts';
 import type { HttpLaunch } from '../../base/launch.ts';
+import { Underway } from '../../base/underway.ts';
 import { Backoff } from '../backoff.ts';
 import { frameTooLarge, readPiece } from '../framing/messages.ts';
 import { HttpRefusal, networkFailure } from '../transport/network.ts';
@@ -37,8 +39,8 @@ export class StreamableTransport implements ServerTransport {
   oncredentials?: () => void;
   readonly hasPerRequestStream = true;
   private readonly endpoint: Endpoint;
-  private readonly pending = new Map<string, Exchange>();
-  private readonly notices = new Set<Promise<unknown>>();
+  private readonly pending = new InFlight<string, Exchange>();
+  private readonly notices = new Underway();
   private readonly standingBackoff = new Backoff();
   private standing?: AbortController;
   private initialize?: JSONRPCRequest;
@@ -70,9 +72,7 @@ export class StreamableTransport implements ServerTransport {
       // From 2026-07-28, closing the request's stream is the whole cancellation.
       if (standardHeaders(message)) return;
     }
-    const notice = this.post(message, exchange, options);
-    this.notices.add(notice);
-    await notice.finally(() => this.notices.delete(notice));
+    await this.notices.track(this.post(message, exchange, options));
     if ('method' in message && message.method === INITIALIZED.method) this.listen();
   }
 
@@ -82,7 +82,7 @@ export class StreamableTransport implements ServerTransport {
 
   private async end(): Promise<void> {
     this.onclose?.();
-    await Promise.race([Promise.allSettled(this.notices), sleep(LAST_NOTICES_MS, undefined, { ref: false })]);
+    await Promise.race([this.notices.settled(), sleep(LAST_NOTICES_MS, undefined, { ref: false })]);
     this.endpoint.close();
     if (this.session) await this.endpoint.delete(this.sessionHeaders());
     this.options.tap({ kind: 'exit', description: 'closed' });

@@ -1,5 +1,6 @@
 import { messageOf, PosternError } from '../../base/errors.ts';
 import { Emitter } from '../../base/events.ts';
+import { InFlight } from '../../base/inFlight.ts';
 import { sharedBounds } from '../bounds.ts';
 import { newOwner } from '../owner.ts';
 import type { CallOutcome, CallRecord } from '../types.ts';
@@ -22,7 +23,7 @@ export class Audit {
   private maxBytes: number | undefined;
   private readonly failed = new Emitter<PosternError>();
   private readonly finished = new Emitter<{ record: CallRecord; outcome: CallOutcome }>();
-  private readonly begun = new Set<string>();
+  private readonly begun = new InFlight<string, true>();
   private readonly onExit = (): void => this.letGo();
   private owner: string | undefined;
   private lane: Lane | undefined;
@@ -51,7 +52,7 @@ export class Audit {
       this.waiting = this.waiting.filter((other) => other !== line);
       throw this.failure('The call was not sent, because it could not be recorded', error);
     }
-    this.begun.add(record.id);
+    this.begun.set(record.id, true);
   }
 
   /** Never throws: the call has happened, and its caller needs the result. */
