@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { isIP } from 'node:net';
-import { setFlagsFromString } from 'node:v8';
 import { PosternError } from '../base/errors.ts';
 import { count } from '../base/text.ts';
 import { Gateway } from '../gateway/gateway.ts';
@@ -12,6 +11,7 @@ import { Tokens } from '../policy/tokens.ts';
 import type { CommandContext } from './command.ts';
 import { wholeNumber } from './numberOption.ts';
 import { printFailure } from './output.ts';
+import { steadyHeap } from './steadyHeap.ts';
 import { say } from './terminal.ts';
 
 const MIB = 1024 * 1024;
@@ -42,9 +42,7 @@ export async function serveHttp(context: CommandContext, folders: string[], offe
     onRefused: (line) => say(`postern: ${line}`),
     onProblem: (problem) => printFailure(false, problem),
   });
-  // After one burst V8 would make each call's objects in the old heap, where they keep the rest of the call alive and
-  // lengthen every collection. This comes last, because V8 refuses bytecode that was kept under other flags.
-  setFlagsFromString('--no-allocation-site-pretenuring');
+  steadyHeap();
   const url = await endpoint.listen(port, address);
   if (!/^(?:127\.|::1$)/.test(address)) {
     say('postern: Other machines can reach this port, and HTTP shows them tokens and results. Put TLS in front of it.');

@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, afterEach, before, test } from 'node:test';
 import { CLIENTS, connectAgent, refusalOf } from '../support/agents.ts';
 import { TOKEN } from '../support/config.ts';
+import { beginSession, startGateway } from '../support/httpGateway.ts';
 import { reader, recorder } from '../support/recorder.ts';
 import { eventually, filesystem, fixture, scratch } from '../support/scratch.ts';
 import { openEditor, PATIENCE_MS, type TestEditor, waitForText } from './editor.ts';
@@ -248,4 +250,14 @@ test('a closed window leaves no door, and the launcher works with the extension 
   const { call } = await outside('1.x', 'late');
   const refusal = refusalOf(await call('files__write_file', { path: at('late.txt'), content: '' }));
   assert.equal(refusal.code, 'approval_required');
+});
+
+test("a shared gateway runs on the editor's Node too, and complains of nothing", async () => {
+  const { token } = (await box.cli(['token', 'add', 'shared', '--json'])).json;
+  const start = (words) => spawn(join(box.home, 'bin/postern'), words, { cwd: box.workspace, env: box.env });
+  const { url, child, exited, log } = await startGateway({ ...box, start });
+  await beginSession(url, token);
+  child.kill();
+  assert.equal(await exited, 0);
+  assert.match(log(), /^postern: Stopping\..*\n$/);
 });
