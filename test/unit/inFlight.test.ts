@@ -6,9 +6,9 @@ import * as fc from 'fast-check';
 import { InFlight } from '../../src/base/inFlight.ts';
 import { Underway } from '../../src/base/underway.ts';
 
-test('it answers as a Map does, in the same order', () => {
+test('it answers as a Map does, in the same order', async () => {
   const steps = fc.array(fc.tuple(fc.boolean(), fc.nat(30)), { minLength: 600, maxLength: 1200 });
-  fc.assert(
+  await fc.assert(
     fc.property(steps, (changes) => {
       const [ours, model] = [new InFlight<number, number>(), new Map<number, number>()];
       for (const [value, [sets, key]] of changes.entries()) {
