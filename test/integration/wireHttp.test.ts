@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { describe, test } from 'node:test';
+import { StreamableTransport } from '../../src/mcp/http/streamable.ts';
 import { eventually, scratch } from '../support/scratch.ts';
-import { httpPeer, MODERN, open, serveHttp } from '../support/wire.ts';
+import { sampleAccount } from '../support/stored.ts';
+import { connectOptions, httpPeer, MODERN, open, serveHttp } from '../support/wire.ts';
 
 const EVENTS = { 'content-type': 'text/event-stream' };
 const isCall = (message, name = 'echo') => message?.method === 'tools/call' && message.params.name === name;
@@ -20,6 +22,21 @@ describe('a server over HTTP', { concurrency: true }, () => {
     assert.equal(server.sessions.size, 0);
     assert.ok(server.requests.every((request) => request.headers['x-key'] === 'k'));
     assert.ok(events.some(({ kind, status }) => kind === 'http' && status === 202));
+  });
+
+  test('that is closed as its handshake ends is asked for no stream', async (t) => {
+    const methods: string[] = [];
+    const { launch } = await serveHttp(t, (_request, response) => {
+      void transport.close();
+      response.writeHead(202).end();
+    });
+    const tap = ({ kind, dir, method }) => kind === 'http' && dir === 'out' && methods.push(method);
+    const { auth } = sampleAccount(scratch(t).home);
+    const options = connectOptions(launch, { auth, tap, whileUserActs: (work) => work });
+    const transport = new StreamableTransport(launch as any, options as any);
+    await transport.send({ jsonrpc: '2.0', method: 'notifications/initialized' }).catch(() => undefined);
+    await transport.close();
+    assert.deepEqual(methods, ['POST']);
   });
 
   test('that speaks only HTTP+SSE is found by fallback, and then directly', async (t) => {

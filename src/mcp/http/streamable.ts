@@ -73,7 +73,7 @@ export class StreamableTransport implements ServerTransport {
       if (standardHeaders(message)) return;
     }
     await this.notices.track(this.post(message, exchange, options));
-    if ('method' in message && message.method === INITIALIZED.method) this.listen();
+    if ('method' in message && message.method === INITIALIZED.method && !this.closing) this.listen();
   }
 
   close(): Promise<void> {
