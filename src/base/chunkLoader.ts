@@ -47,5 +47,5 @@ export function chunkLoader(outer: Require, entry: string, keepsBytecode: boolea
 }
 
 function keptAt(name: string): string {
-  return join(posternHome(), 'compiled', `${name}-${process.arch}-${process.versions.v8}`);
+  return join(posternHome(), 'compiled', name);
 }

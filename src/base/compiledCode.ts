@@ -12,16 +12,19 @@ const SETTLED_MS = 5000;
 const unsaved = new Set<() => void>();
 
 /**
- * Compiles `source`, with V8's bytecode from the last start if `file` holds it, and otherwise leaves that there for
- * the next. It is only a cache, so failing to read or write it is no failure.
+ * Compiles `source`, with V8's bytecode from the last start if there is some under the path `stem`, and otherwise
+ * leaves that there for the next. It is only a cache, so failing to read or write it is no failure.
  */
-export function compileCached(source: string, filename: string, file: string): Script {
+export function compileCached(source: string, filename: string, stem: string): Script {
+  const tag = versionTag();
+  const file = `${stem}-${tag}`;
   const cachedData = read(file, source);
   const script = new Script(source, { filename, cachedData });
   if (cachedData && !script.cachedDataRejected) return script;
   const keep = (): void => {
     try {
-      if (unsaved.delete(keep) && existsSync(dirname(dirname(file)))) write(file, source, script.createCachedData());
+      if (!unsaved.delete(keep) || versionTag() !== tag) return;
+      if (existsSync(dirname(dirname(file)))) write(file, source, script.createCachedData());
     } catch {
       // The next start compiles it again.
     }
@@ -30,6 +33,11 @@ export function compileCached(source: string, filename: string, file: string): S
   unsaved.add(keep);
   setTimeout(keep, SETTLED_MS).unref();
   return script;
+}
+
+/** V8 refuses bytecode of another version, processor or set of flags, and a server changes its flags as it starts. */
+function versionTag(): number {
+  return process.getBuiltinModule('node:v8').cachedDataVersionTag();
 }
 
 function keepAll(): void {

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 
-/** Sets V8 up for a server. Call it once the code is loaded: V8 refuses bytecode that was kept under other flags. */
+/** Sets V8 up for a server. Call it late: what loads afterwards can't share its bytecode with other commands. */
 export function steadyHeap(): void {
   // After one burst V8 would make each call's objects in the old heap, where they keep the rest of the call alive and
   // lengthen every collection.

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { scratch } from '../support/scratch.ts';
+import { send, startGateway, stateless } from '../support/httpGateway.ts';
+import { fixture, scratch } from '../support/scratch.ts';
 
 test('kept bytecode is private, is used again, and is replaced when it is damaged', async (t) => {
   const box = scratch(t);
@@ -26,4 +27,27 @@ test('kept bytecode is private, is used again, and is replaced when it is damage
   writeFileSync(file, damaged);
   await run();
   assert.ok(!readFileSync(file).equals(damaged));
+});
+
+test('a shared gateway, with its own flags for V8, and a command each find their bytecode again', async (t) => {
+  const box = scratch(t);
+  const config = ['--config', box.servers({ t: fixture('trivial.mjs') })];
+  const { token } = (await box.cli(['token', 'add', 'bot', '--json'])).json;
+  const useBoth = async () => {
+    const { url, child, exited } = await startGateway(box, config);
+    const reply = await send(url, stateless(token, 'tools/call', { name: 't__echo', arguments: { text: 'hi' } }));
+    assert.equal((await reply.ended).at(-1).result.content[0].text, 'hi');
+    child.kill();
+    await exited;
+    assert.equal((await box.cli(['call', 't', 'echo', '--args', '{"text":"hi"}', ...config])).status, 0);
+    const folder = join(box.home, 'compiled');
+    return readdirSync(folder).map((name) => `${name} ${statSync(join(folder, name)).mtimeMs}`);
+  };
+  const first = await useBoth();
+  const second = await useBoth();
+  assert.ok(first.some((file) => file.includes('-session-')));
+  assert.deepEqual(
+    first.filter((file) => !second.includes(file)),
+    [],
+  );
 });
