@@ -53,7 +53,7 @@ export async function run() {
     return [
       compare('One `postern call`, whole process', server, ...call('echo', 'text', 'hello'), 'hello', '2'),
       compare('The same with an 8 MB result', server, ...call('big', 'bytes', 8_000_000), 'content'),
-      compare('`postern list` of 5,000 tools', many, ['list', 't'], ['--method', 'tools/list'], 'tool_4999'),
+      compare('`postern list` of 5,000 tools', many, ['list', 't'], ['--method', 'tools/list'], 'tool_4999', '2'),
     ];
   } finally {
     await box.remove();
