@@ -64,6 +64,10 @@ export function registerCommand<Args extends unknown[]>(
   handler: (...args: Args) => unknown,
 ): void {
   const run = async (...args: Args): Promise<unknown> => {
+    if (lostItsRow(editor, id, args)) {
+      void vscode.window.showInformationMessage('The list changed just as you chose, so nothing was done. Try again.');
+      return undefined;
+    }
     try {
       return await handler(...args);
     } catch (error) {
@@ -72,4 +76,15 @@ export function registerCommand<Args extends unknown[]>(
     }
   };
   editor.context.subscriptions.push(vscode.commands.registerCommand(id, run));
+}
+
+/**
+ * The editor forgets the rows of a view while it draws them anew, and gives a row's icon or menu `undefined` for its row.
+ * The palette gives no argument at all. A view's title may give `undefined` at any time.
+ */
+function lostItsRow({ context }: Editor, id: string, args: unknown[]): boolean {
+  if (args.length === 0 || args[0] !== undefined) return false;
+  const menus: Record<string, Array<{ command: string }>> = context.extension.packageJSON.contributes.menus;
+  const isIn = (menu: string): boolean => menus[menu]!.some(({ command }) => command === id);
+  return isIn('view/item/context') && !isIn('view/title');
 }

@@ -4,6 +4,7 @@ import which from 'which';
 import { ROOT } from '../support/scratch.ts';
 import { PATIENCE_MS, startCodeServer } from './codeServer.ts';
 import { listenForDriver } from './driver.ts';
+import { notices } from './notices.ts';
 import { workbench } from './workbench.ts';
 
 export { isAlive, PATIENCE_MS } from './codeServer.ts';
@@ -84,7 +85,8 @@ export async function openEditor(box, options: EditorOptions = {}) {
   });
   context.setDefaultTimeout(PATIENCE_MS);
   const page = await context.newPage();
-  const ui = workbench(page);
+  const told = notices(page, () => evaluate(({ vscode }) => vscode.commands.getCommands().then(() => undefined)));
+  const ui = workbench(page, told);
 
   /** Runs any command, and resolves to its result once it ends. */
   const command = (id: string, ...args: unknown[]) =>
@@ -92,6 +94,7 @@ export async function openEditor(box, options: EditorOptions = {}) {
 
   const load = async (navigate: () => Promise<unknown>) => {
     await driver.afterRestart(navigate);
+    await told.listen();
     await command('postern.servers.focus');
   };
 

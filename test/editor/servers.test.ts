@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { after, afterEach, before, beforeEach, test } from 'node:test';
 import { everything, eventually, fixture, ROOT, scratch } from '../support/scratch.ts';
 import { isAlive, openEditor, PATIENCE_MS, type TestEditor, waitForText } from './editor.ts';
+import { LIST_CHANGED } from './workbench.ts';
 
 // One window, taken through the steps in order.
 const box = scratch();
@@ -221,6 +222,35 @@ test('a tool can be hidden from agents', async () => {
   await assert.rejects(editor.callTool('shelf', 'define'), { code: 'denied' });
   await editor.rowAction('Servers', 'define', 'Offer to Agents');
   await tree(/^ {4}define$/m);
+});
+
+test('a click that crosses a redraw does nothing, and says so', async () => {
+  const [held, clicked] = ['held', 'clicked'].map((name) => join(box.root, name));
+  const config = join(box.workspace, '.postern/mcp.json');
+  const longer = JSON.stringify({ mcpServers: { ...servers, added: servers.broken } });
+  await editor.page.waitForTimeout(1000); // The editor holds back a redraw that follows closely on another.
+  // The extension host hears of the click only once it has begun to draw the list anew.
+  const redrawn = editor.evaluate(
+    ({ vscode, require }, given) => {
+      const fs = require('node:fs');
+      fs.writeFileSync(given.held, '');
+      const deadline = Date.now() + given.patience;
+      while (!fs.existsSync(given.clicked) && Date.now() < deadline);
+      fs.writeFileSync(given.config, given.longer);
+      return vscode.commands.executeCommand('postern.reloadServers');
+    },
+    { held, clicked, config, longer, patience: PATIENCE_MS },
+  );
+  await eventually(() => existsSync(held));
+  const icon = editor.row('Servers', 'define').getByRole('button', { name: 'Hide from Agents', includeHidden: true });
+  await icon.dispatchEvent('click');
+  box.write(clicked, '');
+  await redrawn;
+  await editor.notification(LIST_CHANGED);
+  assert.ok((await listed()).includes('shelf/define'));
+  await tree('added [invalid');
+  box.servers(servers);
+  await eventually(async () => !(await tree()).includes('added [invalid'));
 });
 
 test('resources open read-only, in their language, and follow updates', async () => {

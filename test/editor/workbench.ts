@@ -1,8 +1,11 @@
 import type { Frame, Locator, Page } from 'playwright-core';
 import { eventually } from '../support/scratch.ts';
 import { PATIENCE_MS } from './codeServer.ts';
+import type { Notices } from './notices.ts';
 
 type Text = string | RegExp;
+
+export const LIST_CHANGED = 'The list changed just as you chose';
 
 const exactly = (text: Text) =>
   typeof text === 'string' ? new RegExp(`^\\s*${text.replace(/[^\w\s]/g, '\\$&')}\\s*$`) : text;
@@ -19,15 +22,23 @@ export async function waitForText(read: () => Promise<string>, wanted: Text): Pr
 }
 
 /** What a user sees and clicks. A view is named by its title, such as `Servers`, and a row by its label. */
-export function workbench(page: Page) {
+export function workbench(page: Page, { count, explain }: Notices) {
   const view = (title: string) =>
     page.locator('.pane').filter({ has: page.locator('.pane-header h3.title', { hasText: exactly(title) }) });
 
-  const row = (title: string, label: Text): Locator =>
+  const rowsNamed = (title: string, label: Text): Locator =>
     view(title)
       .locator('.monaco-list-rows > .monaco-list-row')
-      .filter({ has: page.locator('.label-name', { hasText: exactly(label) }) })
-      .first();
+      .filter({ has: page.locator('.label-name', { hasText: exactly(label) }) });
+  const row = (title: string, label: Text): Locator => rowsNamed(title, label).first();
+
+  /** Chooses again where Postern says that a redraw took the row away, as a user would. */
+  const untilTaken = (choose: () => Promise<unknown>) =>
+    eventually(async () => {
+      const before = await count(LIST_CHANGED);
+      await choose();
+      return (await count(LIST_CHANGED)) === before;
+    }, PATIENCE_MS).catch(explain);
 
   const readTree = (title: string): Promise<string> =>
     view(title)
@@ -67,25 +78,29 @@ export function workbench(page: Page) {
     view,
     row,
     /** The rows on screen, one a line, as `  label [description]`. With `wanted`, waits until they hold it. */
-    tree: (title: string, wanted?: Text) => (wanted ? waitForText(() => readTree(title), wanted) : readTree(title)),
+    tree: (title: string, wanted?: Text) =>
+      wanted ? waitForText(() => readTree(title), wanted).catch(explain) : readTree(title),
     clickRow: (title: string, label: Text) => row(title, label).locator('.label-name').click(),
     expand: (title: string, label: Text) => setExpanded(title, label, true),
     collapse: (title: string, label: Text) => setExpanded(title, label, false),
 
     /** Clicks one of the icons that a row shows under the pointer. */
-    async rowAction(title: string, label: Text, action: string) {
-      const button = row(title, label).getByRole('button', { name: action });
-      // A row that is redrawn under a still pointer hides its icons.
-      await eventually(async () => (await row(title, label).hover(), button.isVisible()), PATIENCE_MS);
-      await button.dispatchEvent('click');
-    },
+    rowAction: (title: string, label: Text, action: string) =>
+      untilTaken(async () => {
+        // A row that is redrawn under a still pointer hides its icons.
+        const icon = page.getByRole('button', { name: action, includeHidden: true });
+        const item = rowsNamed(title, label).filter({ has: icon }).first();
+        await eventually(async () => (await item.hover(), item.locator(icon).isVisible()), PATIENCE_MS);
+        await item.locator(icon).dispatchEvent('click');
+      }),
 
     /** Chooses from a row's context menu. */
-    async rowMenu(title: string, label: Text, entry: string) {
-      await row(title, label).click({ button: 'right' });
-      await page.getByRole('menuitem', { name: entry }).hover();
-      await page.keyboard.press('Enter');
-    },
+    rowMenu: (title: string, label: Text, entry: string) =>
+      untilTaken(async () => {
+        await row(title, label).click({ button: 'right' });
+        await page.getByRole('menuitem', { name: entry }).hover();
+        await page.keyboard.press('Enter');
+      }),
 
     /** Rests the pointer on a row, and gives its tooltip. */
     async tooltip(title: string, label: Text): Promise<Locator> {
@@ -108,7 +123,7 @@ export function workbench(page: Page) {
     async pick(label: Text, typed?: string) {
       if (typed !== undefined) await quickInput.locator('input[type=text]').fill(typed);
       const name = page.locator('.label-name', { hasText: exactly(label) });
-      await quickInput.locator('.monaco-list-row').filter({ has: name }).first().click();
+      await quickInput.locator('.monaco-list-row').filter({ has: name }).first().click().catch(explain);
     },
     /** Answers the open input box. */
     async input(text: string) {
@@ -120,7 +135,7 @@ export function workbench(page: Page) {
     /** Waits for a modal dialog, clicks a button, and returns the dialog's text. */
     async answerDialog(button: Text) {
       const choice = dialog.getByRole('button', { name: exactly(button) });
-      await choice.waitFor();
+      await choice.waitFor().catch(explain);
       const text = await dialog.innerText();
       await choice.click();
       return text;
@@ -129,7 +144,7 @@ export function workbench(page: Page) {
     /** Waits for a notification that holds the text. */
     async notification(text: Text): Promise<Locator> {
       const toast = page.locator('.notification-toast', { hasText: text }).first();
-      await toast.waitFor();
+      await toast.waitFor().catch(explain);
       return toast;
     },
 
@@ -139,9 +154,7 @@ export function workbench(page: Page) {
       eventually(async () => {
         for (const frame of page.frames()) if (await isWebview(frame, title, selector).catch(() => false)) return frame;
         return undefined;
-      }, PATIENCE_MS).catch((cause) => {
-        throw new Error(`No visible webview has the title ${title}.`, { cause });
-      }),
+      }, PATIENCE_MS).catch(() => explain(new Error(`No visible webview has the title ${title}.`))),
   };
 }
 
