@@ -145,7 +145,8 @@ test('the Agent view', async (t) => {
     await waitForText(() => card('read_file').getByRole('group', { name: 'Result' }).innerText(), 'function slug');
     await card('read_file').getByRole('button', { name: 'Show frames' }).press('Enter');
     const inspector = await editor.webview('MCP Inspector');
-    assert.doesNotMatch(await waitForText(() => inspector.locator('body').innerText(), 'read_file'), /apply_patch/);
+    // A page that has just loaded may list all frames before its filter comes.
+    await waitForText(() => inspector.locator('body').innerText(), /^(?![^]*apply_patch)[^]*read_file/);
     await editor.command('workbench.action.closePanel');
     await button(/1 file changed/).press('Enter');
     await sees(/src\/slug\.js\s+run_tests Passed/, 'footer');
