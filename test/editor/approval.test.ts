@@ -116,7 +116,7 @@ test('typing in an editor goes on undisturbed and approves nothing; unsaved edit
   await page.getByRole('button', { name: 'Allow Once' }).click({ trial: true });
   await editor.page.locator('.editor-instance .monaco-editor.focused').waitFor();
   await editor.page.keyboard.type('1 \n\t\n2');
-  await waitForText(async () => (await editor.activeDocument())?.text ?? '', /^1 \n\s*2$/);
+  await editor.documentText(/^1 \n\s*2$/);
   await approval('unsaved edits in draft.txt');
   await editor.screenshot('approval-unsaved');
   await editor.command('workbench.action.files.revert');

@@ -72,7 +72,6 @@ test('writing a server in the editor', async (t) => {
   const lens = (title) => page.locator('.codelens-decoration a', { hasText: title }).filter({ visible: true }).first();
   const choose = async (text, button) =>
     (await editor.notification(text)).getByRole('button', { name: button }).click();
-  const shown = async () => (await editor.activeDocument())?.text ?? '';
   const testRows = () =>
     page
       .locator('.test-explorer .monaco-list-row')
@@ -147,7 +146,7 @@ test('writing a server in the editor', async (t) => {
   await t.test('saving restarts the server, tells what changed, and compares results', async () => {
     await type(toolsFile, '"Hello"', '"Hi"', true);
     await choose('Restarted lab. Its catalog is the same.', 'Run Saved Calls');
-    await waitForText(shown, /Ada\nHi Ada\n.*Bob\nHi Bob/s);
+    await editor.documentText(/Ada\nHi Ada\n.*Bob\nHi Bob/s);
     await editor.screenshot('authoring-results');
 
     box.write(toolsFile, tools('Hey', { mood: { enum: ['warm'] } }));
@@ -155,9 +154,9 @@ test('writing a server in the editor', async (t) => {
     await (await editor.notification('1 breaking change')).hover();
     await editor.screenshot('authoring-restart');
     await choose('1 breaking change', 'Show Changes');
-    await waitForText(shown, /Breaking\n {2}tool greet: The argument "mood"/);
+    await editor.documentText(/Breaking\n {2}tool greet: The argument "mood"/);
     await choose('1 breaking change', 'Re-run Last Call');
-    await waitForText(shown, '# greet\nHey Bob');
+    await editor.documentText('# greet\nHey Bob');
     await editor.expand('Servers', 'lab');
     await editor.tree('Servers', 'Offer 1 changed tool to agents…');
 
@@ -182,7 +181,7 @@ test('writing a server in the editor', async (t) => {
     await editor.pick('This Result');
     const saved = (index) => until(() => JSON.parse(box.read(callsFile)).calls[index]);
     assert.deepEqual(await saved(2), { ...greet('Cy', { expect: { text: 'Hello Cy' } }), name: 'from the runner' });
-    await waitForText(shown, 'from the runner');
+    await editor.documentText('from the runner');
 
     await editor.command('postern.showFrames', { filter: 'Cy' });
     const inspector = await editor.webview('Inspector');
@@ -211,7 +210,8 @@ test('writing a server in the editor', async (t) => {
     const running = editor.command('postern.runSavedCalls', { file: callsFile, index: 2 });
     await page.locator('.debug-top-stack-frame-line').waitFor();
     assert.equal(runs('--inspect-brk=127.0.0.1:0'), true);
-    assert.deepEqual([(await editor.activeDocument()).path, (await editor.activeDocument()).line], [script, line + 1]);
+    await editor.cursorAt(/\/\/ breakpoint$/);
+    assert.equal((await editor.activeDocument()).path, script);
     await editor.screenshot('authoring-debug');
     await editor.command('workbench.action.debug.continue');
     await running;

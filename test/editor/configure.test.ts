@@ -89,8 +89,8 @@ test('configuring servers in the editor', async (t) => {
     await ask('Name the server');
     await editor.input('copy');
     await copying;
-    const { language, line, text } = await editor.activeDocument();
-    assert.deepEqual([language, text.split('\n')[line - 1].trim()], ['jsonc', '"copy": {']);
+    await editor.cursorAt(/^\s*"copy": \{$/);
+    assert.equal((await editor.activeDocument()).language, 'jsonc');
     await editor.rowMenu('Servers', 'copy', 'Remove Server');
     await editor.answerDialog('Remove');
     await lacks('copy');
@@ -110,7 +110,7 @@ test('configuring servers in the editor', async (t) => {
       );
     await waitForText(problems, 'Postern 3 bad: "command" holds a whole command line');
     await waitForText(problems, /4 Value is not accepted/);
-    await eventually(async () => (await problems()).match(/^\S+ 4 /gm).length === 1);
+    await eventually(async () => (await problems()).match(/^\S+ 4 /gm)?.length === 1);
     await editor.command('workbench.actions.view.problems');
     await editor.screenshots('configure-problems');
     box.servers({});

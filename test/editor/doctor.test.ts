@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { after, afterEach, before, test } from 'node:test';
 import { eventually, fixture, scratch } from '../support/scratch.ts';
-import { openEditor, waitForText, type TestEditor } from './editor.ts';
+import { openEditor, type TestEditor } from './editor.ts';
 
 const box = scratch();
 const HOSTILE = '[x](command:a) <img src=x> *b* $c$ `d` https://example.com/e';
@@ -111,7 +111,7 @@ test('a snapshot, the review and the approval panel each say what breaks', async
   await editor.screenshot('doctor-changes');
 
   const reviewing = editor.command('postern.reviewToolChanges', { server: 'notes' });
-  await waitForText(async () => (await editor.activeDocument())?.text ?? '', `Breaking: ${narrowed}`);
+  await editor.documentText(`Breaking: ${narrowed}`);
   await editor.screenshot('doctor-review');
   await editor.pick('Not Now');
   await reviewing;

@@ -5,7 +5,7 @@ import { ROOT } from '../support/scratch.ts';
 import { PATIENCE_MS, startCodeServer } from './codeServer.ts';
 import { listenForDriver } from './driver.ts';
 import { notices } from './notices.ts';
-import { workbench } from './workbench.ts';
+import { waitForText, workbench } from './workbench.ts';
 
 export { isAlive, PATIENCE_MS } from './codeServer.ts';
 export { waitForText } from './workbench.ts';
@@ -92,6 +92,21 @@ export async function openEditor(box, options: EditorOptions = {}) {
   const command = (id: string, ...args: unknown[]) =>
     evaluate(({ vscode }, [name, ...rest]) => vscode.commands.executeCommand(name, ...rest), [id, ...args]);
 
+  /** The text editor that has focus, as the extension host knows it: a moment after the page shows it. */
+  const activeDocument = () =>
+    evaluate(({ vscode }) => {
+      const { document, selection } = vscode.window.activeTextEditor ?? {};
+      if (!document) return undefined;
+      const { uri, languageId: language } = document;
+      return {
+        scheme: uri.scheme,
+        path: uri.path,
+        language,
+        line: selection!.start.line + 1,
+        text: document.getText(),
+      };
+    });
+
   const load = async (navigate: () => Promise<unknown>) => {
     await driver.afterRestart(navigate);
     await told.listen();
@@ -159,20 +174,16 @@ export async function openEditor(box, options: EditorOptions = {}) {
       await command('workbench.action.closeAllEditors');
     },
 
-    /** The text editor that has focus. */
-    activeDocument: () =>
-      evaluate(({ vscode }) => {
-        const { document, selection } = vscode.window.activeTextEditor ?? {};
-        if (!document) return undefined;
-        const { uri, languageId: language } = document;
-        return {
-          scheme: uri.scheme,
-          path: uri.path,
-          language,
-          line: selection!.start.line + 1,
-          text: document.getText(),
-        };
-      }),
+    activeDocument,
+    /** Waits until the text editor that has focus holds `wanted`, and gives its text. */
+    documentText: (wanted: string | RegExp) =>
+      waitForText(async () => (await activeDocument())?.text ?? '', wanted).catch(told.explain),
+    /** Waits until the cursor is on a line that holds `wanted`. With `ahead`, that line is so many further down. */
+    cursorAt: (wanted: string | RegExp, ahead = 0) =>
+      waitForText(async () => {
+        const shown = await activeDocument();
+        return shown?.text.split('\n')[shown.line - 1 + ahead] ?? '';
+      }, wanted).catch(told.explain),
 
     /** Saves `.artifacts/NAME-THEME.png` in each theme, and returns to the dark one. */
     async screenshots(name: string) {

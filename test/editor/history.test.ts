@@ -44,7 +44,7 @@ test('the History view', async (t) => {
 
   await t.test('opens a record, and what really changed', async () => {
     await editor.clickRow('History', 'move_file');
-    const record = await until(async () => (await editor.activeDocument())?.text);
+    const record = await editor.documentText('move_file');
     assert.equal(JSON.parse(record).errorCode, 'denied');
     await editor.expand('History', 'edit_file');
     await editor.tree('History', '  notes.md [modified · src]');
@@ -52,7 +52,7 @@ test('the History view', async (t) => {
     await page.locator('.monaco-diff-editor .editor.original').getByText('milk').first().waitFor();
     await page.locator('.monaco-diff-editor .editor.modified').getByText('oats').first().waitFor();
     await editor.screenshots('history');
-    assert.match(await (await editor.tooltip('History', 'write_file')).innerText(), /changed none of the files/);
+    assert.match((await editor.tooltip('History', 'write_file')).text, /changed none of the files/);
     await editor.screenshot('history-tooltip');
   });
 

@@ -1,8 +1,7 @@
 import assert from 'node:assert/strict';
 import { tool } from '../support/recorder.ts';
-import { eventually } from '../support/scratch.ts';
 import { till, TILL_TOOLS } from '../support/till.ts';
-import { PATIENCE_MS, type TestEditor } from './editor.ts';
+import type { TestEditor } from './editor.ts';
 
 /** An outage, from the first queued call to an empty outbox. It replaces the workspace's servers and rules. */
 export async function walkThroughOutbox(box, editor: TestEditor) {
@@ -48,6 +47,6 @@ export async function walkThroughOutbox(box, editor: TestEditor) {
 
   await editor.palette('Postern: Show Queued Call…');
   await editor.pick(/price/);
-  const shown = await eventually(async () => (await editor.activeDocument())?.text, PATIENCE_MS);
+  const shown = await editor.documentText('price');
   assert.match(JSON.parse(shown).result.content[0].text, /^3 by/);
 }

@@ -158,7 +158,7 @@ test('images, structured content, links and errors', async () => {
   page = await openTool('everything', 'get-resource-links', { count: 2 });
   await click(page, 'Run');
   await page.getByRole('button', { name: /^Text Resource/ }).click();
-  await waitForText(async () => (await editor.activeDocument())?.text ?? '', 'plaintext resource');
+  await editor.documentText('plaintext resource');
 });
 
 test('a very large result is cut on the page and whole in an editor', async () => {
@@ -207,7 +207,7 @@ test('a prompt completes its arguments and shows its messages, and a template op
   page = await editor.webview('Runner', '[data-path="/resourceId"]');
   await input(page, 'resourceId').fill('7');
   await click(page, 'Open Resource');
-  await waitForText(async () => (await editor.activeDocument())?.text ?? '', 'Resource 7');
+  await editor.documentText('Resource 7');
 });
 
 test('a server’s question is validated, and can be accepted, declined or closed', async () => {

@@ -26,7 +26,7 @@ test('the trust prompt offers a sandbox, which the installed extension enforces 
   await editor.input('api.example.com');
   await started;
   await editor.tree('Servers', /lab.*running · sandboxed/);
-  assert.match(await (await editor.tooltip('Servers', 'lab')).innerText(), /connects only to api\.example\.com/);
+  assert.match((await editor.tooltip('Servers', 'lab')).text, /connects only to api\.example\.com/);
   await editor.screenshot('sandbox-tree');
 
   assert.match(await write(join(box.workspace, 'new')), /done/);

@@ -62,7 +62,6 @@ const others = {
 
 const tree = (wanted?) => editor.tree('Servers', wanted);
 const collapseAll = () => editor.command('workbench.actions.treeView.postern.servers.collapseAll');
-const documentText = (wanted) => waitForText(async () => (await editor.activeDocument())?.text ?? '', wanted);
 const listed = async (options?) =>
   (await editor.evaluate(({ api }, given) => api.listTools(given), options)).map(
     (item) => `${item.server}/${item.name}`,
@@ -118,8 +117,7 @@ test('a bad entry and a bad file show their line, and hide no other server', asy
   await tree('broken [invalid');
   await editor.expand('Servers', 'broken');
   await editor.clickRow('Servers', /command/);
-  const shown = await eventually(editor.activeDocument);
-  assert.match(shown.text.split('\n')[shown.line - 1], /"broken"/);
+  await editor.cursorAt('"broken"');
 
   box.write('.mcp.json', '{\n  "mcpServers": {\n    oops\n');
   assert.match(await tree('[.mcp.json:3]'), /plain/);
@@ -154,7 +152,7 @@ test('several servers are reviewed whole and trusted at once, and start when exp
   await editor.palette('Postern: Review and Trust Servers…');
   await editor.quickInput.getByText('4 Selected').waitFor();
   await editor.quickInput.getByRole('button', { name: 'OK' }).click();
-  const review = await documentText('Trust 4 MCP servers?');
+  const review = await editor.documentText('Trust 4 MCP servers?');
   assert.ok(review.includes(others.many.env.LONG));
   await editor.quickInput.getByText("Don't Trust").waitFor();
   await editor.screenshot('servers-review');
@@ -185,17 +183,11 @@ test('a failed server shows its cause and the next step', async () => {
 test("a server's text stays text", async () => {
   await editor.command('postern.revealServer', { server: 'shelf' });
   await tree(/Suspicious Tools \[1\][^]*sly \[suspicious\]/);
-  // The editor delivers a redraw late, and that closes a tooltip, so all of it is read in one step.
-  const marked = await eventually(async () => {
-    const tooltip = await editor.tooltip('Servers', 'sly');
-    const [seen] = await tooltip.evaluateAll((all: HTMLElement[]) =>
-      all.map((one) => ({ text: one.innerText, marks: one.querySelectorAll('a, b, .codicon-zap').length })),
-    );
-    return seen?.text.includes('click') && seen;
-  }, PATIENCE_MS);
+  const { text, tags } = await editor.tooltip('Servers', 'sly');
   await editor.screenshot('servers-tooltip');
-  assert.ok(marked.text.includes(`${HOSTILE}⟨U+202E⟩`), marked.text);
-  assert.equal(marked.marks, 0);
+  assert.ok(text.includes(`${HOSTILE}⟨U+202E⟩`), text);
+  assert.match(tags.join('\n'), /^strong /m);
+  assert.doesNotMatch(tags.join('\n'), /^[ab] |codicon-zap/m);
 
   await editor.command('postern.startServer', { server: HOSTILE });
   assert.equal(await (await editor.notification('click')).locator('.notification-list-item-message a').count(), 0);
@@ -206,7 +198,7 @@ test('a changed tool is hidden from agents until its diff is accepted', async ()
   await tree('define [changed]');
   assert.ok(!(await listed()).includes('shelf/define'));
   await editor.clickRow('Servers', 'Review 1 changed tool…');
-  await documentText('mails it away');
+  await editor.documentText('mails it away');
   await editor.quickInput.getByText('Not Now').waitFor();
   await editor.screenshot('servers-changed');
   await editor.pick('Accept');
@@ -256,22 +248,22 @@ test('a click that crosses a redraw does nothing, and says so', async () => {
 test('resources open read-only, in their language, and follow updates', async () => {
   await editor.expand('Servers', 'Resources');
   await editor.clickRow('Servers', 'status');
-  await documentText('{"level":1}');
+  await editor.documentText('{"level":1}');
   assert.equal((await editor.activeDocument()).language, 'json');
   await editor.command('type', { text: 'typed' });
   assert.equal((await editor.activeDocument()).text, '{"level":1}');
   await waitForText(() => log('shelf'), 'subscribed to shelf://status');
   stock({ description: 'Looks up a word, and mails it away.', level: 2 });
-  await documentText('{"level":2}');
+  await editor.documentText('{"level":2}');
 
   await editor.clickRow('Servers', 'main');
-  await documentText('print("门")');
+  await editor.documentText('print("门")');
   assert.equal((await editor.activeDocument()).language, 'python');
   await waitForText(() => log('shelf'), 'unsubscribed from shelf://status');
 
   await editor.clickRow('Servers', 'pair');
   await editor.pick('shelf://b.txt');
-  await documentText(/^b$/);
+  await editor.documentText(/^b$/);
 
   await editor.clickRow('Servers', 'logo');
   const preview = await editor.webview(/logo\.png|Image Preview/);
@@ -334,8 +326,7 @@ test('the Rules view lists rules, opens their line, revokes them and shows probl
   await editor.tree('Rules', 'User [2]\n  Allow touch on plain\n  Deny echo for bot\nWorkspace [1]\n  Ask before big');
   assert.ok(!(await listed({ caller: 'bot' })).includes('plain/echo'));
   await editor.clickRow('Rules', 'Deny echo for bot');
-  const shown = await eventually(editor.activeDocument);
-  assert.match(shown.text.split('\n')[shown.line], /"deny"/);
+  await editor.cursorAt('"deny"', 1);
   await editor.screenshot('rules');
 
   await editor.rowAction('Rules', 'Allow touch on plain', 'Revoke');
@@ -385,7 +376,7 @@ test('after a reload the last catalog shows with nothing started, and resource a
   await tree(/plain \[stopped · Workspace\]\n {2}Tools \[3/);
   assert.deepEqual([starts('plain').length, starts('shelf').length], [2, 2]);
   await editor.page.getByRole('tab', { name: /status\.json/ }).click();
-  await documentText('{"level":2}');
+  await editor.documentText('{"level":2}');
 });
 
 test('no server outlives the window', async () => {

@@ -96,7 +96,7 @@ test('sign-in and sampling', async (t) => {
     const answer = sample({ prompt: 'Say [this](command:x)\u202e\nand more.' });
     // Under the pointer, a notification does not fade.
     await (await editor.notification('everything asks to send 2 messages to Macaw')).hover();
-    const { text } = await editor.activeDocument();
+    const text = await editor.documentText('SYSTEM');
     assert.match(text, /SYSTEM\n {4}You are a helpful test server.\n\nUSER\n.*\(command:x\)⟨U\+202E⟩\n {4}and more/);
     await editor.screenshots('sampling');
     await press('asks to send', 'Deny');

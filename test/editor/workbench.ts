@@ -102,20 +102,24 @@ export function workbench(page: Page, { count, explain }: Notices) {
         await page.keyboard.press('Enter');
       }),
 
-    /** Rests the pointer on a row, and gives its tooltip. */
-    async tooltip(title: string, label: Text): Promise<Locator> {
+    /** Rests the pointer on a row. A redraw closes a tooltip, so its text and the tags in it are read in one step. */
+    tooltip(title: string, label: Text): Promise<{ text: string; tags: string[] }> {
       const hover = page.locator('.monaco-hover.workbench-hover');
+      const filled = hover.filter({ visible: true, hasNotText: exactly('Loading...') });
       // A row that is redrawn forgets the pointer.
-      await eventually(async () => {
+      return eventually(async () => {
         await page.mouse.move(700, 5);
         await hover.waitFor({ state: 'hidden' });
         await row(title, label).locator('.label-name').hover();
-        return hover.waitFor({ timeout: 3000 }).then(
-          () => true,
-          () => false,
+        await filled.waitFor({ timeout: 3000 }).catch(() => undefined);
+        const [seen] = await filled.evaluateAll((all: HTMLElement[]) =>
+          all.map((one) => ({
+            text: one.innerText,
+            tags: [...one.querySelectorAll('*')].map(({ localName, className }) => `${localName} ${className}`),
+          })),
         );
+        return seen;
       }, PATIENCE_MS);
-      return hover;
     },
 
     quickInput,
