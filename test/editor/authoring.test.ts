@@ -72,6 +72,13 @@ test('writing a server in the editor', async (t) => {
   const lens = (title) => page.locator('.codelens-decoration a', { hasText: title }).filter({ visible: true }).first();
   const choose = async (text, button) =>
     (await editor.notification(text)).getByRole('button', { name: button }).click();
+  /** The editor drops a request for fixes or suggestions that crosses a change of the file's problems. */
+  const offer = (command, entry) =>
+    until(async () => {
+      await editor.command(command);
+      await entry.waitFor({ timeout: 10_000 }).catch(() => undefined);
+      return entry.isVisible();
+    });
   const testRows = () =>
     page
       .locator('.test-explorer .monaco-list-row')
@@ -95,9 +102,10 @@ test('writing a server in the editor', async (t) => {
     const found = await waitForText(() => problems(config), 'secret in plain text');
     assert.equal(found.split('\n').length, 2);
     await type(config, '"ghp_', '"gh‸p_', true);
-    await editor.command('editor.action.quickFix');
-    const fix = page.locator('.action-widget .monaco-list-row', { hasText: 'Secret Storage' });
-    await fix.waitFor();
+    await offer(
+      'editor.action.quickFix',
+      page.locator('.action-widget .monaco-list-row', { hasText: 'Secret Storage' }),
+    );
     await editor.screenshot('authoring-quick-fix');
     await page.keyboard.press('Enter');
     await page.locator('.statusbar').getByText('Moved 1 secret').waitFor();
@@ -112,9 +120,7 @@ test('writing a server in the editor', async (t) => {
 
   await t.test('arguments complete from the live schema, and a wrong one is marked once', async () => {
     await type(callsFile, '"name": "Ada"\n', '"name": 7, "mood": ‸\n');
-    await editor.command('editor.action.triggerSuggest');
-    const list = page.locator('.suggest-widget');
-    await waitForText(() => list.innerText(), /"cold".*"warm"/s);
+    await offer('editor.action.triggerSuggest', page.locator('.suggest-widget', { hasText: /"cold".*"warm"/s }));
     await editor.screenshot('authoring-completion');
     await page.keyboard.press('Enter');
     await until(async () => (await problems(callsFile)) === '"name" must be string.');

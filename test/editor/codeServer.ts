@@ -40,6 +40,13 @@ export async function startCodeServer(box, { settings, extensions, restricted, p
   args.push('--bind-addr=127.0.0.1:0', '--disable-telemetry', '--disable-update-check');
   if (!proxy) args.push('--disable-proxy');
   if (!restricted) args.push('--disable-workspace-trust');
+  // code-server gives up if its second process takes 10 s to start, as it can on a busy machine.
+  const { url, processes } = await eventually(() => serve(box, program, args, options), PATIENCE_MS);
+  return { url: url as string, profile, processes };
+}
+
+/** Resolves once it listens, or to nothing if it gave up waiting for itself. */
+async function serve(box, program, args, options) {
   const child = spawn(program, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += text));
@@ -56,11 +63,11 @@ export async function startCodeServer(box, { settings, extensions, restricted, p
     end();
   });
 
-  const url = await eventually(() => {
-    if (child.exitCode !== null) throw new Error(`code-server ended at start:\n${output}`);
-    return /listening on (http:\/\/127\.0\.0\.1:\d+\/)/.exec(output)?.[1];
-  }, PATIENCE_MS);
-  return { url: url as string, profile, processes };
+  const address = () => /listening on (http:\/\/127\.0\.0\.1:\d+\/)/.exec(output)?.[1];
+  await eventually(() => child.exitCode !== null || address(), PATIENCE_MS);
+  if (child.exitCode === null) return { url: address(), processes };
+  if (output.includes('error timed out')) return undefined;
+  throw new Error(`code-server ended at start:\n${output}`);
 }
 
 /** A process that has ended but was not yet collected by its parent counts as ended. */
