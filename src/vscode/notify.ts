@@ -65,7 +65,7 @@ export function registerCommand<Args extends unknown[]>(
 ): void {
   const run = async (...args: Args): Promise<unknown> => {
     if (lostItsRow(editor, id, args)) {
-      void vscode.window.showInformationMessage('The list changed just as you chose, so nothing was done. Try again.');
+      void vscode.window.showInformationMessage('The list just changed, so nothing was done. Try again.');
       return undefined;
     }
     try {

@@ -5,7 +5,7 @@ import type { Notices } from './notices.ts';
 
 type Text = string | RegExp;
 
-export const LIST_CHANGED = 'The list changed just as you chose';
+export const LIST_CHANGED = 'The list just changed';
 
 const exactly = (text: Text) =>
   typeof text === 'string' ? new RegExp(`^\\s*${text.replace(/[^\w\s]/g, '\\$&')}\\s*$`) : text;
