@@ -217,7 +217,8 @@ test('writing a server in the editor', async (t) => {
     await page.locator('.debug-top-stack-frame-line').waitFor();
     assert.equal(runs('--inspect-brk=127.0.0.1:0'), true);
     await editor.cursorAt(/\/\/ breakpoint$/);
-    assert.equal((await editor.activeDocument()).path, script);
+    const stopped = await editor.activeDocument();
+    assert.deepEqual([stopped.path, stopped.line], [script, line + 1]);
     await editor.screenshot('authoring-debug');
     await editor.command('workbench.action.debug.continue');
     await running;
