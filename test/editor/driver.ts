@@ -63,5 +63,8 @@ export async function listenForDriver(box) {
     await evaluate(() => undefined);
   }
 
-  return { path, evaluate, afterRestart };
+  /** Waits until the extension host has been told to end. */
+  const ended = () => eventually(() => !current, PATIENCE_MS);
+
+  return { path, evaluate, afterRestart, ended };
 }

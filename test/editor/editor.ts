@@ -198,7 +198,12 @@ export async function openEditor(box, options: EditorOptions = {}) {
     reload: () => load(async () => void command('workbench.action.reloadWindow')),
 
     /** Leaves the page as a user closes a window, which lets extensions deactivate. */
-    closeWindow: () => page.goto('about:blank'),
+    async closeWindow() {
+      // The editor says goodbye to its extension host in several steps, which a page that is going may not live to finish.
+      await page.evaluate(() => dispatchEvent(new Event('pagehide')));
+      await driver.ended();
+      await page.goto('about:blank');
+    },
   };
 }
 
