@@ -195,7 +195,13 @@ export async function openEditor(box, options: EditorOptions = {}) {
     },
 
     // The command saves the window's state first, which a reload of the page would lose. It never answers.
-    reload: () => load(async () => void command('workbench.action.reloadWindow')),
+    reload: () =>
+      load(async () => {
+        // The old page lives until the new one comes, so that is held back for the same reason as in `closeWindow`.
+        const isPage = ({ href }: URL) => href === page.url();
+        await page.route(isPage, (route) => driver.ended().then(() => route.continue()), { times: 1 });
+        void command('workbench.action.reloadWindow');
+      }),
 
     /** Leaves the page as a user closes a window, which lets extensions deactivate. */
     async closeWindow() {
